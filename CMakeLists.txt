@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 DESCRIPTION "An array language embedded in C++20" LANGUAGES C CXX)
+
+option(WEFT_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_BENCH "Build the benchmarks" OFF)
+option(WEFT_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+# The public headers, and all that a user's compiler needs for them.
+add_library(weft_headers INTERFACE)
+target_include_directories(weft_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(weft_headers INTERFACE cxx_std_20)
+target_link_libraries(weft_headers INTERFACE Boost::headers)
+
+# One folder of the library. Tests of the internals link the same objects as libweft.so does.
+function(weft_component name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC weft_headers ${ARGN} PRIVATE weft_warnings)
+  target_compile_options(${name} PRIVATE -ffp-contract=off)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_libraries(weft_internals INTERFACE ${name} $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+add_library(weft_internals INTERFACE)
+weft_component(weft_dsl dsl/src)
+weft_component(weft_interpreter interpreter)
+weft_component(weft_compiler compiler)
+weft_component(weft_jit jit weft_llvm)
+weft_component(weft_cpu backend-llvm-cpu weft_llvm TBB::tbb mvec)
+weft_component(weft_ptx backend-ptx weft_llvm ${CMAKE_DL_LIBS})
+
+add_library(weft SHARED registry/registry.cpp)
+add_library(weft::weft ALIAS weft)
+target_link_libraries(weft PUBLIC weft_headers PRIVATE weft_internals weft_warnings)
+set_target_properties(weft PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# LLVM stays private, since applications often hold another. Arrays may outlive a dlclose.
+target_link_options(weft PRIVATE
+  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined LINKER:-z,nodelete)
+
+if(WEFT_BUILD_SAMPLES AND EXISTS ${PROJECT_SOURCE_DIR}/samples/CMakeLists.txt)
+  add_subdirectory(samples)
+endif()
+if(WEFT_BUILD_BENCH AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()
+if(WEFT_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,11 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(TBB REQUIRED)
+find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
+
+# The static libraries, so that libweft.so runs where no LLVM is installed.
+llvm_map_components_to_libnames(llvm_libraries orcjit native nvptx passes linker bitreader ipo)
+add_library(weft_llvm INTERFACE)
+target_include_directories(weft_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(weft_llvm INTERFACE ${llvm_libraries})
+# LLVM names libraries, Z3 among them, that nothing here calls.
+target_link_options(weft_llvm INTERFACE LINKER:--as-needed)

@@ -1,0 +1,263 @@
+// Arrays as the host sees them: immutable data behind a cheap shared handle.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <ranges>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <weft/detail/element.hpp>
+#include <weft/detail/storage.hpp>
+
+namespace weft {
+namespace detail {
+
+/// An extent of any integer type, so that `{rows, xs.size()}` is no narrowing error.
+struct HostExtent {
+  template <Integer I>
+  HostExtent(I extent) : value(static_cast<std::int64_t>(extent)) {}
+  std::int64_t value;
+};
+
+template <int R>
+struct HostShape {
+  template <Integer... I>
+  HostShape(I... each) : extents{HostExtent(each).value...} {
+    static_assert(sizeof...(I) == R, "weft: an array needs one extent for each axis");
+  }
+  HostShape(const std::array<std::int64_t, R>& all) : extents(all) {}
+  std::array<std::int64_t, R> extents;
+};
+
+/// What one pair of braces holds in a literal of rank `R`.
+template <class T, int R>
+struct LiteralItem {
+  using type = T;
+};
+template <class T, int R>
+  requires(R > 1)
+struct LiteralItem<T, R> {
+  using type = std::initializer_list<typename LiteralItem<T, R - 1>::type>;
+};
+
+template <class Range, class T>
+concept RangeOf = std::ranges::input_range<Range> &&
+                  std::is_constructible_v<T, std::ranges::range_reference_t<Range>>;
+
+template <Element T>
+void print_element(std::ostream& out, const T& value) {
+  if constexpr (Primitive<T>) {
+    print(out, type_of<T>, to_bits(value));
+  } else {
+    const char* separator = "(";
+    std::apply(
+        [&](const auto&... field) {
+          ((print(out, std::exchange(separator, ", ")), print_element(out, field)), ...);
+        },
+        Record<T>::split(value));
+    print(out, ")");
+  }
+}
+
+} // namespace detail
+
+/// `R` axes of `T`, in row-major order. It stays on the device that made it until the host reads
+/// it.
+template <class T, int R>
+class Array {
+  static_assert(detail::Element<T>, "weft: this is not an element type; use bool, an integer, "
+                                    "float, double, a std::tuple or a WEFT_STRUCT");
+  static_assert(0 <= R && R <= detail::max_rank, "weft: an array's rank is 0 to 8");
+
+  using Extents = std::array<std::int64_t, R>;
+  using Literal = std::initializer_list<typename detail::LiteralItem<T, R>::type>;
+
+public:
+  using value_type = T;
+  static constexpr int rank = R;
+
+  /// No elements; for rank 0, a zero.
+  Array() { assign(Extents{}, std::array < T, R == 0 ? 1 : 0 > {}); }
+
+  Array(const T& value)
+    requires(R == 0)
+  {
+    assign(Extents{}, std::span(&value, 1));
+  }
+
+  Array(Literal literal)
+    requires(R > 0)
+  {
+    Extents extents{};
+    std::vector<T> elements;
+    unnest<0>(literal, extents, elements, true);
+    assign(extents, elements);
+  }
+
+  template <detail::RangeOf<T> Range>
+    requires(R == 1)
+  explicit Array(Range&& range) {
+    if constexpr (std::ranges::forward_range<Range>) {
+      assign({std::ranges::distance(range)}, range);
+    } else {
+      *this = Array(collect(range));
+    }
+  }
+
+  /// Copies a range in row-major order; `ShapeError` if its size is not the shape's.
+  template <detail::RangeOf<T> Range = std::initializer_list<T>>
+  Array(const detail::HostShape<R>& shape, Range&& range) {
+    if constexpr (std::ranges::forward_range<Range>) {
+      assign(shape.extents, range);
+    } else {
+      assign(shape.extents, collect(range));
+    }
+  }
+
+  explicit Array(detail::StoragePtr storage) : storage_(std::move(storage)) {}
+
+  [[nodiscard]] Extents shape() const {
+    Extents extents{};
+    for (std::size_t axis = 0; axis != extents.size(); ++axis)
+      extents[axis] = storage_->extents[axis];
+    return extents;
+  }
+  [[nodiscard]] std::int64_t extent(std::int64_t axis) const {
+    return storage_->extents[detail::checked_axis(axis, R)];
+  }
+  [[nodiscard]] std::int64_t size() const { return storage_->size; }
+
+  /// One element; `IndexError` outside the array.
+  template <class... I>
+  T operator()(I... index) const {
+    static_assert(sizeof...(I) == R, "weft: an array is read with one index for each axis");
+    static_assert((std::is_integral_v<I> && ...),
+                  "weft: an Array is read with host integers; in scalar code, read use(array)");
+    const Extents position{static_cast<std::int64_t>(index)...};
+    return load(host_leaves(), detail::checked_position(*storage_, position));
+  }
+
+  [[nodiscard]] std::vector<T> to_vector() const {
+    const auto leaves = host_leaves();
+    std::vector<T> elements;
+    elements.reserve(static_cast<std::size_t>(size()));
+    for (std::int64_t position = 0; position != size(); ++position)
+      elements.push_back(load(leaves, position));
+    return elements;
+  }
+
+  /// The elements in place, valid while any copy of this array lives.
+  [[nodiscard]] std::span<const T> span() const {
+    static_assert(detail::Primitive<T>, "weft: span() is for primitive elements, as each field of "
+                                        "the others has its own buffer; use to_vector()");
+    return {static_cast<const T*>(detail::host_data(*storage_, 0)),
+            static_cast<std::size_t>(size())};
+  }
+
+  [[nodiscard]] const detail::StoragePtr& storage() const { return storage_; }
+
+  friend bool operator==(const Array& left, const Array& right) {
+    return detail::equal(detail::leaf_types<T>(), *left.storage_, *right.storage_);
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const Array& array) {
+    const auto leaves = array.host_leaves();
+    detail::print(out, *array.storage_, [&](std::int64_t position) {
+      detail::print_element(out, load(leaves, position));
+    });
+    return out;
+  }
+
+private:
+  using Leaves = std::array<const void*, detail::leaf_count<T>>;
+
+  [[nodiscard]] Leaves host_leaves() const {
+    Leaves leaves{};
+    for (std::size_t leaf = 0; leaf != leaves.size(); ++leaf)
+      leaves[leaf] = detail::host_data(*storage_, leaf);
+    return leaves;
+  }
+
+  static T load(const Leaves& leaves, std::int64_t position) {
+    std::size_t leaf = 0;
+    return detail::from_each_leaf<T>(
+        [&]<class Leaf>() { return static_cast<const Leaf*>(leaves[leaf++])[position]; });
+  }
+
+  template <class Range>
+  void assign(const Extents& extents, Range&& range) {
+    std::array<void*, detail::leaf_count<T>> leaves{};
+    storage_ = detail::allocate_storage(detail::leaf_types<T>(), extents,
+                                        std::ranges::distance(range), leaves);
+    std::size_t position = 0;
+    for (auto&& element : range) {
+      std::size_t leaf = 0;
+      detail::for_each_leaf(static_cast<T>(element), [&]<class Leaf>(Leaf value) {
+        static_cast<Leaf*>(leaves[leaf++])[position] = value;
+      });
+      ++position;
+    }
+  }
+
+  template <class Range>
+  static std::vector<T> collect(Range& range) {
+    std::vector<T> elements;
+    for (auto&& element : range) elements.push_back(static_cast<T>(element));
+    return elements;
+  }
+
+  /// The first list along each axis sets its extent, and the others must agree.
+  template <int Axis, class List>
+  static void unnest(List list, Extents& extents, std::vector<T>& elements, bool is_first) {
+    if (is_first) extents[Axis] = std::ssize(list);
+    if (extents[Axis] != std::ssize(list))
+      detail::throw_ragged_literal(extents[Axis], std::ssize(list));
+    for (const auto& item : list) {
+      if constexpr (Axis + 1 == R) {
+        elements.push_back(item);
+      } else {
+        unnest<Axis + 1>(item, extents, elements, std::exchange(is_first, false));
+      }
+    }
+  }
+
+  detail::StoragePtr storage_;
+};
+
+template <class T>
+using Scalar = Array<T, 0>;
+template <class T>
+using Vector = Array<T, 1>;
+template <class T>
+using Matrix = Array<T, 2>;
+
+/// Views the caller's memory with no copy. It is read afresh at each `run` and never written.
+template <class T, std::size_t R>
+Array<T, R> borrow(const std::array<std::int64_t, R>& extents, const T* data) {
+  static_assert(detail::Primitive<T>, "weft: only primitive elements can be borrowed");
+  return Array<T, R>(detail::borrow_storage(detail::type_of<T>, extents, data));
+}
+
+template <class T, std::size_t R>
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): only this form deduces the rank from `{h, w}`.
+Array<T, R> borrow(const detail::HostExtent (&extents)[R], const T* data) {
+  std::array<std::int64_t, R> values{};
+  for (std::size_t axis = 0; axis != R; ++axis) values[axis] = extents[axis].value;
+  return borrow(values, data);
+}
+
+template <class Range>
+auto borrow(Range&& range) {
+  static_assert(std::ranges::contiguous_range<Range>,
+                "weft: borrow needs contiguous memory; copy other ranges with Vector<T>(range)");
+  static_assert(std::ranges::borrowed_range<Range>,
+                "weft: cannot borrow a temporary container; copy it with Vector<T>(range)");
+  return borrow({std::ranges::size(range)}, std::ranges::data(range));
+}
+
+} // namespace weft

@@ -1,0 +1,117 @@
+// Conditionals and loops in scalar code.
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <weft/detail/promote.hpp>
+
+namespace weft {
+namespace detail {
+
+/// An `Exp` of a tuple as a tuple of `Exp`s; anything else as it is.
+template <class X>
+decltype(auto) opened(const X& value) {
+  if constexpr (is_exp<X> && is_tuple<ValueOf<X>>) {
+    return value.weft_fields();
+  } else {
+    return value;
+  }
+}
+
+/// Numbers meet as they do under an operator, and tuples field by field.
+template <class A, class B>
+auto choose(const Expr& condition, const A& a, const B& b) {
+  using T = ValueOf<A>;
+  using U = ValueOf<B>;
+  if constexpr (Primitive<T> && Primitive<U>) {
+    using Common = typename CommonRule<A, B>::type;
+    return Exp<Common>(
+        detail::apply(Op::Select, condition, operand<Common>(a), operand<Common>(b)));
+  } else if constexpr (is_tuple<T> && is_tuple<U>) {
+    static_assert(std::tuple_size_v<T> == std::tuple_size_v<U>,
+                  "weft: the two arms of cond must have the same type");
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return lift(
+          std::make_tuple(choose(condition, std::get<K>(opened(a)), std::get<K>(opened(b)))...));
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else {
+    static_assert(std::is_same_v<T, U>, "weft: the two arms of cond must have the same type");
+    return from_leaves<T>(select(condition, leaves_of(lift(a)), leaves_of(lift(b))));
+  }
+}
+
+template <class T, class F>
+auto call_on_state(F& f, const Exprs& state) {
+  static_assert(std::is_invocable_v<F&, Exp<T>>,
+                "weft: a loop's functions take an Exp of the initial value's type");
+  return f(from_leaves<T>(state));
+}
+
+} // namespace detail
+
+/// `a` if `condition` holds, else `b`. Only the chosen arm can fail or loop for ever.
+template <class C, class A, class B>
+auto cond(const C& condition, const A& a, const B& b) {
+  if constexpr (detail::is_shape<A>) {
+    return A(
+        detail::select(detail::to_condition(condition), a.exprs(), detail::to_indices<A::rank>(b)));
+  } else {
+    static_assert(!detail::is_acc<C> && !detail::is_acc<A> && !detail::is_acc<B>,
+                  "weft: cond chooses between scalars; on arrays, use where(c, a, b)");
+    return detail::choose(detail::to_condition(condition), a, b);
+  }
+}
+
+/// `cond`, element by element. It is no guard: either array may be computed whole.
+template <class C, class A, class B>
+auto where(const C& condition, const A& a, const B& b,
+           detail::Location location = detail::Location::current()) {
+  if constexpr (detail::is_acc<C> || detail::is_acc<A> || detail::is_acc<B>) {
+    const auto choose = [](const auto&... each) { return cond(each...); };
+    return detail::elementwise({"where", location}, choose, condition, a, b);
+  } else {
+    return cond(condition, a, b);
+  }
+}
+
+/// Replaces the state by `step(state)` for as long as `test(state)` holds.
+template <class Test, class Step, class X>
+Exp<detail::ValueOf<X>> while_loop(Test test, Step step, const X& initial) {
+  using T = detail::ValueOf<X>;
+  const detail::Exprs state = detail::variables(detail::leaf_types<T>());
+  detail::Expr goes_on = detail::to_condition(detail::call_on_state<T>(test, state));
+  detail::Exprs next = detail::leaves_of(detail::coerce<T>(detail::call_on_state<T>(step, state)));
+  return detail::from_leaves<T>(detail::repeat_while(
+      state, detail::leaves_of(detail::lift(initial)), std::move(goes_on), std::move(next)));
+}
+
+/// Replaces the state by `step(i, state)` for each `Index` `i` in `[first, limit)`.
+template <class First, class Limit, class Step, class X>
+Exp<detail::ValueOf<X>> for_loop(const First& first, const Limit& limit, Step step,
+                                 const X& initial) {
+  using T = detail::ValueOf<X>;
+  static_assert(std::is_invocable_v<Step&, Index, Exp<T>>,
+                "weft: for_loop's function takes an Index, and an Exp of the initial value's type");
+  const detail::Expr counter = detail::variables({detail::Type::I64}).front();
+  const detail::Exprs state = detail::variables(detail::leaf_types<T>());
+  detail::Exprs next =
+      detail::leaves_of(detail::coerce<T>(step(Index(counter), detail::from_leaves<T>(state))));
+  return detail::from_leaves<T>(
+      detail::repeat_for(counter, detail::to_index(first), detail::to_index(limit), state,
+                         detail::leaves_of(detail::lift(initial)), std::move(next)));
+}
+
+/// Applies `step` to the state `count` times.
+template <class Count, class Step, class X>
+Exp<detail::ValueOf<X>> iterate(const Count& count, Step step, const X& initial) {
+  using T = detail::ValueOf<X>;
+  const auto counted_step = [&](const Index& /*trip*/, const Exp<T>& state) {
+    return detail::call_on_state<T>(step, detail::leaves_of(state));
+  };
+  return for_loop(Index(), count, counted_step, initial);
+}
+
+} // namespace weft

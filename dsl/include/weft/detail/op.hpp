@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weft::detail {
+
+/// The primitive scalar operations. Operands share one type, which is also the result's, unless
+/// a comment says otherwise.
+enum class Op : std::uint8_t {
+  // Integers, which wrap, and floats. Min and Max take bool too.
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Neg,
+  Abs,
+  Min,
+  Max,
+  // Integers. And, Or and Xor take bool too. A shift reads its count as unsigned.
+  Rem,
+  And,
+  Or,
+  Xor,
+  Shl,
+  Shr,
+  Popcount,
+  LeadingZeros,
+  TrailingZeros,
+  // These give bool. InBounds(i, n) is 0 <= i < n, for n >= 0.
+  Eq,
+  Ne,
+  Lt,
+  Le,
+  InBounds,
+  // Select(bool, a, b) needs only the arm that it chooses. The casts give any type.
+  Select,
+  Cast,
+  BitCast,
+  // Floats: the same bits on every back end.
+  Floor,
+  Ceil,
+  Trunc,
+  Round,
+  Rint,
+  Sqrt,
+  Fma,
+  CopySign,
+  // Floats: calls to the back end's maths library. Ldexp's second operand is a 32-bit integer.
+  Exp,
+  Exp2,
+  Exp10,
+  Expm1,
+  Log,
+  Log2,
+  Log10,
+  Log1p,
+  Logb,
+  Cbrt,
+  Sin,
+  Cos,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Sinh,
+  Cosh,
+  Tanh,
+  Asinh,
+  Acosh,
+  Atanh,
+  Erf,
+  Erfc,
+  Tgamma,
+  Lgamma,
+  Pow,
+  Hypot,
+  Atan2,
+  Fmod,
+  Remainder,
+  Nextafter,
+  Ldexp,
+};
+
+} // namespace weft::detail

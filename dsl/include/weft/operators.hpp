@@ -1,0 +1,154 @@
+// C++'s operators and the casts, on `Exp`s and, element by element, on arrays.
+#pragma once
+
+#include <type_traits>
+
+#include <weft/detail/derived.hpp>
+#include <weft/detail/promote.hpp>
+
+namespace weft {
+namespace detail {
+
+inline Expr greater(const Expr& a, const Expr& b) { return detail::apply(Op::Lt, b, a); }
+inline Expr greater_equal(const Expr& a, const Expr& b) { return detail::apply(Op::Le, b, a); }
+inline Expr identity(const Expr& a) { return a; }
+
+template <class X>
+Expr truth_of(const X& value) {
+  return derived::truth(operand<NumberOf<X>>(value));
+}
+
+/// For shifts and rotations: the result has the left type, and the count any integer type.
+template <class Builder, class A, class B>
+auto with_count(Builder builder, const A& value, const B& count) {
+  using T = typename IntegerRule<A>::type;
+  return Exp<T>(builder(operand<T>(value), operand<typename IntegerRule<B>::type>(count)));
+}
+
+template <class Target, class Value>
+Target& assign(Target& target, const Value& value) {
+  static_assert(std::is_same_v<Target, Value>,
+                "weft: a compound assignment must keep its variable's type and rank; convert the "
+                "right side with cast<T>(x)");
+  return target = value;
+}
+
+} // namespace detail
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
+#define WEFT_DETAIL_UNARY(symbol, ...)                                                             \
+  template <detail::Primitive T>                                                                   \
+  auto operator symbol(const Exp<T>& a) {                                                          \
+    return __VA_ARGS__;                                                                            \
+  }                                                                                                \
+  template <class A>                                                                               \
+  auto operator symbol(const Acc<A>& a) {                                                          \
+    return detail::elementwise({"operator" #symbol}, [](const auto& x) { return symbol x; }, a);   \
+  }
+
+#define WEFT_DETAIL_BINARY(symbol, ...)                                                            \
+  template <class A, class B>                                                                      \
+    requires detail::ScalarOperands<A, B>                                                          \
+  auto operator symbol(const A& a, const B& b) {                                                   \
+    return __VA_ARGS__;                                                                            \
+  }                                                                                                \
+  template <class A, class B>                                                                      \
+    requires detail::ArrayOperands<A, B>                                                           \
+  auto operator symbol(const A& a, const B& b) {                                                   \
+    return detail::elementwise(                                                                    \
+        {"operator" #symbol}, [](const auto& x, const auto& y) { return x symbol y; }, a, b);      \
+  }
+
+#define WEFT_DETAIL_ASSIGNING(symbol, ...)                                                         \
+  WEFT_DETAIL_BINARY(symbol, __VA_ARGS__)                                                          \
+  template <class A, class B>                                                                      \
+    requires(detail::is_exp<A> || detail::is_acc<A>)                                               \
+  A& operator symbol##=(A & a, const B & b) {                                                      \
+    return detail::assign(a, a symbol b);                                                          \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define WEFT_DETAIL_BY(Rule, builder, ...)                                                         \
+  detail::scalar_function<detail::Rule>(detail::builder, __VA_ARGS__)
+#define WEFT_DETAIL_COMPARE(builder)                                                               \
+  detail::scalar_function<detail::CommonRule, bool>(detail::builder, a, b)
+
+WEFT_DETAIL_UNARY(+, WEFT_DETAIL_BY(ArithmeticRule, identity, a))
+WEFT_DETAIL_UNARY(-, WEFT_DETAIL_BY(ArithmeticRule, Op::Neg, a))
+WEFT_DETAIL_UNARY(~, WEFT_DETAIL_BY(IntegerRule, derived::complement, a))
+WEFT_DETAIL_UNARY(!, Exp<bool>(detail::derived::complement(detail::truth_of(a))))
+
+WEFT_DETAIL_ASSIGNING(+, WEFT_DETAIL_BY(ArithmeticRule, Op::Add, a, b))
+WEFT_DETAIL_ASSIGNING(-, WEFT_DETAIL_BY(ArithmeticRule, Op::Sub, a, b))
+WEFT_DETAIL_ASSIGNING(*, WEFT_DETAIL_BY(ArithmeticRule, Op::Mul, a, b))
+WEFT_DETAIL_ASSIGNING(/, WEFT_DETAIL_BY(ArithmeticRule, Op::Div, a, b))
+WEFT_DETAIL_ASSIGNING(%, WEFT_DETAIL_BY(IntegerRule, Op::Rem, a, b))
+WEFT_DETAIL_ASSIGNING(&, WEFT_DETAIL_BY(BitRule, Op::And, a, b))
+WEFT_DETAIL_ASSIGNING(|, WEFT_DETAIL_BY(BitRule, Op::Or, a, b))
+WEFT_DETAIL_ASSIGNING(^, WEFT_DETAIL_BY(BitRule, Op::Xor, a, b))
+WEFT_DETAIL_ASSIGNING(<<, detail::with_count(detail::derived::shift_left, a, b))
+WEFT_DETAIL_ASSIGNING(>>, detail::with_count(detail::derived::shift_right, a, b))
+
+WEFT_DETAIL_BINARY(==, WEFT_DETAIL_COMPARE(Op::Eq))
+WEFT_DETAIL_BINARY(!=, WEFT_DETAIL_COMPARE(Op::Ne))
+WEFT_DETAIL_BINARY(<, WEFT_DETAIL_COMPARE(Op::Lt))
+WEFT_DETAIL_BINARY(<=, WEFT_DETAIL_COMPARE(Op::Le))
+WEFT_DETAIL_BINARY(>, WEFT_DETAIL_COMPARE(greater))
+WEFT_DETAIL_BINARY(>=, WEFT_DETAIL_COMPARE(greater_equal))
+
+// The right side can fail or loop only when it is needed.
+WEFT_DETAIL_BINARY(&&, Exp<bool>(detail::derived::logical_and(detail::truth_of(a),
+                                                              detail::truth_of(b))))
+WEFT_DETAIL_BINARY(||,
+                   Exp<bool>(detail::derived::logical_or(detail::truth_of(a), detail::truth_of(b))))
+
+#undef WEFT_DETAIL_UNARY
+#undef WEFT_DETAIL_BINARY
+#undef WEFT_DETAIL_ASSIGNING
+#undef WEFT_DETAIL_BY
+#undef WEFT_DETAIL_COMPARE
+
+template <class T>
+Exp<T>& operator++(Exp<T>& x) {
+  return x += 1;
+}
+template <class T>
+Exp<T>& operator--(Exp<T>& x) {
+  return x -= 1;
+}
+template <class T>
+Exp<T> operator++(Exp<T>& x, int) {
+  return std::exchange(x, x + 1);
+}
+template <class T>
+Exp<T> operator--(Exp<T>& x, int) {
+  return std::exchange(x, x - 1);
+}
+
+/// Converts the value. Float to integer truncates and saturates, and NaN gives 0.
+template <class T, class X>
+auto cast(const X& x) {
+  if constexpr (detail::is_acc<X>) {
+    return detail::elementwise({"cast"}, [](const auto& each) { return cast<T>(each); }, x);
+  } else {
+    static_assert(detail::Primitive<T> && detail::Primitive<detail::ValueOf<X>>,
+                  "weft: cast converts between primitive types");
+    return Exp<T>(detail::convert(detail::type_of<T>, detail::lift(x).expr()));
+  }
+}
+
+/// Reads the same bits as another type of the same size.
+template <class T, class X>
+  requires(detail::is_exp<X> || detail::is_acc<X>)
+auto bit_cast(const X& x) {
+  if constexpr (detail::is_acc<X>) {
+    return detail::elementwise({"bit_cast"}, [](const auto& each) { return bit_cast<T>(each); }, x);
+  } else {
+    using From = detail::NumberOf<X>;
+    static_assert(detail::Primitive<T> && !std::is_same_v<T, bool> && sizeof(T) == sizeof(From),
+                  "weft: bit_cast gives an integer or floating type of its operand's size");
+    return Exp<T>(detail::reinterpret(detail::type_of<T>, x.expr()));
+  }
+}
+
+} // namespace weft

@@ -1,0 +1,63 @@
+// Operations in which each element of the result reads one element of the source.
+#pragma once
+
+#include <weft/acc.hpp>
+
+namespace weft {
+
+/// `out(i…) = array(f(i…))`.
+template <int R, class F, detail::ArrayLike A>
+auto backpermute(const Shape<R>& extents, F f, const A& array,
+                 detail::Location location = detail::Location::current()) {
+  const detail::Origin origin{"backpermute", location};
+  const detail::Space space = detail::checked_space(origin, extents.exprs());
+  const detail::Exprs source = detail::to_indices<A::rank>(detail::call_at<R>(f, space.index));
+  return detail::AccOf<detail::ElementOf<A>, R>(
+      detail::generate(origin, space, detail::read(origin, detail::expr_of(array), source)));
+}
+
+/// `out(i…) = vector(indices(i…))`.
+template <detail::ArrayLike I, detail::ArrayLike V>
+auto gather(const I& indices, const V& vector,
+            detail::Location location = detail::Location::current()) {
+  static_assert(V::rank == 1, "weft: gather reads from a Vector; for other ranks use backpermute");
+  const detail::Origin origin{"gather", location};
+  const Acc positions(indices);
+  const detail::Space space = detail::common_space({positions.expr()});
+  const detail::Expr source = detail::to_index(detail::element_in(space, positions));
+  return detail::AccOf<detail::ElementOf<V>, I::rank>(
+      detail::generate(origin, space, detail::read(origin, detail::expr_of(vector), {source})));
+}
+
+/// The same elements in row-major order; `ShapeError` unless the sizes are equal.
+template <int R, detail::ArrayLike A>
+auto reshape(const Shape<R>& extents, const A& array,
+             detail::Location location = detail::Location::current()) {
+  return detail::AccOf<detail::ElementOf<A>, R>(
+      detail::reshape({"reshape", location}, extents.exprs(), detail::expr_of(array)));
+}
+
+template <detail::ArrayLike A>
+auto flatten(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::AccOf<detail::ElementOf<A>, 1>(
+      detail::flatten({"flatten", location}, detail::expr_of(array)));
+}
+
+/// Swaps axes `I` and `J`.
+template <int I, int J, detail::ArrayLike A>
+detail::AccLike<A> transpose(const A& array,
+                             detail::Location location = detail::Location::current()) {
+  return detail::AccLike<A>(detail::transpose({"transpose", location}, detail::expr_of(array),
+                                              detail::resolve_axis<I, A::rank>(),
+                                              detail::resolve_axis<J, A::rank>()));
+}
+
+/// Swaps the last two axes.
+template <detail::ArrayLike A>
+detail::AccLike<A> transpose(const A& array,
+                             detail::Location location = detail::Location::current()) {
+  static_assert(A::rank >= 2, "weft: transpose needs an array of rank 2 or more");
+  return transpose<A::rank - 2, A::rank - 1>(array, location);
+}
+
+} // namespace weft

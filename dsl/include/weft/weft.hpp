@@ -1,0 +1,19 @@
+// Weft: an array language embedded in C++20. This header brings in all of it.
+#pragma once
+
+#include <weft/acc.hpp>
+#include <weft/array.hpp>
+#include <weft/backend.hpp>
+#include <weft/control.hpp>
+#include <weft/error.hpp>
+#include <weft/exp.hpp>
+#include <weft/fold.hpp>
+#include <weft/map.hpp>
+#include <weft/math.hpp>
+#include <weft/operators.hpp>
+#include <weft/permute.hpp>
+#include <weft/plan.hpp>
+#include <weft/rearrange.hpp>
+#include <weft/run.hpp>
+#include <weft/shape.hpp>
+#include <weft/struct.hpp>

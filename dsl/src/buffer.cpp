@@ -1,0 +1,88 @@
+#include "dsl/src/buffer.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include <sys/mman.h>
+
+#include <weft/error.hpp>
+
+namespace weft::ir {
+namespace {
+
+constexpr std::size_t cache_line = 64;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::int64_t address_space_bytes = std::int64_t{1} << 56;
+
+[[noreturn]] void throw_exhausted(std::size_t bytes) {
+  throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes of host memory");
+}
+
+Block map_huge_pages(std::size_t bytes) {
+  // Pages that are never touched cost nothing, so the slack for alignment stays mapped.
+  const std::size_t mapped = bytes + 2 * huge_page;
+  void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) throw_exhausted(bytes);
+  madvise(base, mapped, MADV_HUGEPAGE);
+  void* aligned = base;
+  std::size_t room = mapped;
+  std::align(huge_page, bytes, aligned, room);
+  return {aligned, [base, mapped](void* /*aligned*/) { munmap(base, mapped); }};
+}
+
+} // namespace
+
+Block allocate_host(std::size_t bytes) {
+  if (bytes >= huge_page) return map_huge_pages(bytes);
+  void* data = std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line);
+  if (data == nullptr) throw_exhausted(bytes);
+  return {data, std::free};
+}
+
+std::size_t bytes_for(Type type, std::int64_t count) {
+  if (count > address_space_bytes / bytes_of(type)) {
+    throw OutOfMemoryError("cannot allocate " + std::to_string(count) + " elements of " +
+                           std::to_string(bytes_of(type)) + " bytes");
+  }
+  return static_cast<std::size_t>(count * bytes_of(type));
+}
+
+Buffer::Buffer(Block host, std::size_t bytes) : bytes_(bytes), host_(std::move(host)) {}
+
+Buffer::Buffer(Borrowed host, std::size_t bytes)
+    : bytes_(bytes), is_borrowed_(true), host_(Block(), const_cast<void*>(host.data)) {}
+
+Buffer::Buffer(std::shared_ptr<DeviceMemory> memory, Block device, std::size_t bytes)
+    : bytes_(bytes), is_on_host_(false), device_copies_{{std::move(memory), std::move(device)}} {}
+
+const Block& Buffer::on_host() {
+  if (is_on_host_.load(std::memory_order_acquire)) return host_;
+  const std::scoped_lock lock(mutex_);
+  if (!is_on_host_.load(std::memory_order_relaxed)) {
+    const DeviceCopy& source = device_copies_.front();
+    host_ = allocate_host(bytes_);
+    source.memory->download(host_.get(), source.block.get(), bytes_);
+    is_on_host_.store(true, std::memory_order_release);
+  }
+  return host_;
+}
+
+Block Buffer::on_device(const std::shared_ptr<DeviceMemory>& memory) {
+  if (is_borrowed_) return memory->upload(host_.get(), bytes_);
+  const std::scoped_lock lock(mutex_);
+  for (const DeviceCopy& copy : device_copies_)
+    if (copy.memory->address_space() == memory->address_space()) return copy.block;
+  device_copies_.push_back({memory, memory->upload(on_host().get(), bytes_)});
+  return device_copies_.back().block;
+}
+
+std::shared_ptr<Buffer> owned(std::shared_ptr<Buffer> buffer) {
+  if (!buffer->is_borrowed()) return buffer;
+  Block copy = allocate_host(buffer->bytes());
+  if (buffer->bytes() != 0) std::memcpy(copy.get(), buffer->on_host().get(), buffer->bytes());
+  return std::make_shared<Buffer>(std::move(copy), buffer->bytes());
+}
+
+} // namespace weft::ir

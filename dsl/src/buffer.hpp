@@ -1,0 +1,71 @@
+// Memory: blocks, and the immutable buffers that move between the host and devices on demand.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "dsl/src/types.hpp"
+
+namespace weft::ir {
+
+/// An address on the host or on a device. The last owner gives the memory back.
+using Block = std::shared_ptr<void>;
+
+/// Aligned for any vector, on huge pages if it is large; `OutOfMemoryError` if there is none.
+Block allocate_host(std::size_t bytes);
+
+/// `OutOfMemoryError` if no machine could hold that many.
+std::size_t bytes_for(Type type, std::int64_t count);
+
+/// Memory that the host cannot address. Copies return when they are complete.
+class DeviceMemory {
+public:
+  virtual ~DeviceMemory() = default;
+
+  /// Equal for memories whose blocks the same kernels can read.
+  [[nodiscard]] virtual const void* address_space() const = 0;
+  virtual Block upload(const void* host, std::size_t bytes) = 0;
+  virtual void download(void* host, const void* device, std::size_t bytes) = 0;
+};
+
+/// The elements of one leaf of an array. Each copy that is made lives as long as the buffer.
+class Buffer {
+public:
+  struct Borrowed {
+    const void* data;
+  };
+
+  Buffer(Block host, std::size_t bytes);
+  Buffer(Borrowed host, std::size_t bytes);
+  Buffer(std::shared_ptr<DeviceMemory> memory, Block device, std::size_t bytes);
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
+
+  const Block& on_host();
+  /// A borrowed buffer may have changed, so it is uploaded again each time.
+  Block on_device(const std::shared_ptr<DeviceMemory>& memory);
+
+private:
+  struct DeviceCopy {
+    std::shared_ptr<DeviceMemory> memory;
+    Block block;
+  };
+
+  std::size_t bytes_;
+  bool is_borrowed_ = false;
+  std::atomic<bool> is_on_host_ = true;
+  std::recursive_mutex mutex_;
+  Block host_;
+  std::vector<DeviceCopy> device_copies_;
+};
+
+/// `buffer` itself, or a copy if it is borrowed: what a result may refer to.
+std::shared_ptr<Buffer> owned(std::shared_ptr<Buffer> buffer);
+
+} // namespace weft::ir

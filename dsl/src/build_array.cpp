@@ -1,0 +1,128 @@
+// Builders of array nodes.
+#include <utility>
+
+#include "dsl/src/notation.hpp"
+
+namespace weft::detail {
+namespace {
+
+int rank_of(const Space& space) { return static_cast<int>(space.extents.size()); }
+
+ir::Signature array_signature(const Types& types, int rank) {
+  return {{types.begin(), types.end()}, rank};
+}
+
+ir::Generate copy_of(const ArrayExpr& array) {
+  Space space = space_over(extents_of(array));
+  Exprs element = element_in(space, array);
+  return {std::move(space), std::move(element)};
+}
+
+ArrayExpr make_generate(Origin origin, ir::Generate form) {
+  ir::Signature signature = ir::signature_of(form.element, rank_of(form.space));
+  return ir::make_array(std::move(signature), std::move(form), origin);
+}
+
+} // namespace
+
+Combiner leafwise(Op op, const Types& types) {
+  Combiner combiner{variables(types), variables(types), {}};
+  for (std::size_t leaf = 0; leaf != types.size(); ++leaf) {
+    const Op leaf_op = op == Op::Add && types[leaf] == Type::Bool ? Op::Or : op;
+    combiner.result.push_back(apply(leaf_op, combiner.left[leaf], combiner.right[leaf]));
+  }
+  return combiner;
+}
+
+Combiner keep_left(const Types& types) {
+  const Exprs left = variables(types);
+  return {left, variables(types), left};
+}
+
+ArrayExpr input(const Types& types, StoragePtr storage) {
+  const auto rank = static_cast<int>(storage->extents.size());
+  return ir::make_array(array_signature(types, rank), ir::Input{std::move(storage)}, {"use"});
+}
+
+ArrayExpr array_parameter(const Types& types, int rank) {
+  return ir::make_array(array_signature(types, rank), ir::Parameter{}, {"parameter"});
+}
+
+ArrayExpr generate(Origin origin, Space space, Exprs element) {
+  return make_generate(origin, {std::move(space), std::move(element)});
+}
+
+ArrayExpr compute(Origin origin, const ArrayExpr& array) {
+  ir::Generate form = copy_of(array);
+  form.must_store = true;
+  return make_generate(origin, std::move(form));
+}
+
+ArrayExpr convert_leaves(Origin origin, const ArrayExpr& array, const Types& types) {
+  ir::Generate form = copy_of(array);
+  for (std::size_t leaf = 0; leaf != types.size(); ++leaf)
+    form.element[leaf] = convert(types[leaf], form.element[leaf]);
+  return make_generate(origin, std::move(form));
+}
+
+ArrayExpr reshape(Origin origin, const Exprs& extents, const ArrayExpr& array) {
+  const Exprs old_extents = extents_of(array);
+  Space space = checked_space(origin, extents);
+  const Expr sizes_match = product_of(space.extents) == product_of(old_extents);
+  const auto checked = [&](const Expr& value) {
+    return require(origin, sizes_match, value,
+                   {ir::ErrorKind::Shape, "shapes {s} and {s} have different sizes"},
+                   shape_details(extents, old_extents));
+  };
+  for (Expr& extent : space.extents) extent = checked(extent);
+  // A rank-0 result has no extent to carry the check, so its one read does.
+  Exprs element = extents.empty()
+                      ? read(origin, array, unravel(checked(index_literal(0)), old_extents))
+                      : read_inside(array, unravel(position_in(space), old_extents));
+  return generate(origin, std::move(space), std::move(element));
+}
+
+ArrayExpr flatten(Origin origin, const ArrayExpr& array) {
+  if (array->signature.rank == 1) return array;
+  const Exprs extents = extents_of(array);
+  Space space = space_over({product_of(extents)});
+  Exprs element = read_inside(array, unravel(space.index.front(), extents));
+  return generate(origin, std::move(space), std::move(element));
+}
+
+ArrayExpr transpose(Origin origin, const ArrayExpr& array, int axis, int other_axis) {
+  const auto swapped = [&](Exprs exprs) {
+    std::iter_swap(exprs.begin() + axis, exprs.begin() + other_axis);
+    return exprs;
+  };
+  Space space = space_over(swapped(extents_of(array)));
+  Exprs element = read_inside(array, swapped(space.index));
+  return generate(origin, std::move(space), std::move(element));
+}
+
+ArrayExpr fold(Origin origin, const ArrayExpr& array, int axis, Combiner combine, Exprs seed) {
+  auto [space, element, must_store] = copy_of(array);
+  if (seed.empty()) {
+    Exprs rows = space.extents;
+    rows.erase(rows.begin() + axis);
+    Expr& length = *(space.extents.begin() + axis);
+    length = require(origin, (length > 0) | (product_of(rows) == 0), length,
+                     {ir::ErrorKind::Shape, "an array of shape {s} has an empty row to reduce"},
+                     shape_details(space.extents));
+  }
+  ir::Signature signature = ir::signature_of(element, rank_of(space) - 1);
+  return ir::make_array(
+      std::move(signature),
+      ir::Fold{std::move(space), std::move(element), axis, std::move(combine), std::move(seed)},
+      origin);
+}
+
+ArrayExpr permute(Origin origin, const ArrayExpr& defaults, Space space, Exprs element, Expr keep,
+                  Exprs target, Combiner combine) {
+  return ir::make_array(defaults->signature,
+                        ir::Permute{copy_of(defaults), std::move(space), std::move(element),
+                                    std::move(keep), std::move(target), std::move(combine)},
+                        origin);
+}
+
+} // namespace weft::detail

@@ -1,0 +1,226 @@
+// The untyped IR: a pure, immutable graph of scalar and array nodes.
+//
+// A scalar node yields one primitive. An array node yields extents and, for each leaf of its
+// element, an array of primitives. Arrays reach each other only through `Read`, so a map is a
+// `Generate` that reads its source at its own index, and fusion is the inlining of reads.
+//
+// Scalar code is lazy: `Select` needs only the arm it chooses, and `Require` needs its value only
+// if the condition holds. Array code is strict.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <variant>
+
+#include <boost/container/small_vector.hpp>
+
+#include <weft/detail/build.hpp>
+
+#include "dsl/src/failure.hpp"
+#include "dsl/src/types.hpp"
+
+namespace weft::ir {
+
+using detail::ArrayExpr;
+using detail::ArrayExprs;
+using detail::Combiner;
+using detail::Expr;
+using detail::Exprs;
+using detail::Handle;
+using detail::Space;
+using detail::Storage;
+using detail::StoragePtr;
+
+// Scalar forms.
+
+struct Constant {
+  enum class Role : std::uint8_t {
+    Literal, ///< Part of the program's structure.
+    Slot,    ///< The user's scalar. A back end may compile it in, for as long as it stays the same.
+    Extent,  ///< The user's extent, which is never compiled in.
+  };
+  Bits value = 0;
+  Role role = Role::Literal;
+};
+
+/// Bound by a scalar function. The node's address is its identity.
+struct Variable {};
+
+/// Bound by the program as a whole: a scalar or an array, as the node's signature says.
+struct Parameter {};
+
+/// Never fails: an integer division stands under a `Require` that its divisor is not zero.
+struct Apply {
+  Op op;
+  Exprs operands;
+};
+
+/// `value` if `holds`; otherwise a failure.
+struct Require {
+  Expr holds;
+  Expr value;
+  Complaint complaint;
+  Exprs details;
+};
+
+/// The row-major position of `index` within `extents`. Of rank 2 or more.
+struct Ravel {
+  Exprs index;
+  Exprs extents;
+};
+
+/// The inverse of `Ravel`, for one axis.
+struct Unravel {
+  Expr position;
+  Exprs extents;
+  int axis;
+};
+
+/// for (state = initial, counter = first; counter < limit && test; state = next, ++counter).
+/// Yields the final state, whose leaves `Project` picks.
+struct Loop {
+  Expr counter;
+  Expr first;
+  Expr limit;
+  Exprs state;
+  Exprs initial;
+  Expr test;
+  Exprs next;
+};
+
+struct Project {
+  Expr loop;
+  int leaf;
+};
+
+struct Read {
+  ArrayExpr array;
+  int leaf;
+  Exprs index;
+  /// Otherwise the index is inside the array whenever the reader's own index is inside its space.
+  bool is_checked;
+};
+
+/// An extent of an array that does not compute its extents from scalar nodes.
+struct ExtentOf {
+  ArrayExpr array;
+  int axis;
+};
+
+// Array forms.
+
+struct Input {
+  StoragePtr storage;
+};
+
+struct Generate {
+  Space space;
+  Exprs element;
+  bool must_store = false;
+};
+
+/// Combines `element` along `axis` of the space, in order, after `seed`. With no seed, the space's
+/// extents fail if a row is empty.
+struct Fold {
+  Space space;
+  Exprs element;
+  int axis;
+  Combiner combine;
+  Exprs seed;
+};
+
+/// Starts as `defaults`. Then, wherever in `space` `keep` holds, and in any order,
+/// out(target) = combine(element, out(target)). A kept target outside the array is a failure.
+struct Permute {
+  Generate defaults;
+  Space space;
+  Exprs element;
+  Expr keep;
+  Exprs target;
+  Combiner combine;
+};
+
+using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
+                          Project, Read, ExtentOf, Input, Generate, Fold, Permute>;
+
+/// What a node yields.
+struct Signature {
+  static constexpr int scalar = -1;
+  boost::container::small_vector<Type, 8> leaves;
+  int rank = scalar;
+};
+
+struct Node {
+  Form form;
+  Signature signature;
+  Origin origin;
+  /// The `Variable`s and `Parameter`s that the node depends on and does not bind, by address.
+  boost::container::small_vector<const Node*, 2> free;
+  /// Some of `free` are `Variable`s, so the node has a value only inside a scalar function.
+  bool is_nested = false;
+
+  mutable std::atomic<std::uint32_t> references = 0;
+  mutable const Node* next_to_delete = nullptr;
+
+  [[nodiscard]] bool is_array() const { return signature.rank != Signature::scalar; }
+  [[nodiscard]] Type type() const { return signature.leaves.front(); }
+  template <class F>
+  [[nodiscard]] const F* as() const {
+    return std::get_if<F>(&form);
+  }
+};
+
+Expr make_scalar(Type type, Form form, Origin origin = {});
+Expr make_scalar(const Signature& signature, Form form, Origin origin = {});
+ArrayExpr make_array(Signature signature, Form form, Origin origin = {});
+Signature signature_of(const Exprs& leaves, int rank = Signature::scalar);
+
+/// Calls `f` on each field of a form that refers to nodes: a `Handle`, or a list of them.
+template <class F>
+void for_each_field(const Form& form, F&& f) {
+  const auto each = [&](const auto&... field) { (f(field), ...); };
+  const auto in_space = [&](const Space& space, const Exprs& element) {
+    each(space.extents, space.index, element);
+  };
+  const auto in_combiner = [&](const Combiner& c) { each(c.left, c.right, c.result); };
+  std::visit(Overloaded{
+                 [](const Constant&) {},
+                 [](const Variable&) {},
+                 [](const Parameter&) {},
+                 [](const Input&) {},
+                 [&](const Apply& x) { each(x.operands); },
+                 [&](const Require& x) { each(x.holds, x.value, x.details); },
+                 [&](const Ravel& x) { each(x.index, x.extents); },
+                 [&](const Unravel& x) { each(x.position, x.extents); },
+                 [&](const Loop& x) {
+                   each(x.first, x.limit, x.initial, x.counter, x.state, x.test, x.next);
+                 },
+                 [&](const Project& x) { each(x.loop); },
+                 [&](const Read& x) { each(x.array, x.index); },
+                 [&](const ExtentOf& x) { each(x.array); },
+                 [&](const Generate& x) { in_space(x.space, x.element); },
+                 [&](const Fold& x) {
+                   in_space(x.space, x.element);
+                   in_combiner(x.combine);
+                   each(x.seed);
+                 },
+                 [&](const Permute& x) {
+                   in_space(x.defaults.space, x.defaults.element);
+                   in_space(x.space, x.element);
+                   each(x.keep, x.target);
+                   in_combiner(x.combine);
+                 },
+             },
+             form);
+}
+
+/// Calls `f` on each node that `node` refers to, the variables that it binds included.
+template <class F>
+void for_each_operand(const Node& node, F&& f) {
+  for_each_field(node.form, Overloaded{[&](const Handle& operand) { f(*operand); },
+                                       [&]<class H>(const std::vector<H>& operands) {
+                                         for (const Handle& operand : operands) f(*operand);
+                                       }});
+}
+
+} // namespace weft::ir

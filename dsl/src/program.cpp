@@ -1,0 +1,135 @@
+// One depth-first walk, on an explicit stack, numbers the nodes and writes the structure's key.
+#include "dsl/src/program.hpp"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+namespace weft::ir {
+namespace {
+
+template <class... T>
+void append(std::string& key, const T&... values) {
+  static_assert((std::has_unique_object_representations_v<T> && ...));
+  (key.append(reinterpret_cast<const char*>(&values), sizeof(T)), ...);
+}
+
+void append_attributes(std::string& key, const Form& form) {
+  std::visit(Overloaded{
+                 [&](const Constant& x) {
+                   append(key, x.role);
+                   if (x.role == Constant::Role::Literal) append(key, x.value);
+                 },
+                 [&](const Apply& x) { append(key, x.op); },
+                 [&](const Require& x) { append(key, x.complaint.format); },
+                 [&](const Unravel& x) { append(key, x.axis); },
+                 [&](const Project& x) { append(key, x.leaf); },
+                 [&](const Read& x) { append(key, x.leaf, x.is_checked); },
+                 [&](const ExtentOf& x) { append(key, x.axis); },
+                 [&](const Generate& x) { append(key, x.must_store); },
+                 [&](const Fold& x) { append(key, x.axis); },
+                 [](const auto&) {},
+             },
+             form);
+}
+
+void check_nesting(const Node& array) {
+  const auto* generate = array.as<Generate>();
+  if (array.as<Fold>() != nullptr || (generate != nullptr && !generate->must_store)) return;
+  raise(ErrorKind::Unsupported, attribute(array.origin),
+        "this operation depends on a parameter of the scalar function around it, where only "
+        "reductions over generated, mapped, zipped, gathered or sliced arrays can run; move it out "
+        "of the function and give its arrays one more axis, or write it as a for_loop");
+}
+
+void check_closed(const Node& result, const std::vector<Handle>& parameters) {
+  for (const Node* variable : result.free) {
+    if (std::ranges::count(parameters, variable, &Handle::get) != 0) continue;
+    raise(ErrorKind::Unsupported, attribute(result.origin),
+          "a value that depends on a function's parameter is used outside that function; return "
+          "it from the function instead of keeping it in a captured variable");
+  }
+}
+
+} // namespace
+
+Program::Program(std::vector<Handle> parameters, ArrayExprs results)
+    : parameters_(std::move(parameters)), results_(std::move(results)) {
+  for (const Handle& parameter : parameters_) add(*parameter);
+  append(structure_, parameters_.size());
+  for (const ArrayExpr& result : results_) {
+    check_closed(*result, parameters_);
+    add_graph(*result);
+  }
+  for (const ArrayExpr& result : results_) append(structure_, number(*result));
+  append(structure_, results_.size());
+}
+
+void Program::add_graph(const Node& root) {
+  struct Visit {
+    const Node* node;
+    bool has_operands_added;
+  };
+  std::vector<Visit> stack{{&root, false}};
+  while (!stack.empty()) {
+    const auto [node, has_operands_added] = stack.back();
+    if (has_operands_added) {
+      add(*node);
+      stack.pop_back();
+    } else if (numbers_.contains(node)) {
+      stack.pop_back();
+    } else {
+      stack.back().has_operands_added = true;
+      const auto first_operand = std::ssize(stack);
+      for_each_operand(*node, [&](const Node& operand) { stack.push_back({&operand, false}); });
+      std::reverse(stack.begin() + first_operand, stack.end());
+    }
+  }
+}
+
+void Program::add(const Node& node) {
+  if (node.is_array() && node.is_nested) check_nesting(node);
+  numbers_.emplace(&node, nodes_.size());
+  nodes_.push_back(&node);
+  positions_.push_back(bind(node));
+  describe(node);
+}
+
+std::uint32_t Program::bind(const Node& node) {
+  const auto next_array = static_cast<std::uint32_t>(bindings_.arrays.size());
+  const auto next_scalar = static_cast<std::uint32_t>(bindings_.scalars.size());
+  if (const auto* input = node.as<Input>()) {
+    const auto [entry, is_new] = inputs_.try_emplace(input->storage.get(), next_array);
+    if (is_new) bindings_.arrays.push_back(input->storage);
+    return entry->second;
+  }
+  if (const auto* constant = node.as<Constant>()) {
+    if (constant->role == Constant::Role::Slot) slots_.push_back(next_scalar);
+    if (constant->role != Constant::Role::Literal) bindings_.scalars.push_back(constant->value);
+  } else if (nodes_.size() <= parameters_.size()) {
+    if (node.is_array()) bindings_.arrays.emplace_back();
+    if (!node.is_array()) bindings_.scalars.emplace_back();
+  }
+  return node.is_array() ? next_array : next_scalar;
+}
+
+void Program::describe(const Node& node) {
+  const auto& [leaves, rank] = node.signature;
+  append(structure_, static_cast<std::uint8_t>(node.form.index()), static_cast<std::int8_t>(rank),
+         static_cast<std::uint32_t>(leaves.size()));
+  for (const Type leaf : leaves) append(structure_, leaf);
+  // A plan's messages name the user's lines, so programs from different lines do not share one.
+  append(structure_, node.origin.operation, node.origin.location.line());
+  if (node.origin.location.line() != 0) append(structure_, node.origin.location.file_name());
+  append_attributes(structure_, node.form);
+  if (node.as<Input>() != nullptr) append(structure_, positions_.back());
+  for_each_field(node.form,
+                 Overloaded{[&](const Handle& operand) { append(structure_, number(*operand)); },
+                            [&]<class H>(const std::vector<H>& operands) {
+                              append(structure_, static_cast<std::uint32_t>(operands.size()));
+                              for (const H& operand : operands)
+                                append(structure_, number(*operand));
+                            }});
+}
+
+} // namespace weft::ir

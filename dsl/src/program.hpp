@@ -1,0 +1,66 @@
+// A whole program: its nodes in order, its structure as a key, and the data that it mentions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dsl/src/ir.hpp"
+
+namespace weft::ir {
+
+/// What may differ between two runs of one structure. Parameters come first, in order.
+struct Bindings {
+  std::vector<StoragePtr> arrays;
+  std::vector<Bits> scalars;
+};
+
+class Program {
+public:
+  /// `UnsupportedError` if an `Exp` escaped its function, or array work cannot be nested in one.
+  Program(std::vector<Handle> parameters, ArrayExprs results);
+
+  [[nodiscard]] const std::vector<Handle>& parameters() const { return parameters_; }
+  [[nodiscard]] const ArrayExprs& results() const { return results_; }
+
+  /// Each node once, after its operands.
+  [[nodiscard]] const std::vector<const Node*>& nodes() const { return nodes_; }
+  /// A node's position in `nodes()`.
+  [[nodiscard]] std::uint32_t number(const Node& node) const { return numbers_.at(&node); }
+
+  /// The values that the graph holds. Those of the parameters are empty.
+  [[nodiscard]] const Bindings& bindings() const { return bindings_; }
+  /// The position in `arrays` or `scalars` of an input, a parameter, a slot or a host extent.
+  [[nodiscard]] std::uint32_t binding(const Node& node) const { return positions_[number(node)]; }
+  /// The positions in `scalars` of the slots.
+  [[nodiscard]] const std::vector<std::uint32_t>& slots() const { return slots_; }
+
+  /// Equal for two programs exactly if they differ in nothing but their bindings.
+  [[nodiscard]] const std::string& structure() const { return structure_; }
+
+private:
+  void add_graph(const Node& root);
+  void add(const Node& node);
+  std::uint32_t bind(const Node& node);
+  void describe(const Node& node);
+
+  std::vector<Handle> parameters_;
+  ArrayExprs results_;
+  std::vector<const Node*> nodes_;
+  std::unordered_map<const Node*, std::uint32_t> numbers_;
+  std::unordered_map<const Storage*, std::uint32_t> inputs_;
+  Bindings bindings_;
+  std::vector<std::uint32_t> positions_;
+  std::vector<std::uint32_t> slots_;
+  std::string structure_;
+};
+
+/// Checks every node's types and ranks; `InternalError` if a builder broke them.
+void verify(const Program& program);
+
+/// One line for each node.
+std::string to_string(const Program& program);
+
+} // namespace weft::ir

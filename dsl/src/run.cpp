@@ -1,0 +1,55 @@
+// The untyped side of `run`, `compile` and `explain`.
+#include <ostream>
+
+#include <weft/run.hpp>
+
+#include "dsl/src/engine.hpp"
+
+namespace weft {
+
+std::string Backend::name() const { return engine_->name(); }
+std::string Backend::device_name() const { return engine_->device_name(); }
+Stats Backend::stats() const { return engine_->stats(); }
+
+std::ostream& operator<<(std::ostream& out, const Plan& plan) { return out << plan.steps_; }
+
+namespace detail {
+
+struct CompiledProgram {
+  Backend backend;
+  std::shared_ptr<const ir::Executable> executable;
+  ir::Bindings captured;
+};
+
+Results run(const Backend& backend, const ArrayExprs& results) {
+  const ir::Program program({}, results);
+  return backend.engine().prepare(program)->run(program.bindings());
+}
+
+Plan explain(const Backend& backend, const ArrayExprs& results) {
+  return backend.engine().explain(ir::Program({}, results));
+}
+
+std::shared_ptr<const CompiledProgram>
+compile(const Backend& backend, const std::vector<Handle>& parameters, const ArrayExprs& results) {
+  const ir::Program program(parameters, results);
+  return std::make_shared<CompiledProgram>(
+      CompiledProgram{backend, backend.engine().prepare(program), program.bindings()});
+}
+
+Results call(const CompiledProgram& program, std::span<const Argument> arguments) {
+  ir::Bindings bindings = program.captured;
+  auto next_array = bindings.arrays.begin();
+  auto next_scalar = bindings.scalars.begin();
+  for (const Argument& argument : arguments) {
+    if (argument.array) {
+      *next_array++ = argument.array;
+    } else {
+      *next_scalar++ = argument.scalar;
+    }
+  }
+  return program.executable->run(bindings);
+}
+
+} // namespace detail
+} // namespace weft

@@ -1,0 +1,104 @@
+// The type rules of the untyped IR. The typed surface should make them impossible to break.
+#include <algorithm>
+
+#include "dsl/src/program.hpp"
+
+namespace weft::ir {
+namespace {
+
+class Verifier {
+public:
+  explicit Verifier(const Node& node) : node_(node) {}
+
+  void operator()(const Apply& x) const {
+    ensure(std::ssize(x.operands) == arity_of(x.op), "an operation has its number of operands");
+    const Type first = x.operands.front()->type();
+    const Type last = x.operands.back()->type();
+    if (x.op == Op::Cast) return;
+    if (x.op == Op::BitCast) {
+      ensure(bytes_of(first) == bytes_of(node_.type()), "a bit cast keeps the size");
+    } else if (x.op == Op::Select) {
+      ensure(first == Type::Bool && x.operands[1]->type() == last, "a select's arms are alike");
+    } else {
+      ensure(last == (x.op == Op::Ldexp ? Type::I32 : first), "operands have one type");
+      ensure(x.op < Op::Floor || is_float(first), "a maths function takes floats");
+      ensure(x.op < Op::Rem || x.op >= Op::Eq || !is_float(first),
+             "a bit operation takes integers");
+    }
+  }
+
+  void operator()(const Require& x) const {
+    condition(x.holds);
+    indices(x.details, x.details.size());
+    ensure(std::ssize(x.details) <= max_details, "a failure's details fit their record");
+  }
+
+  void operator()(const Ravel& x) const { indices(x.index, x.extents.size()); }
+
+  void operator()(const Unravel& x) const {
+    ensure(x.axis < std::ssize(x.extents), "an unravelled axis exists");
+  }
+
+  void operator()(const Loop& x) const {
+    indices({x.counter, x.first, x.limit}, 3);
+    condition(x.test);
+    for (const Exprs* leaves : {&x.state, &x.initial, &x.next}) element(*leaves);
+  }
+
+  void operator()(const Read& x) const {
+    indices(x.index, static_cast<std::size_t>(x.array->signature.rank));
+  }
+
+  void operator()(const Generate& x) const { elements(x.space, x.element); }
+
+  void operator()(const Fold& x) const {
+    elements(x.space, x.element);
+    combiner(x.combine);
+    ensure(x.axis < std::ssize(x.space.extents), "a folded axis exists");
+    if (!x.seed.empty()) element(x.seed);
+  }
+
+  void operator()(const Permute& x) const {
+    (*this)(x.defaults);
+    elements(x.space, x.element);
+    condition(x.keep);
+    indices(x.target, x.defaults.space.extents.size());
+    combiner(x.combine);
+  }
+
+  void operator()(const auto& /*form with no operands to agree*/) const {}
+
+private:
+  static void condition(const Expr& expr) {
+    ensure(expr->type() == Type::Bool, "a test is a bool");
+  }
+
+  static void indices(const Exprs& exprs, std::size_t count) {
+    const auto is_index = [](const Expr& expr) { return expr->type() == Type::I64; };
+    ensure(exprs.size() == count && std::ranges::all_of(exprs, is_index),
+           "there is one 64-bit integer for each axis");
+  }
+
+  void element(const Exprs& leaves) const {
+    ensure(signature_of(leaves).leaves == node_.signature.leaves, "an element has its node's type");
+  }
+
+  void elements(const Space& space, const Exprs& leaves) const {
+    indices(space.extents, space.index.size());
+    element(leaves);
+  }
+
+  void combiner(const Combiner& combine) const {
+    for (const Exprs* leaves : {&combine.left, &combine.right, &combine.result}) element(*leaves);
+  }
+
+  const Node& node_;
+};
+
+} // namespace
+
+void verify(const Program& program) {
+  for (const Node* node : program.nodes()) std::visit(Verifier(*node), node->form);
+}
+
+} // namespace weft::ir

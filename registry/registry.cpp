@@ -1,0 +1,70 @@
+// Finds the back ends by name: the one file that knows them all.
+#include <cstdlib>
+#include <mutex>
+#include <string>
+
+#include <weft/backend.hpp>
+#include <weft/error.hpp>
+
+#include "interpreter/interpreter.hpp"
+
+namespace weft {
+namespace {
+
+std::shared_ptr<ir::Engine> make_engine(std::string_view name, const BackendOptions& options) {
+  if (options.threads < 0) {
+    throw BackendError("backend: .threads is " + std::to_string(options.threads) +
+                       "; give a positive count, or 0 for all");
+  }
+  if (name == "interpreter") return interpreter::make_engine();
+  throw BackendError("there is no back end called \"" + std::string(name) +
+                     R"("; the names are "cpu", "ptx" and "interpreter")");
+}
+
+class Registry {
+public:
+  Backend find(std::string_view name, const BackendOptions& options) {
+    const std::scoped_lock lock(mutex_);
+    for (const Entry& entry : entries_)
+      if (entry.name == name && entry.options == options) return entry.backend;
+    entries_.push_back({std::string(name), options, Backend(make_engine(name, options))});
+    return entries_.back().backend;
+  }
+
+private:
+  struct Entry {
+    std::string name;
+    BackendOptions options;
+    Backend backend;
+  };
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+} // namespace
+
+Backend backend(std::string_view name, const BackendOptions& options) {
+  // Never destroyed, so that programs may run from the destructors of static objects.
+  static auto* const registry = new Registry;
+  return registry->find(name, options);
+}
+
+Backend default_backend() {
+  const char* name = std::getenv("WEFT_BACKEND");
+  return backend(name != nullptr && *name != '\0' ? name : "cpu");
+}
+
+std::vector<Backend> available_backends() {
+  std::vector<Backend> available;
+  for (const char* name : {"interpreter", "cpu", "ptx"}) {
+    try {
+      available.push_back(backend(name));
+    } catch (const BackendError&) {
+      continue; // Asking for it by name tells why.
+    }
+  }
+  return available;
+}
+
+} // namespace weft
