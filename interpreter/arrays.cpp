@@ -1,0 +1,97 @@
+#include "interpreter/arrays.hpp"
+
+namespace weft::interpreter {
+namespace {
+
+class ArrayForms {
+public:
+  ArrayForms(const ir::Node& node, Evaluator& scalars, const ByteCount& bytes_in_use)
+      : node_(node), scalars_(scalars), bytes_in_use_(bytes_in_use) {}
+
+  MutableArray operator()(const ir::Generate& generate) const {
+    MutableArray out = allocate(scalars_.coordinates(generate.space.extents));
+    for (std::int64_t position = 0; position != out.size(); ++position) {
+      scalars_.bind(generate.space.index, index_at(position, out.extents()));
+      out.set(position, scalars_.element(generate.element));
+    }
+    return out;
+  }
+
+  MutableArray operator()(const ir::Fold& fold) const {
+    Coordinates rows = scalars_.coordinates(fold.space.extents);
+    const std::int64_t length = rows[static_cast<std::size_t>(fold.axis)];
+    rows.erase(rows.begin() + fold.axis);
+    MutableArray out = allocate(rows);
+    for (std::int64_t row = 0; row != out.size(); ++row) {
+      Coordinates index = index_at(row, out.extents());
+      index.insert(index.begin() + fold.axis, 0);
+      out.set(row, fold_row(fold, index, length));
+    }
+    return out;
+  }
+
+  MutableArray operator()(const ir::Permute& permute) const {
+    MutableArray out = (*this)(permute.defaults);
+    const Coordinates extents = scalars_.coordinates(permute.space.extents);
+    const std::int64_t size = size_of(span_of(extents));
+    for (std::int64_t source = 0; source != size; ++source) {
+      scalars_.bind(permute.space.index, index_at(source, span_of(extents)));
+      if (!scalars_.holds(permute.keep)) continue;
+      const Coordinates target = scalars_.coordinates(permute.target);
+      if (!is_inside(target, out.extents()))
+        raise_outside(ir::target_outside, ir::attribute(node_.origin), target, out.extents());
+      const std::int64_t place = position_of(target, out.extents());
+      out.set(place, combine(permute.combine, scalars_.element(permute.element), out.get(place)));
+    }
+    return out;
+  }
+
+  MutableArray operator()(const auto& /*form*/) const {
+    ir::internal_error("a node that is no array operation is computed as one");
+  }
+
+private:
+  [[nodiscard]] MutableArray allocate(const Coordinates& extents) const {
+    return {node_.signature, extents, bytes_in_use_};
+  }
+
+  [[nodiscard]] Element combine(const ir::Combiner& combiner, const Element& left,
+                                const Element& right) const {
+    scalars_.bind(combiner.left, left);
+    scalars_.bind(combiner.right, right);
+    return scalars_.element(combiner.result);
+  }
+
+  Element fold_row(const ir::Fold& fold, Coordinates& index, std::int64_t length) const {
+    if (length == 0) return scalars_.element(fold.seed);
+    const Element total = fold_pairwise(fold, index, 0, length);
+    return fold.seed.empty() ? total : combine(fold.combine, scalars_.element(fold.seed), total);
+  }
+
+  /// Halving keeps a float sum's error, and the depth of this recursion, logarithmic.
+  Element fold_pairwise(const ir::Fold& fold, Coordinates& index, std::int64_t first,
+                        std::int64_t count) const {
+    if (count == 1) {
+      index[static_cast<std::size_t>(fold.axis)] = first;
+      scalars_.bind(fold.space.index, index);
+      return scalars_.element(fold.element);
+    }
+    const std::int64_t half = count / 2;
+    const Element left = fold_pairwise(fold, index, first, half);
+    return combine(fold.combine, left, fold_pairwise(fold, index, first + half, count - half));
+  }
+
+  const ir::Node& node_;
+  Evaluator& scalars_;
+  const ByteCount& bytes_in_use_;
+};
+
+} // namespace
+
+ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
+                             const ByteCount& bytes_in_use) {
+  scalars.enter(array.origin);
+  return std::visit(ArrayForms(array, scalars, bytes_in_use), array.form).freeze();
+}
+
+} // namespace weft::interpreter

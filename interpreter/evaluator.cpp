@@ -1,0 +1,235 @@
+// The work list, and the scalar forms that bind no variable.
+#include "interpreter/evaluator.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "interpreter/operations.hpp"
+
+namespace weft::interpreter {
+namespace {
+
+template <class Cells>
+auto view_of(const Cells& cells) {
+  return std::span(cells.data(), cells.size());
+}
+
+} // namespace
+
+Evaluator::Evaluator(const ir::Program& program, const ir::Bindings& bindings)
+    : program_(program), cells_(program.nodes().size()) {
+  for (const ir::Node* node : program.nodes()) {
+    Cell& cell = cell_of(*node);
+    cell.node = node;
+    for (const ir::Node* variable : node->free) cell.free.push_back(&cell_of(*variable));
+    if (!node->is_array()) {
+      ir::for_each_operand(*node,
+                           [&](const ir::Node& each) { cell.operands.push_back(&cell_of(each)); });
+    }
+
+    const auto* constant = node->as<ir::Constant>();
+    if (constant != nullptr && constant->role == ir::Constant::Role::Literal) {
+      set(cell, constant->value);
+    } else if (constant != nullptr || node->as<ir::Parameter>() != nullptr ||
+               node->as<ir::Input>() != nullptr) {
+      if (node->is_array()) cell.storage = bindings.arrays[program.binding(*node)];
+      if (!node->is_array()) set(cell, bindings.scalars[program.binding(*node)]);
+    }
+  }
+}
+
+// Values and their age.
+
+bool Evaluator::is_current(const Cell& cell) {
+  const auto is_older = [&](const Cell* variable) { return variable->set_at <= cell.set_at; };
+  return cell.set_at != never && std::ranges::all_of(cell.free, is_older);
+}
+
+void Evaluator::set(Cell& cell, ir::Bits value) const {
+  cell.value = value;
+  cell.set_at = now_;
+}
+
+bool Evaluator::bind(const ir::Expr& variable, ir::Bits value) {
+  Cell& cell = cell_of(*variable);
+  if (cell.set_at != never && cell.value == value) return false;
+  ++now_;
+  set(cell, value);
+  return true;
+}
+
+void Evaluator::bind(const ir::Exprs& variables, const Element& values) {
+  for (std::size_t k = 0; k != variables.size(); ++k) bind(variables[k], values[k]);
+}
+
+void Evaluator::bind(const ir::Exprs& variables, const Coordinates& values) {
+  for (std::size_t k = 0; k != variables.size(); ++k)
+    bind(variables[k], detail::to_bits(values[k]));
+}
+
+std::int64_t Evaluator::known_integer(const ir::Expr& expr) {
+  return static_cast<std::int64_t>(cell_of(*expr).value);
+}
+
+Element Evaluator::known_element(const ir::Exprs& leaves) {
+  Element values;
+  for (const ir::Expr& leaf : leaves) values.push_back(cell_of(*leaf).value);
+  return values;
+}
+
+Coordinates Evaluator::known_coordinates(const ir::Exprs& exprs) {
+  Coordinates values;
+  for (const ir::Expr& expr : exprs) values.push_back(known_integer(expr));
+  return values;
+}
+
+Coordinates Evaluator::known_coordinates(std::span<Cell* const> cells) {
+  Coordinates values;
+  for (const Cell* cell : cells) values.push_back(static_cast<std::int64_t>(cell->value));
+  return values;
+}
+
+bool Evaluator::holds(const ir::Expr& condition) {
+  Cell& cell = cell_of(*condition);
+  evaluate(cell);
+  return cell.value != 0;
+}
+
+Element Evaluator::element(const ir::Exprs& leaves) {
+  for (const ir::Expr& leaf : leaves) evaluate(cell_of(*leaf));
+  return known_element(leaves);
+}
+
+Coordinates Evaluator::coordinates(const ir::Exprs& exprs) {
+  for (const ir::Expr& expr : exprs) evaluate(cell_of(*expr));
+  return known_coordinates(exprs);
+}
+
+// The work list.
+
+void Evaluator::step(Cell& /*cell*/, const auto& /*form*/) {
+  ir::internal_error("an array or an unbound variable is evaluated as a scalar");
+}
+
+void Evaluator::evaluate(Cell& root) {
+  pending_.push_back(&root);
+  while (!pending_.empty()) {
+    Cell& cell = *pending_.back();
+    if (cell.task.is_under_way()) {
+      resume(cell);
+    } else if (is_current(cell)) {
+      pending_.pop_back();
+    } else {
+      std::visit([&](const auto& form) { this->step(cell, form); }, cell.node->form);
+    }
+  }
+}
+
+bool Evaluator::have(std::span<Cell* const> cells) {
+  const std::size_t depth = pending_.size();
+  for (Cell* cell : std::views::reverse(cells))
+    if (!is_current(*cell)) pending_.push_back(cell);
+  return pending_.size() == depth;
+}
+
+void Evaluator::resume(Cell& cell) {
+  cell.task.resume();
+  if (!cell.task.is_under_way()) return;
+  for (const ir::Expr& need : std::views::reverse(cell.task.needs()))
+    pending_.push_back(&cell_of(*need));
+}
+
+/// The operation around a node is the innermost nested array that is being read, if there is one.
+ir::Attribution Evaluator::blame(const Cell& failed) const {
+  for (const Cell* cell : std::views::reverse(pending_)) {
+    const auto* read = cell->node->as<ir::Read>();
+    if (cell != &failed && read != nullptr && cell->task.is_under_way())
+      return ir::attribute(failed.node->origin, read->array->origin);
+  }
+  return ir::attribute(failed.node->origin, operation_);
+}
+
+// The forms.
+
+void Evaluator::step(Cell& cell, const ir::Apply& apply) {
+  const auto operands = view_of(cell.operands);
+  if (apply.op == ir::Op::Select) {
+    if (!have(operands.first(1))) return;
+    const auto arm = operands.subspan(operands[0]->value != 0 ? 1 : 2, 1);
+    if (have(arm)) set(cell, arm[0]->value);
+    return;
+  }
+  if (!have(operands)) return;
+  Operands values{};
+  std::ranges::transform(operands, values.begin(), &Cell::value);
+  const ir::Type type = apply.operands.front()->type();
+  set(cell, apply.op == ir::Op::Cast ? cast(cell.node->type(), type, values[0])
+                                     : operate(apply.op, type, values));
+}
+
+void Evaluator::step(Cell& cell, const ir::Require& require) {
+  const auto operands = view_of(cell.operands);
+  const auto condition = operands.first(1);
+  const auto value = operands.subspan(1, 1);
+  const auto details = operands.subspan(2);
+  if (!have(condition)) return;
+  if (condition[0]->value != 0) {
+    if (have(value)) set(cell, value[0]->value);
+  } else if (have(details)) {
+    ir::raise(require.complaint, blame(cell), span_of(known_coordinates(details)));
+  }
+}
+
+void Evaluator::step(Cell& cell, const ir::Ravel& ravel) {
+  const auto operands = view_of(cell.operands);
+  if (!have(operands)) return;
+  const Coordinates index = known_coordinates(operands.first(ravel.index.size()));
+  const Coordinates extents = known_coordinates(operands.last(ravel.extents.size()));
+  set(cell, detail::to_bits(position_of(index, span_of(extents))));
+}
+
+void Evaluator::step(Cell& cell, const ir::Unravel& unravel) {
+  const auto operands = view_of(cell.operands);
+  if (!have(operands)) return;
+  const auto position = static_cast<std::int64_t>(operands[0]->value);
+  const Coordinates index = index_at(position, span_of(known_coordinates(operands.subspan(1))));
+  set(cell, detail::to_bits(index[static_cast<std::size_t>(unravel.axis)]));
+}
+
+void Evaluator::step(Cell& cell, const ir::Loop& loop) { cell.task = run(cell, loop); }
+
+void Evaluator::step(Cell& cell, const ir::Project& project) {
+  if (have(view_of(cell.operands)))
+    set(cell, cell.operands.front()->leaves[static_cast<std::size_t>(project.leaf)]);
+}
+
+void Evaluator::step(Cell& cell, const ir::Read& read) {
+  const auto subscripts = view_of(cell.operands).subspan(1);
+  if (!have(subscripts)) return;
+  const Coordinates index = known_coordinates(subscripts);
+  if (!read.array->is_nested) {
+    const ir::Storage& array = *cell.operands.front()->storage;
+    check_index(cell, index, array.extents);
+    set(cell, load(array, static_cast<std::size_t>(read.leaf), cell.node->type(),
+                   position_of(index, array.extents)));
+  } else if (const auto* fold = read.array->as<ir::Fold>()) {
+    cell.task = read_nested(cell, index, *fold);
+  } else {
+    cell.task = read_nested(cell, index, std::get<ir::Generate>(read.array->form));
+  }
+}
+
+void Evaluator::step(Cell& cell, const ir::ExtentOf& extent) {
+  const ir::Storage& array = *cell.operands.front()->storage;
+  set(cell, detail::to_bits(array.extents[static_cast<std::size_t>(extent.axis)]));
+}
+
+/// Reads that need no check get one too, since the compiled back ends rely on their promise.
+void Evaluator::check_index(const Cell& read, const Coordinates& index,
+                            detail::ExtentSpan extents) const {
+  if (is_inside(index, extents)) return;
+  ir::ensure(read.node->as<ir::Read>()->is_checked, "an unchecked read is inside its array");
+  raise_outside(ir::read_outside, blame(read), index, extents);
+}
+
+} // namespace weft::interpreter
