@@ -1,0 +1,17 @@
+# Each source file here is one sample.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(sample-${name} ${source})
+  set_target_properties(sample-${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(sample-${name} PRIVATE weft::weft weft_sample_support weft_warnings)
+  list(APPEND sample_targets sample-${name})
+
+  if(WEFT_BUILD_TESTS)
+    foreach(backend interpreter cpu ptx)
+      add_test(NAME sample.${name}.${backend}
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:sample-${name}> ${backend})
+      set_tests_properties(sample.${name}.${backend} PROPERTIES SKIP_RETURN_CODE 77)
+    endforeach()
+  endif()
+endforeach()

@@ -1,0 +1,7 @@
+find_package(CLI11 REQUIRED)
+
+add_library(weft_sample_support STATIC byte_source.cpp command_line.cpp)
+target_include_directories(weft_sample_support PUBLIC ${PROJECT_SOURCE_DIR}/samples)
+target_link_libraries(weft_sample_support PUBLIC weft::weft PRIVATE CLI11::CLI11 weft_warnings)
+# Optimising CLI11 takes far longer than it could ever save.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
