@@ -1,0 +1,46 @@
+// The peers that are bound by arithmetic.
+#include <cstdint>
+
+#include "formulas.hpp"
+#include "openmp/host.hpp"
+
+using namespace peer;
+
+namespace {
+
+Timed black_scholes(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const Market market{job.parameter<float>(0), job.parameter<float>(1)};
+  const auto* spot = job.input<float>(0);
+  const auto* strike = job.input<float>(1);
+  const auto* years = job.input<float>(2);
+  auto* call = job.output<float>(n);
+  auto* put = job.output<float>(n);
+  return [=] {
+#pragma omp parallel for simd firstprivate(market, spot, strike, years, call, put)
+    for (std::int64_t i = 0; i < n; ++i)
+      price_option(market, spot[i], strike[i], years[i], call[i], put[i]);
+  };
+}
+
+Timed mandelbrot(Job& job) {
+  const auto side = job.parameter<std::int64_t>(0);
+  const auto limit = job.parameter<int>(1);
+  const float pixel = 3.0F / static_cast<float>(side);
+  auto* out = job.output<int>(side * side);
+  return [=] {
+#pragma omp parallel for schedule(dynamic)
+    for (int row = 0; row < side; ++row)
+      for (int column = 0; column < side; ++column)
+        out[row * side + column] = escape_time(row, column, pixel, limit);
+  };
+}
+
+} // namespace
+
+const PeerLibrary* peer_library() {
+  return Library<Host>::of({
+      {"black-scholes", "OpenMP", 1.0, black_scholes},
+      {"mandelbrot", "OpenMP", 6.0, mandelbrot},
+  });
+}

@@ -1,0 +1,90 @@
+"""The torch.compile peers, served to the driver over the socket that is standard input.
+
+The server first lists its peers, "WORKLOAD TARGET" on each line and then an empty line. After that
+it answers each request with one line, and ends with a traceback if anything fails:
+
+    open WORKLOAD INPUTS PARAMETER...   followed, for each input, by "TYPE BYTES EXTENT..." and data
+    time                                answers with the seconds of one run
+    output INDEX                        answers with a count of bytes, and then sends them
+"""
+
+import importlib.util
+import socket
+import time
+
+DEVICE = "cuda"
+
+
+def black_scholes(spot, strike, years, rate, volatility):
+    def normal_cdf(x):
+        return 0.5 + 0.5 * (x * 0.70710678).erf()
+
+    spread = volatility * years.sqrt()
+    d1 = ((spot / strike).log() + rate * years) / spread + 0.5 * spread
+    discounted = strike * (-rate * years).exp()
+    call = spot * normal_cdf(d1) - discounted * normal_cdf(d1 - spread)
+    return call, call - spot + discounted
+
+
+# For each workload: the target, and a function from inputs and parameters to a tuple of outputs.
+PEERS = {
+    "black-scholes": (1.0, black_scholes),
+}
+
+
+class Server:
+    def __init__(self, channel):
+        self.channel = channel
+        self.torch = importlib.import_module("torch")
+        self.function = self.arguments = self.outputs = None
+
+    def serve(self):
+        while words := self.read_words():
+            getattr(self, words[0])(*words[1:])
+
+    def open(self, workload, input_count, *parameters):
+        inputs = [self.read_tensor() for _ in range(int(input_count))]
+        self.arguments = inputs + [float(parameter) for parameter in parameters]
+        self.function = self.torch.compile(PEERS[workload][1], fullgraph=True, dynamic=False)
+        self.time()
+
+    def time(self):
+        self.outputs = None  # So that the run reuses their memory.
+        start = time.perf_counter()
+        self.outputs = self.function(*self.arguments)
+        self.torch.cuda.synchronize()
+        self.answer(time.perf_counter() - start)
+
+    def output(self, index):
+        data = self.outputs[int(index)].reshape(-1).cpu().numpy().data.cast("B")
+        self.answer(len(data), data)
+
+    def read_words(self):
+        return self.channel.readline().decode().split()
+
+    def read_tensor(self):
+        dtype, size, *extents = self.read_words()
+        data = bytearray(int(size))
+        self.channel.readinto(data)
+        flat = self.torch.frombuffer(data, dtype=getattr(self.torch, dtype))
+        return flat.reshape([int(extent) for extent in extents]).to(DEVICE)
+
+    def answer(self, line, data=b""):
+        self.channel.write(f"{line}\n".encode())
+        self.channel.write(data)
+        self.channel.flush()
+
+
+def main():
+    channel = socket.socket(fileno=0).makefile("rwb")
+    peers = PEERS if importlib.util.find_spec("torch") else {}
+    listing = "".join(f"{workload} {target}\n" for workload, (target, _) in peers.items())
+    channel.write(f"{listing}\n".encode())
+    channel.flush()
+    # The import takes seconds, which the driver spends on other workloads.
+    if peers:
+        Server(channel).serve()
+
+
+if __name__ == "__main__":
+    main()

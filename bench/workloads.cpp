@@ -1,0 +1,156 @@
+#include "workloads.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <tuple>
+
+#include <weft/weft.hpp>
+
+#include "random.hpp"
+
+using namespace weft;
+
+namespace bench {
+namespace {
+
+/// For a float sum of `count` terms of either sign, whose total is near their count's square root.
+/// The slack is for the peer, which may add them one by one.
+Tolerance for_sum_of(std::int64_t count) {
+  return {.absolute = 5e-4 * std::sqrt(static_cast<double>(count))};
+}
+
+Trial saxpy(Sizes sizes) {
+  const float a = 2.5F;
+  const auto x = uniform<float>(sizes.n, -1, 1);
+  const auto y = uniform<float>(sizes.n, -1, 1);
+  return {.inputs = columns_of(x, y),
+          .parameters = {a},
+          .bytes = 12 * sizes.n,
+          .tolerance = {.absolute = 1e-6},
+          .program = [=](const Backend& on) { return columns_of(run(on, a * use(x) + use(y))); }};
+}
+
+Trial dot(Sizes sizes) {
+  const auto x = uniform<float>(sizes.n, -1, 1);
+  const auto y = uniform<float>(sizes.n, -1, 1);
+  return {.inputs = columns_of(x, y),
+          .bytes = 8 * sizes.n,
+          .tolerance = for_sum_of(sizes.n),
+          .program = [=](const Backend& on) { return columns_of(run(on, sum(use(x) * use(y)))); }};
+}
+
+Trial yax(Sizes sizes) {
+  const auto y = uniform<float>(sizes.side, -1, 1);
+  const Matrix<float> a({sizes.side, sizes.side}, uniform_draws<float>(sizes.n, -1, 1));
+  const auto x = uniform<float>(sizes.side, -1, 1);
+  return {.inputs = columns_of(y, a, x),
+          .bytes = 4 * (sizes.n + 2 * sizes.side),
+          .tolerance = for_sum_of(sizes.n),
+          .program = [=](const Backend& on) {
+            return columns_of(run(on, sum(use(y) * sum(use(a) * use(x)))));
+          }};
+}
+
+Exp<float> normal_cdf(const Exp<float>& x) { return 0.5 + 0.5 * erf(x * 0.70710678); }
+
+Trial black_scholes(Sizes sizes) {
+  const float rate = 0.02F;
+  const float volatility = 0.3F;
+  const auto call_and_put = [=](Exp<float> spot, Exp<float> strike, Exp<float> years) {
+    const auto spread = volatility * sqrt(years);
+    const auto d1 = (log(spot / strike) + rate * years) / spread + 0.5 * spread;
+    const auto discounted = strike * exp(-rate * years);
+    const auto call = spot * normal_cdf(d1) - discounted * normal_cdf(d1 - spread);
+    return std::tuple{call, call - spot + discounted};
+  };
+
+  const std::int64_t n = sizes.n / 4;
+  const auto spots = uniform<float>(n, 5, 30);
+  const auto strikes = uniform<float>(n, 1, 100);
+  const auto terms = uniform<float>(n, 0.25, 10);
+  return {.inputs = columns_of(spots, strikes, terms),
+          .parameters = {rate, volatility},
+          .bytes = 20 * n,
+          .tolerance = {.absolute = 1e-3},
+          .program = [=](const Backend& on) {
+            return columns_of(
+                run(on, zip_with(call_and_put, use(spots), use(strikes), use(terms))));
+          }};
+}
+
+Trial histogram_of(const Vector<int>& keys) {
+  return {.inputs = columns_of(keys), .bytes = 4 * keys.size(), .program = [=](const Backend& on) {
+            return columns_of(run(on, scatter(std::plus{}, use(keys), fill(shape(256), 0), 1)));
+          }};
+}
+
+Trial even_histogram(Sizes sizes) { return histogram_of(uniform<int>(sizes.n, 0, 256)); }
+
+/// Nine keys in ten are the same.
+Trial skewed_histogram(Sizes sizes) {
+  const auto key = [](double u) { return std::min(static_cast<int>(u * 2560), 255); };
+  return histogram_of(Vector<int>(draws(sizes.n, key)));
+}
+
+Trial random_gather(Sizes sizes) {
+  const std::int64_t n = sizes.n / 4;
+  const auto indices = uniform<int>(n, 0, static_cast<double>(n));
+  const auto values = uniform<float>(n, -1, 1);
+  return {
+      .inputs = columns_of(indices, values), .bytes = 12 * n, .program = [=](const Backend& on) {
+        return columns_of(run(on, gather(use(indices), use(values))));
+      }};
+}
+
+Exp<int> escape_time(const Exp<float>& cx, const Exp<float>& cy, int limit) {
+  const auto stays = [&](auto state) {
+    const auto [x, y, steps] = state;
+    return steps < limit && x * x + y * y <= 4;
+  };
+  const auto step = [&](auto state) {
+    const auto [x, y, steps] = state;
+    return std::tuple{x * x - y * y + cx, 2 * x * y + cy, steps + 1};
+  };
+  return get<2>(while_loop(stays, step, std::tuple{0.0F, 0.0F, 0}));
+}
+
+Trial mandelbrot(Sizes sizes) {
+  const std::int64_t side = sizes.side / 4;
+  const int limit = 255;
+  const float pixel = 3.0F / static_cast<float>(side);
+  const auto shade = [=](Index row, Index column) {
+    return escape_time(cast<float>(column) * pixel - 2, cast<float>(row) * pixel - 1.5, limit);
+  };
+  // At the set's edge, one rounding more or less changes the count. A coarse grid may have
+  // a row's worth of such pixels.
+  return {.parameters = {static_cast<double>(side), limit},
+          .bytes = 4 * side * side,
+          .tolerance = {.outliers = 0.005 + 1 / static_cast<double>(side)},
+          .program = [=](const Backend& on) {
+            return columns_of(run(on, generate(shape(side, side), shade)));
+          }};
+}
+
+} // namespace
+
+std::span<const Workload> workloads() {
+  static constexpr auto all = std::to_array<Workload>({
+      {"saxpy", saxpy},
+      {"dot", dot},
+      {"yax", yax},
+      {"black-scholes", black_scholes},
+      {"histogram", even_histogram},
+      {"histogram-skewed", skewed_histogram},
+      {"gather", random_gather},
+      {"mandelbrot", mandelbrot},
+  });
+  return all;
+}
+
+Trial copy(Sizes sizes) {
+  return {.inputs = columns_of(uniform<float>(sizes.n, -1, 1)), .bytes = 8 * sizes.n};
+}
+
+} // namespace bench
