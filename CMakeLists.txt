@@ -48,8 +48,17 @@ set_target_properties(weft PROPERTIES
   CXX_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # LLVM stays private, since applications often hold another. Arrays may outlive a dlclose.
 target_link_options(weft PRIVATE
-  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined LINKER:-z,nodelete)
+  LINKER:--exclude-libs,ALL LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+  LINKER:--gc-sections LINKER:--no-undefined LINKER:-z,nodelete)
+set_property(TARGET weft PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+include(cmake/Install.cmake)
 
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+endif()
+if(WEFT_BUILD_SAMPLES OR WEFT_BUILD_BENCH)
+  add_subdirectory(samples/support)
+endif()
 if(WEFT_BUILD_SAMPLES AND EXISTS ${PROJECT_SOURCE_DIR}/samples/CMakeLists.txt)
   add_subdirectory(samples)
 endif()
@@ -57,6 +66,8 @@ if(WEFT_BUILD_BENCH AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
   add_subdirectory(bench)
 endif()
 if(WEFT_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
-  enable_testing()
   add_subdirectory(tests)
+endif()
+if(TARGET weft-tests AND TARGET weft-bench AND WEFT_BUILD_SAMPLES)
+  include(cmake/Bundle.cmake)
 endif()

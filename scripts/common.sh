@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# What the scripts share. Nothing here reads standard input, writes standard output or changes
+# folder, so all three are left for the program that a script goes on to run.
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+build_dir=$(realpath -m "${WEFT_BUILD_DIR:-$root/build}")
+
+say() { echo "weft: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# Prints the comment that opens the running script.
+usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
+
+is_debian_12() { grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; }
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+# Installs those of the shared list, and of the arguments, that are missing.
+# shellcheck disable=SC2120
+install_packages() {
+  local package listed missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  mapfile -t listed < <(grep -v '^#' "$root/scripts/debian-packages.txt")
+  for package in "${listed[@]}" "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ! is_debian_12; then
+    say "packages are installed for you only on Debian 12. If the build fails, install your" \
+      "system's equivalents of: ${missing[*]}"
+    return 0
+  fi
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      fail "packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "installing missing packages: ${missing[*]}"
+  "${apt[@]}" update || say "could not refresh the package lists; trying those at hand"
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
+    fail "could not install: ${missing[*]}"
+} </dev/null >&2
+
+# Takes -DNAME=VALUE options. Does nothing if the build folder has them already.
+configure() {
+  local option generator=() is_current=true
+  [[ -e $build_dir/build.ninja || -e $build_dir/Makefile ]] || is_current=false
+  for option in "$@"; do
+    option=${option#-D}
+    grep -qsx "${option%%=*}:[A-Z]*=${option#*=}" "$build_dir/CMakeCache.txt" || is_current=false
+  done
+  if $is_current; then return 0; fi
+
+  if [[ ! -e $build_dir/CMakeCache.txt ]] && command -v ninja >/dev/null; then
+    generator=(-G Ninja)
+  fi
+  cmake -S "$root" -B "$build_dir" "${generator[@]}" "$@"
+} </dev/null >&2
+
+# Builds the named targets, or everything.
+build() {
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    --target "${@:-all}"
+} </dev/null >&2
