@@ -22,6 +22,9 @@ struct Subscript {
   Location location;
 };
 
+// NOLINTNEXTLINE(readability-identifier-naming): it is a message.
+struct an_Acc_has_no_value_yet_run_it_or_choose_elements_with_where;
+
 } // namespace detail
 
 template <class A>
@@ -55,6 +58,10 @@ public:
     static_assert(R == 0, "weft: an array is read with one index for each axis");
     return read({}, {});
   }
+
+  // A deleted function has no message, but the compiler prints its template argument.
+  template <class = detail::an_Acc_has_no_value_yet_run_it_or_choose_elements_with_where>
+  explicit operator bool() const = delete; // weft: an Acc has no value yet; run it, or use where
 
   [[nodiscard]] Shape<R> shape() const { return Shape<R>(detail::extents_of(expr_)); }
   [[nodiscard]] Index extent(std::int64_t axis) const { return shape()[axis]; }
@@ -132,8 +139,8 @@ Combiner trace_combiner(F& f) {
   static_assert(std::is_invocable_v<F&, Exp<T>, Exp<T>>,
                 "weft: a combining function takes two Exps of the array's element type");
   Combiner combiner{variables(leaf_types<T>()), variables(leaf_types<T>()), {}};
-  combiner.result =
-      leaves_of(coerce<T>(f(from_leaves<T>(combiner.left), from_leaves<T>(combiner.right))));
+  combiner.result = leaves_of(
+      coerce<T>(detail::trace(f, from_leaves<T>(combiner.left), from_leaves<T>(combiner.right))));
   return combiner;
 }
 

@@ -27,8 +27,9 @@ struct HostExtent {
 template <int R>
 struct HostShape {
   template <Integer... I>
-  HostShape(I... each) : extents{HostExtent(each).value...} {
+  HostShape(I... each) {
     static_assert(sizeof...(I) == R, "weft: an array needs one extent for each axis");
+    extents = {HostExtent(each).value...};
   }
   HostShape(const std::array<std::int64_t, R>& all) : extents(all) {}
   std::array<std::int64_t, R> extents;

@@ -47,7 +47,7 @@ template <class T, class F>
 auto call_on_state(F& f, const Exprs& state) {
   static_assert(std::is_invocable_v<F&, Exp<T>>,
                 "weft: a loop's functions take an Exp of the initial value's type");
-  return f(from_leaves<T>(state));
+  return detail::trace(f, from_leaves<T>(state));
 }
 
 } // namespace detail
@@ -97,8 +97,8 @@ Exp<detail::ValueOf<X>> for_loop(const First& first, const Limit& limit, Step st
                 "weft: for_loop's function takes an Index, and an Exp of the initial value's type");
   const detail::Expr counter = detail::variables({detail::Type::I64}).front();
   const detail::Exprs state = detail::variables(detail::leaf_types<T>());
-  detail::Exprs next =
-      detail::leaves_of(detail::coerce<T>(step(Index(counter), detail::from_leaves<T>(state))));
+  detail::Exprs next = detail::leaves_of(
+      detail::coerce<T>(detail::trace(step, Index(counter), detail::from_leaves<T>(state))));
   return detail::from_leaves<T>(
       detail::repeat_for(counter, detail::to_index(first), detail::to_index(limit), state,
                          detail::leaves_of(detail::lift(initial)), std::move(next)));

@@ -169,6 +169,14 @@ Exp<T> coerce(const X& value) {
   }
 }
 
+/// Calls the user's scalar function.
+template <class F, class... X>
+auto trace(F& f, X... arguments) {
+  static_assert(!std::is_void_v<decltype(f(std::move(arguments)...))>,
+                "weft: a scalar function has no effects, so it must return a value");
+  return f(std::move(arguments)...);
+}
+
 template <class X>
 Exp<ValueOf<X>> lift(const X& value) {
   return coerce<ValueOf<X>>(value);

@@ -25,7 +25,7 @@ auto zip_arrays(Origin origin, F& f, const Acc<Array<T, R>>&... arrays) {
   } else {
     static_assert(std::is_invocable_v<F&, Exp<T>...>,
                   "weft: a mapped function takes an Exp of each array's element type");
-    return array_of<rank>(origin, space, f(element_in(space, arrays)...));
+    return array_of<rank>(origin, space, detail::trace(f, element_in(space, arrays)...));
   }
 }
 

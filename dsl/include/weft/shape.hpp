@@ -73,7 +73,7 @@ auto call_at(F& f, const Exprs& index, Rest... rest) {
     static_assert(std::is_invocable_v<F&, IndexFor<K>..., Rest...>,
                   "weft: an index function takes one Index for each axis, and then an Exp of each "
                   "array's element type");
-    return f(Index(index[K])..., std::move(rest)...);
+    return detail::trace(f, Index(index[K])..., std::move(rest)...);
   }(std::make_index_sequence<R>{});
 }
 
