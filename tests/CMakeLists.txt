@@ -1,0 +1,35 @@
+find_package(doctest REQUIRED)
+
+# The cases, which run on whatever test::backends() returns. An executable that links them supplies
+# main(), the functions of support/backends.hpp, and the library.
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_library(weft_conformance OBJECT ${conformance_sources} support/check.cpp support/inputs.cpp)
+target_include_directories(weft_conformance PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(weft_conformance PUBLIC weft_headers doctest::doctest PRIVATE weft_warnings)
+# The time goes into compiling the cases, not into running their host code.
+target_compile_options(weft_conformance PRIVATE -O0 -ffp-contract=off)
+target_precompile_headers(weft_conformance PRIVATE support/test.hpp)
+
+find_package(Threads REQUIRED)
+target_link_libraries(weft_conformance PUBLIC Threads::Threads)
+
+add_executable(weft-tests support/main.cpp)
+target_compile_options(weft-tests PRIVATE -O0)
+target_link_libraries(weft-tests PRIVATE weft_conformance weft::weft weft_warnings)
+
+add_test(NAME conformance.interpreter COMMAND weft-tests)
+add_test(NAME conformance.cpu COMMAND weft-tests)
+add_test(NAME conformance.ptx COMMAND weft-tests --skip-if-unavailable)
+foreach(backend interpreter cpu ptx)
+  # A back end that gets laziness wrong does not end.
+  set_tests_properties(conformance.${backend} PROPERTIES
+    ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()
+
+add_subdirectory(compile_fail)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/internal/CMakeLists.txt)
+  add_subdirectory(internal)
+endif()
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/install/CMakeLists.txt)
+  add_subdirectory(install)
+endif()

@@ -1,0 +1,47 @@
+// Mistakes in host arrays, and in running programs.
+#include <list>
+#include <string>
+
+#include <weft/weft.hpp>
+
+using namespace weft;
+
+void misuse_host(const Vector<int>& v, const Vector<std::tuple<int, int>>& pairs,
+                 const std::list<int>& list) {
+#ifdef STRING_ELEMENTS // not an element type
+  Vector<std::string> wrong;
+#endif
+#ifdef EXP_OF_POINTER // not an element type
+  Exp<int*> wrong;
+#endif
+#ifdef HOST_READ_ARITY // one index for each axis
+  v(0, 0);
+#endif
+#ifdef HOST_READ_BY_EXP // read use(array)
+  v(Index(0));
+#endif
+#ifdef HOST_SHAPE_ARITY // one extent for each axis
+  Matrix<int>({1, 2, 3}, list);
+#endif
+#ifdef SPAN_OF_TUPLES // span() is for primitive elements
+  auto elements = pairs.span();
+#endif
+#ifdef BORROW_OF_TEMPORARY // cannot borrow a temporary
+  borrow(std::vector<int>{1, 2});
+#endif
+#ifdef BORROW_OF_LIST // needs contiguous memory
+  borrow(list);
+#endif
+#ifdef RUN_OF_EXP // with unit(x)
+  run(Index(1));
+#endif
+#ifdef RUN_OF_HOST_ARRAY // with use(array)
+  run(v);
+#endif
+#ifdef COMPILE_OF_GENERIC_LAMBDA // type written out
+  compile([](auto xs) { return xs; });
+#endif
+#ifdef COMPILE_WITH_HOST_PARAMETER // parameters are Acc
+  compile([](int x) { return unit(x); });
+#endif
+}

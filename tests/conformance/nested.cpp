@@ -1,0 +1,81 @@
+// Reductions that depend on a parameter of the scalar function around them.
+#include "tests/support/test.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("a reduction may use the element of the map around it") {
+  for (const int64_t size : boundary_sizes(129)) {
+    const auto xs = iota<int>(shape(size));
+    const auto smaller = [&](const Exp<int>& p) {
+      return the(sum(map([&](const Exp<int>& q) { return q < p; }, xs)));
+    };
+    check(map(smaller, xs), tabulate<int64_t>(size, std::identity{}));
+  }
+}
+
+TEST_CASE("a row of a matrix can be reduced inside generate") {
+  const auto matrix = use(Matrix<int>{{1, 2}, {3, 4}});
+  const auto row_sum = [&](Index i) {
+    return the(
+        sum(backpermute(shape(matrix.extent(1)), [&](Index j) { return ix(i, j); }, matrix)));
+  };
+  check(generate(shape(2), row_sum), {3, 7});
+  check_fails<IndexError>(generate(shape(3), row_sum), {"backpermute", "(2, 0)"});
+}
+
+TEST_CASE("a nested reduction's extent may depend on the parameter") {
+  const auto triangle = [](const Exp<int>& n) { return the(sum(iota<int>(shape(n), 1))); };
+  check(map(triangle, Vector<int>{0, 1, 4, 100}), {0, 1, 10, 5050});
+  check_fails<ShapeError>(map(triangle, Vector<int>{1, -2}), {"iota", "(-2)"});
+}
+
+TEST_CASE("a nested fold keeps its order and uses its seed once") {
+  const auto append = [](const auto& left, const auto& right) {
+    const auto [left_scale, left_digits] = left;
+    const auto [right_scale, right_digits] = right;
+    return std::tuple{left_scale * right_scale, left_digits * right_scale + right_digits};
+  };
+  const auto digits = [&](const Exp<int>& n) {
+    const auto singles = zip(fill(shape(n), 10), iota<int>(shape(n), 1));
+    return the(fold(append, std::tuple{1, 9}, singles));
+  };
+  check(map(digits, Vector<int>{0, 3}), {{1, 9}, {1000, 9123}});
+}
+
+TEST_CASE("a nested reduction stays under its guard") {
+  const auto last = [](const Exp<int>& n) { return the(maximum(iota<int>(shape(n)))); };
+  const Vector<int> lengths{3, 0, -1, 8};
+  check(map([&](const Exp<int>& n) { return cond(n > 0, last(n), -1); }, lengths), {2, -1, -1, 7});
+  check_fails<ShapeError>(map(last, Vector<int>{3, 0}), {"maximum", "empty"});
+}
+
+TEST_CASE("nested reductions nest, in each other and in loops") {
+  const auto table_sum = [](Index n) { return the(sum(sum<0>(iota(shape(n, 3))))); };
+  check(generate(shape(4), table_sum), {0, 3, 15, 36});
+
+  const auto of_sums = [&](Index n) { return the(sum(generate(shape(n), table_sum))); };
+  check(generate(shape(5), of_sums), {0, 0, 3, 18, 54});
+
+  const auto add = [&](Index n, Index total) { return total + table_sum(n); };
+  check(for_loop(0, 4, add, Index(0)), 54);
+}
+
+TEST_CASE("a nested reduction reads through zips and gathers") {
+  const auto weights = use(Vector<int>{1, 10, 100});
+  const auto signal = use(Vector<int>{1, 2, 3, 4, 5});
+  const auto window = [&](Index i) {
+    return the(sum(weights * gather(iota(shape(3), i), signal)));
+  };
+  check(generate(shape(3), window), {321, 432, 543});
+}
+
+TEST_CASE("other array work that depends on a parameter is unsupported") {
+  const auto scattered = [](Index i) { return scatter(Vector<int>{0}, fill(shape(2), i), 1)(1); };
+  check_fails<UnsupportedError>(generate(shape(2), scattered), {"scatter", "for_loop"});
+  const auto stored = [](Index i) { return the(sum(compute(fill(shape(2), i)))); };
+  check_fails<UnsupportedError>(generate(shape(2), stored), {"compute"});
+}
+
+} // namespace
+} // namespace weft::test

@@ -1,0 +1,69 @@
+// weft-tests: the conformance cases, on this machine's back ends.
+//
+//   WEFT_TEST_BACKENDS=cpu,ptx  Only these. One that is unavailable is a failure,
+//   --skip-if-unavailable       or, with this option, an exit with CTest's status for "skipped".
+//   WEFT_TEST_HUGE=1            Also the cases that need more than 4 GiB.
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <limits>
+#include <span>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "tests/support/backends.hpp"
+
+namespace weft::test {
+namespace {
+
+constexpr int exit_skipped = 77;
+
+std::string requested_names() {
+  const char* names = std::getenv("WEFT_TEST_BACKENDS");
+  return names != nullptr ? names : "";
+}
+
+void announce_backends() {
+  for (const Backend& each : backends())
+    std::cout << "testing " << each.name() << " on " << each.device_name() << '\n';
+  if (!requested_names().empty()) return;
+  try {
+    backend("ptx");
+  } catch (const BackendError& error) {
+    std::cout << "SKIPPED the GPU tests: " << error.what() << '\n';
+  }
+}
+
+} // namespace
+
+std::vector<Backend> backends() {
+  static const std::vector<Backend> chosen = [] {
+    if (requested_names().empty()) return available_backends();
+    std::vector<Backend> named;
+    std::istringstream names(requested_names());
+    for (std::string name; std::getline(names, name, ',');) named.push_back(backend(name));
+    return named;
+  }();
+  return chosen;
+}
+
+std::int64_t largest_size() { return std::numeric_limits<std::int64_t>::max(); }
+
+} // namespace weft::test
+
+int main(int argc, char** argv) {
+  try {
+    weft::test::announce_backends();
+  } catch (const weft::BackendError& error) {
+    const std::span arguments(argv, argv + argc);
+    const bool may_skip =
+        std::ranges::count(arguments, std::string_view("--skip-if-unavailable")) != 0;
+    std::cout << (may_skip ? "SKIPPED: " : "FAILED: ") << error.what() << '\n';
+    return may_skip ? weft::test::exit_skipped : EXIT_FAILURE;
+  }
+  return doctest::Context(argc, argv).run();
+}
