@@ -3,7 +3,7 @@ find_package(TBB REQUIRED)
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
 
 # The static libraries, so that libweft.so runs where no LLVM is installed.
-llvm_map_components_to_libnames(llvm_libraries orcjit native nvptx passes linker bitreader ipo)
+llvm_map_components_to_libnames(llvm_libraries orcjit native NVPTX passes linker bitreader ipo)
 add_library(weft_llvm INTERFACE)
 target_include_directories(weft_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(weft_llvm INTERFACE ${llvm_libraries})

@@ -21,5 +21,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_library(weft_warnings INTERFACE)
+# g++ 12 sees a read past the end in the moves of Boost's small_vector, where there is none.
+target_compile_options(weft_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 target_compile_options(weft_warnings INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WERROR}>:-Werror>>)

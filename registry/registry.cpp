@@ -6,7 +6,11 @@
 #include <weft/backend.hpp>
 #include <weft/error.hpp>
 
+#include "backend-llvm-cpu/device.hpp"
+#include "backend-ptx/cuda_gpu.hpp"
+#include "backend-ptx/device.hpp"
 #include "interpreter/interpreter.hpp"
+#include "jit/engine.hpp"
 
 namespace weft {
 namespace {
@@ -17,6 +21,8 @@ std::shared_ptr<ir::Engine> make_engine(std::string_view name, const BackendOpti
                        "; give a positive count, or 0 for all");
   }
   if (name == "interpreter") return interpreter::make_engine();
+  if (name == "cpu") return jit::make_engine(cpu::make_device(options));
+  if (name == "ptx") return jit::make_engine(ptx::make_device(ptx::open_cuda_gpu(options)));
   throw BackendError("there is no back end called \"" + std::string(name) +
                      R"("; the names are "cpu", "ptx" and "interpreter")");
 }

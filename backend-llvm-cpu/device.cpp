@@ -1,0 +1,128 @@
+#include "backend-llvm-cpu/device.hpp"
+
+#include <cstring>
+
+#include <unistd.h>
+
+#include "backend-llvm-cpu/host.hpp"
+#include "backend-llvm-cpu/skeletons.hpp"
+
+namespace weft::cpu {
+namespace {
+
+using compiler::Skeleton;
+
+struct SkeletonHalves {
+  void (*write)(EntryWriter&);
+  void (*run)(Launcher&);
+};
+
+SkeletonHalves halves_of(Skeleton skeleton) {
+  switch (skeleton) {
+    case Skeleton::Map: return {write_map, run_map};
+    case Skeleton::Fold: return {write_fold, run_fold};
+    case Skeleton::Permute: break;
+  }
+  return {write_permute, run_permute};
+}
+
+std::size_t physical_memory() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+/// Runs each kernel as it is launched.
+class CpuQueue final : public jit::Queue {
+public:
+  CpuQueue(Machine machine, const Workers& workers, jit::Pool& pool)
+      : machine_(machine), workers_(workers), pool_(pool) {}
+
+  [[nodiscard]] const void* latch() const override { return &latch_; }
+
+  void launch(const jit::Call& call) override {
+    if (latch_.is_claimed != 0) return;
+    Launcher launcher(call, machine_, workers_, pool_);
+    halves_of(call.profile.skeleton).run(launcher);
+  }
+
+  void read(void* host, const void* device, std::size_t bytes) override {
+    std::memcpy(host, device, bytes);
+  }
+
+  const jit::FailureRecord& wait() override { return record_; }
+
+private:
+  Machine machine_;
+  const Workers& workers_;
+  jit::Pool& pool_;
+  jit::FailureRecord record_;
+  jit::FailureLatch latch_{0, &record_};
+};
+
+class CpuDevice final : public jit::Device {
+public:
+  explicit CpuDevice(const BackendOptions& options)
+      : dialect_(host_dialect(options.fast_math)), workers_(options.threads),
+        machine_{vector_bytes(), workers_.count()},
+        pool_(std::make_shared<jit::Pool>(ir::allocate_host, physical_memory() / 4)) {}
+
+  [[nodiscard]] std::string backend_name() const override { return "cpu"; }
+
+  [[nodiscard]] std::string device_name() const override {
+    return processor_name() + ", " + std::to_string(machine_.threads) +
+           (machine_.threads == 1 ? " thread, " : " threads, ") +
+           std::to_string(8 * machine_.vector_bytes) + "-bit vectors";
+  }
+
+  [[nodiscard]] Stats stats() const override { return {.bytes_in_use = pool_->bytes_in_use()}; }
+
+  ir::Block allocate(std::size_t bytes) override { return pool_->allocate(bytes); }
+
+  ir::Block resident(ir::Buffer& buffer) override {
+    return buffer.bytes() == 0 ? allocate(0) : buffer.on_host();
+  }
+
+  std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {
+    return std::make_shared<ir::Buffer>(std::move(block), bytes);
+  }
+
+  [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
+    const Strategy strategy = choose_strategy(profile, sizes, machine_);
+    return {{.axis = static_cast<std::uint8_t>(strategy == Strategy::FoldAlongRows ? 1 : 0),
+             .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy, machine_))},
+            static_cast<std::uint8_t>(strategy)};
+  }
+
+  jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
+    return compile_for_host(writer_for(kernel, variant), dialect_.is_fast_math);
+  }
+
+  std::string source(const compiler::Kernel& kernel, jit::Variant variant) override {
+    return llvm_ir_for_host(writer_for(kernel, variant), dialect_.is_fast_math);
+  }
+
+  std::unique_ptr<jit::Queue> open_queue() override {
+    return std::make_unique<CpuQueue>(machine_, workers_, *pool_);
+  }
+
+private:
+  [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel, jit::Variant variant) const {
+    return [this, &kernel, variant](jit::Module& module) {
+      EntryWriter writer(module, dialect_, kernel, variant);
+      halves_of(kernel.body.skeleton).write(writer);
+      return writer.names();
+    };
+  }
+
+  jit::Dialect dialect_;
+  Workers workers_;
+  Machine machine_;
+  std::shared_ptr<jit::Pool> pool_;
+};
+
+} // namespace
+
+std::unique_ptr<jit::Device> make_device(const BackendOptions& options) {
+  return std::make_unique<CpuDevice>(options);
+}
+
+} // namespace weft::cpu

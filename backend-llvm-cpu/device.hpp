@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "jit/device.hpp"
+
+namespace weft::cpu {
+
+/// The host's processor: vector code from LLVM, on oneTBB's threads.
+std::unique_ptr<jit::Device> make_device(const BackendOptions& options);
+
+} // namespace weft::cpu

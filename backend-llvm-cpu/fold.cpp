@@ -1,0 +1,148 @@
+// Fold: rows are cut into chunks, and an item of work is one chunk of one tile of rows. If a row
+// is a single chunk, its total is finished at once. Otherwise the chunks' totals go to scratch
+// memory, as a (chunks, rows) matrix, and a second entry point adds them up pairwise.
+//
+// Along a row, a commutative monoid keeps a total in each lane until the chunk ends; any other
+// combiner reduces each strip in order. Across rows, each lane walks its own row, so the order
+// takes care of itself.
+#include "backend-llvm-cpu/skeletons.hpp"
+#include "jit/reduce.hpp"
+
+namespace weft::cpu {
+
+using namespace jit;
+
+namespace {
+
+enum Entries : std::uint8_t { ChunksEntry, MergeEntry };
+
+/// How many strips are added in sequence, at the leaves of the pairwise tree.
+constexpr std::int64_t strips_per_run = 16;
+
+class FoldWriter {
+public:
+  FoldWriter(KernelEmitter& kernel, int lanes)
+      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes), rows_(kernel.extent(0)),
+        length_(kernel.extent(1)), shape_(kernel.read_words<FoldShape<Reg>>()),
+        partials_(kernel.read_leaf_buffers()) {}
+
+  /// Calls `fold_chunk` with the first row of each item's tile, and the number of its chunk.
+  template <class F>
+  void for_each_item(Task task, F fold_chunk) {
+    const Reg tiles = (rows_ + shape_.tile_rows - 1) / shape_.tile_rows;
+    // Items follow the order of memory.
+    const bool is_chunk_first = kernel_.body().folds_innermost;
+    const Reg minor_count = is_chunk_first ? shape_.chunks : tiles;
+    const Var major(task.begin / minor_count);
+    const Var minor(task.begin % minor_count);
+    b_.for_(task.begin, task.end, [&](Reg /*item*/) {
+      const Reg tile = (is_chunk_first ? major : minor).get();
+      fold_chunk(tile * shape_.tile_rows, (is_chunk_first ? minor : major).get());
+      const Reg wraps = minor.get() + 1 == minor_count;
+      minor.set(b_.select(wraps, b_.index(0), minor.get() + 1));
+      major.set(major.get() + b_.cast(Type::I64, wraps));
+    });
+  }
+
+  void along_row(Reg row, Reg chunk) {
+    const Reg begin = chunk * shape_.chunk_length;
+    const Reg end = begin + min(length_ - begin, shape_.chunk_length);
+    const int total_lanes = kernel_.monoids() ? lanes_ : 1;
+    const Reg run_length = b_.index(strips_per_run * lanes_);
+    const PairwiseAccumulator tree(kernel_, total_lanes, b_.boolean(true));
+    b_.for_(begin, end, run_length, [&](Reg first) {
+      const Accumulator run(kernel_, total_lanes);
+      b_.for_(first, min(first + run_length, end), b_.index(lanes_),
+              [&](Reg at) { add_strip(kernel_, run, strip_at({row, at}, 1, lanes_, end)); });
+      tree.add(run.total());
+    });
+    const Regs total = reduce_lanes(kernel_, tree.total(), b_.index(total_lanes));
+    deliver_chunk(strip_at({row}, 0, 1, rows_), chunk, total);
+  }
+
+  void across_rows(Reg first_row, Reg chunk) {
+    const Reg begin = chunk * shape_.chunk_length;
+    const Reg end = begin + min(length_ - begin, shape_.chunk_length);
+    const Reg tile_rows = min(rows_ - first_row, shape_.tile_rows);
+    Pointers totals;
+    for (const Type leaf : kernel_.leaves()) totals.push_back(b_.stack_array(leaf, widest_tile));
+    const auto for_each_strip = [&](const std::function<void(Reg)>& body) {
+      b_.for_(b_.index(0), tile_rows, b_.index(lanes_), body);
+    };
+    for_each_strip([&](Reg k) { store_each(totals, k, kernel_.identities(lanes_)); });
+    b_.for_(begin, end, [&](Reg at) {
+      for_each_strip([&](Reg k) {
+        const Strip strip = strip_at({first_row + k, at}, 0, lanes_, rows_);
+        kernel_.visit(kernel_.body().element, strip, {}, [&](const Regs& values, Reg mask) {
+          const Regs before = load_each(totals, k, lanes_);
+          store_each(totals, k, b_.select(mask, extended(kernel_, before, values, mask, at == begin), before));
+        });
+      });
+    });
+    for_each_strip([&](Reg k) {
+      deliver_chunk(strip_at({first_row + k}, 0, lanes_, rows_), chunk, load_each(totals, k, lanes_));
+    });
+  }
+
+  void merge(Task task) {
+    b_.for_(task.begin, task.end, b_.index(lanes_), [&](Reg row) {
+      const Strip strip = strip_at({row}, 0, lanes_, rows_);
+      const PairwiseAccumulator tree(kernel_, lanes_, b_.first_lanes(strip.count, lanes_));
+      b_.for_(b_.index(0), shape_.chunks,
+              [&](Reg chunk) { tree.add(load_partials(partials_, chunk * rows_ + row, strip)); });
+      kernel_.visit(kernel_.body().finish, strip, tree.total());
+    });
+  }
+
+private:
+  void deliver_chunk(const Strip& rows, Reg chunk, const Regs& totals) {
+    deliver(kernel_, rows, totals, shape_.chunks == 1, partials_, chunk * rows_ + rows.indices[0]);
+  }
+
+  KernelEmitter& kernel_;
+  Builder& b_;
+  int lanes_;
+  Reg rows_;
+  Reg length_;
+  FoldShape<Reg> shape_;
+  Pointers partials_;
+};
+
+int lanes_of_rows(Strategy strategy, int lanes) {
+  return strategy == Strategy::FoldAcrossRows ? lanes : 1;
+}
+
+} // namespace
+
+void write_fold(EntryWriter& writer) {
+  writer.add("fold_chunks", [&](KernelEmitter& kernel, Task task) {
+    FoldWriter fold(kernel, writer.lanes());
+    fold.for_each_item(task, [&](Reg row, Reg chunk) {
+      if (writer.strategy() == Strategy::FoldAlongRows) {
+        fold.along_row(row, chunk);
+      } else {
+        fold.across_rows(row, chunk);
+      }
+    });
+  });
+  writer.add("fold_merge", [&](KernelEmitter& kernel, Task task) {
+    FoldWriter(kernel, lanes_of_rows(writer.strategy(), writer.lanes())).merge(task);
+  });
+}
+
+void run_fold(Launcher& launcher) {
+  const Call& call = launcher.call;
+  const auto [rows, length] = call.sizes;
+  const auto shape = shape_fold(call.profile, call.sizes, launcher.strategy(), launcher.lanes());
+  append_words(call.words, shape);
+  launcher.add_leaf_buffers(call.kernel, shape.chunks > 1 ? shape.chunks * rows : 0);
+
+  const std::int64_t item_size = std::min(rows, shape.tile_rows) * (1 + std::min(length, shape.chunk_length));
+  launcher.run(ChunksEntry, divide(divide_up(rows, shape.tile_rows) * shape.chunks,
+                                   item_size * call.profile.cost, 1, launcher.machine));
+  if (shape.chunks == 1) return;
+  const int lanes = lanes_of_rows(launcher.strategy(), launcher.lanes());
+  launcher.run(MergeEntry, divide(rows, shape.chunks * call.profile.leaf_bytes, lanes, launcher.machine));
+}
+
+} // namespace weft::cpu

@@ -1,0 +1,154 @@
+// Permute: targets and values are computed a strip at a time, and applied lane by lane.
+//
+// When the bins are few beside the elements, each worker updates copies of its own with plain
+// stores, and a last pass merges them into the result. Copies start as the monoid's identity or,
+// where there is none, with a flag that says that they are empty.
+#include <cstring>
+
+#include "backend-llvm-cpu/skeletons.hpp"
+#include "jit/reduce.hpp"
+#include "jit/update.hpp"
+
+namespace weft::cpu {
+
+using namespace jit;
+
+namespace {
+
+enum Entries : std::uint8_t { UpdateEntry, ClearEntry, MergeEntry };
+
+/// Calls `update` for each kept element of the task. `lane_offsets` is added to the targets.
+void for_each_element(KernelEmitter& kernel, Task task, int lanes, bool is_update_short,
+                      Reg lane_offsets, const std::function<void(Reg, const Regs&)>& update) {
+  Builder& b = kernel.builder();
+  b.for_(task.begin, task.end, b.index(lanes), [&](Reg at) {
+    kernel.visit(kernel.body().element, strip_at({at}, 0, lanes, task.end), {}, [&](Regs results, Reg mask) {
+      const Reg keep = b.splat(mask & results[0], lanes);
+      results[0] = lane_offsets;
+      const auto update_lane = [&](const Regs& lane) {
+        update(lane[0] + lane[1], Regs(lane.begin() + 2, lane.end()));
+      };
+      if (!is_update_short || !is_true(mask)) {
+        b.for_each_lane(keep, results, false, update_lane);
+        return;
+      }
+      // Usually all are kept, and then the updates are straight-line code.
+      b.if_(
+          b.any(!keep), [&] { b.for_each_lane(keep, results, false, update_lane); },
+          [&] { b.for_each_lane(b.boolean(true), b.splat(results, lanes), true, update_lane); });
+    });
+  });
+}
+
+void update_plainly(KernelEmitter& kernel, const Pointers& bins, Reg at, const Regs& values) {
+  store_each(bins, at, kernel.combine(values, load_each(bins, at)));
+}
+
+class PrivateWriter {
+public:
+  PrivateWriter(KernelEmitter& kernel, int lanes)
+      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes),
+        shape_(kernel.read_words<PrivateBins<Reg>>()), copies_(kernel.read_leaf_buffers()),
+        is_filled_(kernel.read_buffer(Type::Bool)) {}
+
+  void clear(Task task) {
+    b_.for_(task.begin, task.end, b_.index(lanes_), [&](Reg at) {
+      if (kernel_.monoids()) {
+        store_each(copies_, at, kernel_.identities(lanes_));
+      } else {
+        b_.store(is_filled_ + at, b_.splat(b_.boolean(false), lanes_));
+      }
+    });
+  }
+
+  void update(Task task) {
+    const Reg step = b_.select(shape_.copies == 1, b_.index(0), shape_.stride);
+    const Reg own = task.worker * shape_.copies * shape_.stride;
+    const Reg lane_offsets = own + (b_.iota(Type::I64, lanes_) & (most_copies - 1)) * step;
+    for_each_element(kernel_, task, lanes_, kernel_.monoids().has_value(), lane_offsets,
+                     [&](Reg at, const Regs& values) { add_to_copy(at, values); });
+  }
+
+  void merge(Task task) {
+    const int lanes = kernel_.monoids() ? lanes_ : 1;
+    const Pointers result = kernel_.targets();
+    b_.for_(task.begin, task.end, b_.index(lanes), [&](Reg bin) {
+      const Reg mask = b_.first_lanes(min(task.end - bin, lanes), lanes);
+      const Vars total(load_partials(result, bin, strip_at({bin}, 0, lanes, task.end)));
+      b_.for_(bin, shape_.workers * shape_.copies * shape_.stride, shape_.stride, [&](Reg at) {
+        b_.if_(kernel_.monoids() ? b_.boolean(true) : b_.load(is_filled_ + at),
+               [&] { total.set(kernel_.combine(load_each(copies_, at, lanes), total.get())); });
+      });
+      const Regs totals = total.get();
+      for (std::size_t leaf = 0; leaf != totals.size(); ++leaf)
+        b_.store_masked(result[leaf] + bin, totals[leaf], mask);
+    });
+  }
+
+private:
+  void add_to_copy(Reg at, const Regs& values) {
+    const auto fill = [&] {
+      store_each(copies_, at, values);
+      b_.store(is_filled_ + at, b_.boolean(true));
+    };
+    b_.if_(
+        kernel_.monoids() ? b_.boolean(true) : b_.load(is_filled_ + at),
+        [&] { update_plainly(kernel_, copies_, at, values); }, fill);
+  }
+
+  KernelEmitter& kernel_;
+  Builder& b_;
+  int lanes_;
+  PrivateBins<Reg> shape_;
+  Pointers copies_;
+  Pointer is_filled_;
+};
+
+} // namespace
+
+void write_permute(EntryWriter& writer) {
+  const int lanes = writer.lanes();
+  if (writer.strategy() == Strategy::PermutePrivate) {
+    writer.add("permute", [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).update(task); });
+    writer.add("permute_clear", [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).clear(task); });
+    writer.add("permute_merge", [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).merge(task); });
+    return;
+  }
+  const UpdateKind kind = update_kind(writer.kernel());
+  writer.add("permute", [&](KernelEmitter& kernel, Task task) {
+    const Pointer locks = kernel.read_buffer(Type::U32);
+    const auto update = [&](Reg at, const Regs& values) {
+      if (writer.strategy() == Strategy::PermuteAlone) {
+        update_plainly(kernel, kernel.targets(), at, values);
+      } else {
+        update_shared(kernel, kind, kernel.targets(), at, values, locks);
+      }
+    };
+    const bool is_update_short = writer.strategy() == Strategy::PermuteShared && kind == UpdateKind::Overwrite;
+    for_each_element(kernel, task, lanes, is_update_short, kernel.builder().index(0), update);
+  });
+}
+
+void run_permute(Launcher& launcher) {
+  const Call& call = launcher.call;
+  const Machine machine = launcher.machine;
+  const Division elements = divide_permute(call.profile, call.sizes, launcher.lanes(), machine);
+  if (launcher.strategy() != Strategy::PermutePrivate) {
+    const bool locks = launcher.strategy() == Strategy::PermuteShared && call.profile.update == UpdateKind::Locked;
+    if (void* table = launcher.add_buffer(Type::U32, locks ? lock_count : 0))
+      std::memset(table, 0, ir::bytes_for(Type::U32, lock_count));
+    launcher.run(UpdateEntry, elements);
+    return;
+  }
+  const auto shape = shape_private_bins(call.profile, call.sizes, machine);
+  const std::int64_t copies = shape.workers * shape.copies;
+  const std::int64_t cost = call.profile.leaf_bytes;
+  append_words(call.words, shape);
+  launcher.add_leaf_buffers(call.kernel, copies * shape.stride);
+  launcher.add_buffer(Type::Bool, call.profile.has_monoids ? 0 : copies * shape.stride);
+  launcher.run(ClearEntry, divide(copies * shape.stride, cost, launcher.lanes(), machine));
+  launcher.run(UpdateEntry, elements);
+  launcher.run(MergeEntry, divide(call.sizes.second, copies * cost, launcher.lanes(), machine));
+}
+
+} // namespace weft::cpu

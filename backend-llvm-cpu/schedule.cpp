@@ -1,0 +1,96 @@
+#include "backend-llvm-cpu/schedule.hpp"
+
+#include <algorithm>
+
+namespace weft::cpu {
+namespace {
+
+using compiler::Skeleton;
+using jit::divide_up;
+using jit::round_up;
+
+/// Simple operations, on single elements, that take about as long as waking a thread.
+constexpr std::int64_t task_work = 1 << 19;
+constexpr std::int64_t tasks_per_worker = 32;
+/// What an update of a bin costs beside the vector code that prepares it.
+constexpr std::int64_t update_cost = 16;
+
+constexpr std::int64_t cached_output_bytes = 16 << 20;
+constexpr std::int64_t first_level_cache_bytes = 32 << 10;
+constexpr std::int64_t shortest_vector_row = 16;
+/// Rounding errors grow with this, as a chunk across rows is added up in sequence.
+constexpr std::int64_t longest_run = 128;
+constexpr std::int64_t largest_unrolled_kernel = 200;
+
+Strategy choose_permute(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
+  const auto bins = shape_private_bins(profile, sizes, machine);
+  // Clearing and merging the copies must cost less than the updates do.
+  const bool repays_copies = bins.stride <= sizes.first / (2 * bins.copies * bins.workers);
+  const bool needs_copies = bins.workers > 1 || (bins.copies > 1 && sizes.first >= task_work / update_cost);
+  if (needs_copies && repays_copies && profile.update != jit::UpdateKind::Overwrite)
+    return Strategy::PermutePrivate;
+  return bins.workers == 1 ? Strategy::PermuteAlone : Strategy::PermuteShared;
+}
+
+} // namespace
+
+Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
+  switch (profile.skeleton) {
+    case Skeleton::Map:
+      return sizes.first > cached_output_bytes / profile.stored_bytes ? Strategy::StreamingMap
+                                                                      : Strategy::Map;
+    case Skeleton::Fold: {
+      const bool has_long_rows = sizes.second >= shortest_vector_row || sizes.first == 1;
+      return has_long_rows && (profile.folds_innermost || sizes.first == 1)
+                 ? Strategy::FoldAlongRows
+                 : Strategy::FoldAcrossRows;
+    }
+    case Skeleton::Permute: break;
+  }
+  return choose_permute(profile, sizes, machine);
+}
+
+int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine) {
+  // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
+  int registers = profile.nodes > largest_unrolled_kernel ? 1 : 2;
+  if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2) registers = 4;
+  const int lanes = registers * machine.vector_bytes / profile.widest_data;
+  return std::min(lanes, profile.skeleton == Skeleton::Permute ? 16 : 64);
+}
+
+Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine) {
+  const std::int64_t smallest = round_up(divide_up(task_work, std::max<std::int64_t>(cost, 1)), unit);
+  const auto workers = static_cast<int>(std::clamp<std::int64_t>(items / smallest, 1, machine.threads));
+  return {items, std::max(smallest, items / (workers * tasks_per_worker) / unit * unit), workers};
+}
+
+FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy,
+                                   int lanes) {
+  FoldShape<std::int64_t> shape{longest_run, 0, 1};
+  if (strategy == Strategy::FoldAlongRows) {
+    // Chunks are small enough to share out, but their totals always fit in memory.
+    const std::int64_t length = std::max(task_work / profile.cost, sizes.second >> 20);
+    shape.chunk_length = round_up(std::max<std::int64_t>(length, 1), lanes);
+  } else {
+    // Short rows are read with a stride, so a tile's cache lines must last until its last column.
+    shape.tile_rows = profile.folds_innermost || profile.has_loop ? lanes : widest_tile;
+  }
+  shape.chunks = std::max<std::int64_t>(1, divide_up(sizes.second, shape.chunk_length));
+  return shape;
+}
+
+PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
+  // The padding keeps workers on different cache lines, and copies off the same cache sets.
+  constexpr std::int64_t padding = 64;
+  const bool are_few = sizes.second <= first_level_cache_bytes / (most_copies * profile.leaf_bytes);
+  return {round_up(sizes.second, padding) + padding, are_few ? most_copies : 1,
+          divide_permute(profile, sizes, 1, machine).workers};
+}
+
+Division divide_permute(const jit::Profile& profile, jit::Sizes sizes, int lanes, Machine machine) {
+  Division division = divide(sizes.first, profile.cost + update_cost, 1, machine);
+  division.grain = round_up(division.grain, lanes);
+  return division;
+}
+
+} // namespace weft::cpu

@@ -1,0 +1,57 @@
+// How each skeleton runs on the CPU: pure functions of the kernel, its sizes and the machine.
+#pragma once
+
+#include <cstdint>
+
+#include "backend-llvm-cpu/workers.hpp"
+#include "jit/device.hpp"
+
+namespace weft::cpu {
+
+struct Machine {
+  int vector_bytes = 32;
+  int threads = 1;
+};
+
+enum class Strategy : std::uint8_t {
+  Map,
+  StreamingMap,   ///< Its output is too large for the caches.
+  FoldAlongRows,  ///< The lanes hold neighbours in one row.
+  FoldAcrossRows, ///< Each lane has a row of its own.
+  PermuteAlone,   ///< One thread updates the result.
+  PermutePrivate, ///< Each thread has its own bins, which are merged.
+  PermuteShared,  ///< All threads update the result, atomically.
+};
+
+/// Bounds the rows that a `FoldAcrossRows` keeps totals for at once.
+inline constexpr std::int64_t widest_tile = 2048;
+/// How many copies of few bins each thread keeps, so that equal neighbours do not wait for each other.
+inline constexpr int most_copies = 4;
+
+Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine);
+int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine);
+
+/// Shares out `items` that cost `cost` simple operations each, in whole multiples of `unit`.
+Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine);
+
+Division divide_permute(const jit::Profile& profile, jit::Sizes sizes, int lanes, Machine machine);
+
+/// A fold cuts its rows into chunks, and takes rows a tile at a time. Both set the bracketing, so
+/// neither depends on the number of threads.
+template <class Word>
+struct FoldShape {
+  Word chunk_length;
+  Word chunks;
+  Word tile_rows;
+};
+FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy, int lanes);
+
+template <class Word>
+struct PrivateBins {
+  Word stride; ///< From one copy of the bins to the next.
+  Word copies; ///< For each worker: 1 or `most_copies`.
+  Word workers;
+};
+PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes, Machine machine);
+
+} // namespace weft::cpu

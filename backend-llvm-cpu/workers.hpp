@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "dsl/src/types.hpp"
+
+namespace weft::cpu {
+
+/// A kernel's entry point: it handles the items in [begin, end), as worker number `worker`.
+using Entry = void (*)(const ir::Bits* words, std::int64_t begin, std::int64_t end, std::int64_t worker);
+
+/// How a number of items is shared out.
+struct Division {
+  std::int64_t items = 0;
+  std::int64_t grain = 1; ///< Items in a task.
+  int workers = 1;
+};
+
+/// The threads of one back end.
+class Workers {
+public:
+  /// At most `limit` threads or, if that is 0, all that the process may use.
+  explicit Workers(int limit);
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers();
+
+  [[nodiscard]] int count() const { return count_; }
+
+  /// Runs the tasks, which start in order. No two run at once with the same worker number.
+  void run(void* entry, const ir::Bits* words, Division division) const;
+
+private:
+  struct Arena;
+
+  int count_;
+  std::unique_ptr<Arena> arena_;
+};
+
+} // namespace weft::cpu

@@ -1,0 +1,187 @@
+// A GPU through the CUDA driver: one stream in the device's primary context, which the
+// application's own CUDA code shares.
+#include "backend-ptx/cuda_gpu.hpp"
+
+#include <array>
+#include <limits>
+
+#include <weft/error.hpp>
+
+#include "backend-ptx/driver.hpp"
+#include "backend-ptx/libdevice.hpp"
+#include "backend-ptx/nvptx.hpp"
+
+namespace weft::ptx {
+namespace {
+
+/// Locks need the threads of a warp to make progress apart, as they do from Volta on.
+constexpr int oldest_capability = 70;
+
+/// Makes a context current, and then leaves the caller's as it was.
+class InContext {
+public:
+  explicit InContext(void* context) { Driver::instance().push_context(context); }
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+  ~InContext() {
+    void* popped = nullptr;
+    Driver::instance().pop_context.unchecked(&popped);
+  }
+};
+
+/// Releases a resource. That fails only once the driver has shut down and released it itself.
+auto releaser(void* context, const Driver::Function<void*>& release) {
+  return [context, &release](void* resource) {
+    const Driver& driver = Driver::instance();
+    if (driver.push_context.unchecked(context) != 0) return;
+    release.unchecked(resource);
+    void* popped = nullptr;
+    driver.pop_context.unchecked(&popped);
+  };
+}
+
+int find_device(const Driver& driver, int ordinal) {
+  int count = 0;
+  driver.device_count(&count);
+  if (ordinal < 0 || ordinal >= count) {
+    throw BackendError("ptx: there is no device " + std::to_string(ordinal) + "; this machine has " +
+                       std::to_string(count) + ", numbered from 0");
+  }
+  int device = 0;
+  driver.device(&device, ordinal);
+  return device;
+}
+
+class CudaGpu final : public Gpu {
+public:
+  explicit CudaGpu(const BackendOptions& options)
+      : device_(find_device(driver_, options.device)),
+        compiler_(checked_capability(), read_libdevice(), options.fast_math) {
+    geometry_.multiprocessors = attribute(Driver::MultiprocessorCount);
+    geometry_.blocks_per_multiprocessor = attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
+    driver_.retain_context(&context_, device_);
+    const InContext current(context_);
+    driver_.create_stream(&stream_, Driver::non_blocking_stream);
+  }
+
+  [[nodiscard]] std::string backend_name() const override { return "ptx"; }
+
+  [[nodiscard]] std::string device_name() const override {
+    std::array<char, 256> name{};
+    driver_.device_name(name.data(), static_cast<int>(name.size()), device_);
+    return name.data();
+  }
+
+  [[nodiscard]] const Geometry& geometry() const override { return geometry_; }
+  [[nodiscard]] const jit::Dialect& dialect() const override { return compiler_.dialect(); }
+  [[nodiscard]] const Intrinsics& intrinsics() const override { return PtxCompiler::intrinsics(); }
+  [[nodiscard]] const void* identity() const override { return context_; }
+
+  [[nodiscard]] std::size_t memory_bytes() const override {
+    std::size_t bytes = 0;
+    driver_.device_memory(&bytes, device_);
+    return bytes;
+  }
+
+  std::string source(const jit::ModuleWriter& write) override { return compiler_.compile(write).ptx; }
+
+  jit::Code compile(const jit::ModuleWriter& write) override {
+    const auto [ptx, names] = compiler_.compile(write);
+    const InContext current(context_);
+    std::array<char, 4096> log{};
+    std::array options{Driver::ErrorLog, Driver::ErrorLogSize};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes each option as a pointer.
+    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    void* module = nullptr;
+    try {
+      driver_.load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
+    } catch (const BackendError& error) {
+      throw BackendError(std::string(error.what()) + '\n' + log.data());
+    }
+    jit::Code code{{}, {module, releaser(context_, driver_.unload_module)}};
+    for (const std::string& name : names)
+      driver_.module_function(&code.entries.emplace_back(), module, name.c_str());
+    return code;
+  }
+
+  ir::Block allocate(std::size_t bytes) override {
+    const InContext current(context_);
+    void* address = nullptr;
+    const int result = driver_.allocate.unchecked(&address, bytes);
+    if (result == Driver::out_of_memory)
+      throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes on " + device_name());
+    Driver::check(result, driver_.allocate.name);
+    return {address, releaser(context_, driver_.free)};
+  }
+
+  ir::Block allocate_mapped(std::size_t bytes) override {
+    const InContext current(context_);
+    void* address = nullptr;
+    driver_.allocate_host(&address, bytes, Driver::portable_and_mapped);
+    return {address, releaser(context_, driver_.free_host)};
+  }
+
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    const InContext current(context_);
+    driver_.upload(device, host, bytes, stream_);
+    driver_.synchronize(stream_);
+  }
+
+  void download(void* host, const void* device, std::size_t bytes) override {
+    const InContext current(context_);
+    driver_.download(host, device, bytes, stream_);
+    driver_.synchronize(stream_);
+  }
+
+  void clear(void* device, std::size_t bytes) override {
+    const InContext current(context_);
+    driver_.set_bytes(device, 0, bytes, stream_);
+  }
+
+  void launch(void* entry, Grid grid, std::span<ir::Bits> words) override {
+    if (grid.blocks > std::numeric_limits<int>::max()) {
+      throw UnsupportedError("ptx: an operation needs " + std::to_string(grid.blocks) +
+                             " thread blocks, more than a launch can have; split the array");
+    }
+    boost::container::small_vector<void*, 32> parameters;
+    for (ir::Bits& word : words) parameters.push_back(&word);
+    const InContext current(context_);
+    driver_.launch(entry, static_cast<unsigned>(grid.blocks), 1, 1, grid.block_size, 1, 1,
+                   static_cast<unsigned>(grid.shared_bytes), stream_, parameters.data(), nullptr);
+  }
+
+  void wait() override {
+    const InContext current(context_);
+    driver_.synchronize(stream_);
+  }
+
+private:
+  [[nodiscard]] int attribute(Driver::Attribute which) const {
+    int value = 0;
+    driver_.device_attribute(&value, which, device_);
+    return value;
+  }
+
+  [[nodiscard]] int checked_capability() const {
+    const int major = attribute(Driver::CapabilityMajor);
+    const int minor = attribute(Driver::CapabilityMinor);
+    if (10 * major + minor >= oldest_capability) return 10 * major + minor;
+    throw BackendError("ptx: this GPU has compute capability " + std::to_string(major) + '.' +
+                       std::to_string(minor) + ", and Weft needs 7.0 or later");
+  }
+
+  const Driver& driver_ = Driver::instance();
+  int device_;
+  PtxCompiler compiler_;
+  Geometry geometry_;
+  void* context_ = nullptr;
+  void* stream_ = nullptr;
+};
+
+} // namespace
+
+std::shared_ptr<Gpu> open_cuda_gpu(const BackendOptions& options) {
+  return std::make_shared<CudaGpu>(options);
+}
+
+} // namespace weft::ptx

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "backend-ptx/gpu.hpp"
+
+namespace weft::ptx {
+
+/// The CUDA device `options.device`. `BackendError` says what is missing if it cannot be used.
+std::shared_ptr<Gpu> open_cuda_gpu(const BackendOptions& options);
+
+} // namespace weft::ptx

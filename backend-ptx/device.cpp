@@ -1,0 +1,208 @@
+#include "backend-ptx/device.hpp"
+
+#include <atomic>
+#include <mutex>
+
+#include "backend-ptx/skeletons.hpp"
+
+namespace weft::ptx {
+namespace {
+
+using compiler::Skeleton;
+
+struct SkeletonHalves {
+  void (*write)(EntryWriter&);
+  void (*run)(Launcher&);
+};
+
+SkeletonHalves halves_of(Skeleton skeleton) {
+  switch (skeleton) {
+    case Skeleton::Map: return {write_map, run_map};
+    case Skeleton::Fold: return {write_fold, run_fold};
+    case Skeleton::Permute: break;
+  }
+  return {write_permute, run_permute};
+}
+
+/// The device's pool, and the count of what crosses the bus. Arrays keep it alive.
+class GpuMemory final : public ir::DeviceMemory {
+public:
+  explicit GpuMemory(const std::shared_ptr<Gpu>& gpu)
+      : gpu_(gpu),
+        pool_(std::make_shared<jit::Pool>([gpu](std::size_t bytes) { return gpu->allocate(bytes); },
+                                          gpu->memory_bytes() / 4)) {}
+
+  [[nodiscard]] jit::Pool& pool() const { return *pool_; }
+  [[nodiscard]] const void* address_space() const override { return gpu_->identity(); }
+
+  ir::Block upload(const void* host, std::size_t bytes) override {
+    ir::Block block = pool_->allocate(bytes);
+    if (bytes != 0) gpu_->upload(block.get(), host, bytes);
+    bytes_to_device_ += static_cast<std::int64_t>(bytes);
+    return block;
+  }
+
+  void download(void* host, const void* device, std::size_t bytes) override {
+    if (bytes != 0) gpu_->download(host, device, bytes);
+    bytes_to_host_ += static_cast<std::int64_t>(bytes);
+  }
+
+  [[nodiscard]] Stats stats() const {
+    return {.bytes_to_device = bytes_to_device_,
+            .bytes_to_host = bytes_to_host_,
+            .bytes_in_use = pool_->bytes_in_use()};
+  }
+
+private:
+  std::shared_ptr<Gpu> gpu_;
+  std::shared_ptr<jit::Pool> pool_;
+  std::atomic<std::int64_t> bytes_to_device_ = 0;
+  std::atomic<std::int64_t> bytes_to_host_ = 0;
+};
+
+/// Each run has a latch of its own. Its record is in host memory, so a run that succeeds copies
+/// nothing back, and leaves the latch ready for the next.
+class Latches {
+public:
+  struct Latch {
+    ir::Block on_device;
+    std::shared_ptr<jit::FailureRecord> record;
+  };
+
+  explicit Latches(Gpu& gpu) : gpu_(gpu) {}
+
+  Latch take() {
+    Latch latch = take_idle();
+    if (!latch.record) {
+      latch = {gpu_.allocate(sizeof(jit::FailureLatch)),
+               std::static_pointer_cast<jit::FailureRecord>(gpu_.allocate_mapped(sizeof(jit::FailureRecord)))};
+    } else if (latch.record->site == jit::FailureRecord::no_site) {
+      return latch;
+    }
+    std::construct_at(latch.record.get());
+    const jit::FailureLatch unclaimed{0, latch.record.get()};
+    gpu_.upload(latch.on_device.get(), &unclaimed, sizeof unclaimed);
+    return latch;
+  }
+
+  void give_back(Latch latch) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(latch));
+  }
+
+private:
+  Latch take_idle() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return {};
+    Latch latch = std::move(idle_.back());
+    idle_.pop_back();
+    return latch;
+  }
+
+  Gpu& gpu_;
+  std::mutex mutex_;
+  std::vector<Latch> idle_;
+};
+
+class GpuQueue final : public jit::Queue {
+public:
+  GpuQueue(Gpu& gpu, GpuMemory& memory, Latches& latches)
+      : gpu_(gpu), memory_(memory), latches_(latches), latch_(latches.take()) {}
+
+  ~GpuQueue() override {
+    try {
+      finish();
+      latches_.give_back(std::move(latch_));
+    } catch (const std::exception&) {
+      return; // Only a run that is already throwing has kernels left; its latch is not reused.
+    }
+  }
+
+  [[nodiscard]] const void* latch() const override { return latch_.on_device.get(); }
+
+  void launch(const jit::Call& call) override {
+    is_busy_ = true;
+    Launcher launcher(call, gpu_, memory_.pool());
+    halves_of(call.profile.skeleton).run(launcher);
+  }
+
+  void read(void* host, const void* device, std::size_t bytes) override {
+    memory_.download(host, device, bytes);
+    is_busy_ = false;
+  }
+
+  const jit::FailureRecord& wait() override {
+    finish();
+    return *latch_.record;
+  }
+
+private:
+  void finish() {
+    if (is_busy_) gpu_.wait();
+    is_busy_ = false;
+  }
+
+  Gpu& gpu_;
+  GpuMemory& memory_;
+  Latches& latches_;
+  Latches::Latch latch_;
+  bool is_busy_ = false;
+};
+
+class GpuDevice final : public jit::Device {
+public:
+  explicit GpuDevice(std::shared_ptr<Gpu> gpu)
+      : gpu_(std::move(gpu)), memory_(std::make_shared<GpuMemory>(gpu_)), latches_(*gpu_) {}
+
+  [[nodiscard]] std::string backend_name() const override { return gpu_->backend_name(); }
+  [[nodiscard]] std::string device_name() const override { return gpu_->device_name(); }
+  [[nodiscard]] Stats stats() const override { return memory_->stats(); }
+
+  ir::Block allocate(std::size_t bytes) override { return memory_->pool().allocate(bytes); }
+  ir::Block resident(ir::Buffer& buffer) override { return buffer.on_device(memory_); }
+
+  std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {
+    return std::make_shared<ir::Buffer>(memory_, std::move(block), bytes);
+  }
+
+  [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
+    const Strategy strategy = choose_strategy(profile, sizes, gpu_->geometry());
+    return {{.axis = static_cast<std::uint8_t>(strategy == Strategy::FoldAlongRows ? 1 : 0),
+             .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy)),
+             .needs_alignment = true},
+            static_cast<std::uint8_t>(strategy)};
+  }
+
+  jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
+    return gpu_->compile(writer_for(kernel, variant));
+  }
+
+  std::string source(const compiler::Kernel& kernel, jit::Variant variant) override {
+    return gpu_->source(writer_for(kernel, variant));
+  }
+
+  std::unique_ptr<jit::Queue> open_queue() override {
+    return std::make_unique<GpuQueue>(*gpu_, *memory_, latches_);
+  }
+
+private:
+  [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel, jit::Variant variant) const {
+    return [this, &kernel, variant](jit::Module& module) {
+      EntryWriter writer(module, *gpu_, kernel, variant);
+      halves_of(kernel.body.skeleton).write(writer);
+      return writer.names();
+    };
+  }
+
+  std::shared_ptr<Gpu> gpu_;
+  std::shared_ptr<GpuMemory> memory_;
+  Latches latches_;
+};
+
+} // namespace
+
+std::unique_ptr<jit::Device> make_device(std::shared_ptr<Gpu> gpu) {
+  return std::make_unique<GpuDevice>(std::move(gpu));
+}
+
+} // namespace weft::ptx

@@ -1,0 +1,72 @@
+#include "backend-ptx/driver.hpp"
+
+#include <string>
+
+#include <dlfcn.h>
+
+#include <weft/error.hpp>
+
+namespace weft::ptx {
+namespace {
+
+/// CUDA 12.1, the first to read PTX 8.1.
+constexpr int oldest_version = 12010;
+
+std::string describe(const Driver& driver, int result) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  driver.error_name.unchecked(result, &name);
+  driver.error_text.unchecked(result, &text);
+  if (name == nullptr || text == nullptr) return "error " + std::to_string(result);
+  return std::string(name) + " (" + text + ')';
+}
+
+void require_version(int version) {
+  if (version >= oldest_version) return;
+  throw BackendError("ptx: the NVIDIA driver supports CUDA " + std::to_string(version / 1000) + '.' +
+                     std::to_string(version % 1000 / 10) + "; install one for CUDA 12.1 or later");
+}
+
+Driver load() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw BackendError(std::string("ptx: cannot load the CUDA driver: ") + dlerror() +
+                       "; it needs an NVIDIA GPU, and NVIDIA's driver installed");
+  }
+  const auto resolve = [&](auto& function) {
+    function.unchecked = reinterpret_cast<decltype(function.unchecked)>(dlsym(library, function.name));
+    if (function.unchecked == nullptr)
+      throw BackendError(std::string("ptx: the CUDA driver lacks ") + function.name + "; update it");
+  };
+  Driver d;
+  [&](auto&... functions) { (resolve(functions), ...); }(
+      d.init, d.version, d.error_name, d.error_text, d.device_count, d.device, d.device_name,
+      d.device_attribute, d.device_memory, d.retain_context, d.push_context, d.pop_context,
+      d.create_stream, d.synchronize, d.allocate, d.free, d.allocate_host, d.free_host, d.upload,
+      d.download, d.set_bytes, d.load_module, d.unload_module, d.module_function, d.launch);
+
+  if (const int result = d.init.unchecked(0); result != 0) {
+    throw BackendError("ptx: the CUDA driver did not start: " + describe(d, result) +
+                       "; check that nvidia-smi lists a GPU");
+  }
+  int version = 0;
+  d.version.unchecked(&version);
+  require_version(version);
+  return d;
+}
+
+} // namespace
+
+const Driver& Driver::instance() {
+  static const Driver driver = load();
+  return driver;
+}
+
+void Driver::check(int result, const char* name) {
+  if (result == 0) return;
+  const std::string message = std::string("ptx: ") + name + " failed: " + describe(instance(), result);
+  if (result == out_of_memory) throw OutOfMemoryError(message);
+  throw BackendError(message);
+}
+
+} // namespace weft::ptx

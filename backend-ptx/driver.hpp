@@ -1,0 +1,67 @@
+// The CUDA Driver API, loaded when it is first needed, so that Weft builds and runs without it.
+#pragma once
+
+#include <cstddef>
+
+namespace weft::ptx {
+
+/// Handles and device addresses are all pointer-sized, and are declared as `void*`.
+struct Driver {
+  /// One entry point. Calling it throws `OutOfMemoryError` or `BackendError` if it fails.
+  template <class... Parameter>
+  struct Function {
+    const char* name;
+    int (*unchecked)(Parameter...) = nullptr;
+
+    void operator()(Parameter... arguments) const { check(unchecked(arguments...), name); }
+  };
+
+  enum Attribute : int { // NOLINT(performance-enum-size): the driver takes an int.
+    MultiprocessorCount = 16,
+    ThreadsPerMultiprocessor = 39,
+    CapabilityMajor = 75,
+    CapabilityMinor = 76,
+  };
+  enum JitOption : int { ErrorLog = 5, ErrorLogSize = 6 }; // NOLINT(performance-enum-size)
+  static constexpr int out_of_memory = 2;
+  static constexpr unsigned non_blocking_stream = 1;
+  static constexpr unsigned portable_and_mapped = 3;
+
+  /// `BackendError` if there is no driver, or it has no GPU.
+  static const Driver& instance();
+  static void check(int result, const char* name);
+
+  Function<unsigned> init{"cuInit"};
+  Function<int*> version{"cuDriverGetVersion"};
+  Function<int, const char**> error_name{"cuGetErrorName"};
+  Function<int, const char**> error_text{"cuGetErrorString"};
+
+  Function<int*> device_count{"cuDeviceGetCount"};
+  Function<int*, int> device{"cuDeviceGet"};
+  Function<char*, int, int> device_name{"cuDeviceGetName"};
+  Function<int*, Attribute, int> device_attribute{"cuDeviceGetAttribute"};
+  Function<std::size_t*, int> device_memory{"cuDeviceTotalMem_v2"};
+
+  Function<void**, int> retain_context{"cuDevicePrimaryCtxRetain"};
+  Function<void*> push_context{"cuCtxPushCurrent_v2"};
+  Function<void**> pop_context{"cuCtxPopCurrent_v2"};
+  Function<void**, unsigned> create_stream{"cuStreamCreate"};
+  Function<void*> synchronize{"cuStreamSynchronize"};
+
+  Function<void**, std::size_t> allocate{"cuMemAlloc_v2"};
+  Function<void*> free{"cuMemFree_v2"};
+  Function<void**, std::size_t, unsigned> allocate_host{"cuMemHostAlloc"};
+  Function<void*> free_host{"cuMemFreeHost"};
+  Function<void*, const void*, std::size_t, void*> upload{"cuMemcpyHtoDAsync_v2"};
+  Function<void*, const void*, std::size_t, void*> download{"cuMemcpyDtoHAsync_v2"};
+  Function<void*, unsigned char, std::size_t, void*> set_bytes{"cuMemsetD8Async"};
+
+  Function<void**, const void*, unsigned, JitOption*, void**> load_module{"cuModuleLoadDataEx"};
+  Function<void*> unload_module{"cuModuleUnload"};
+  Function<void**, void*, const char*> module_function{"cuModuleGetFunction"};
+  /// The function; the grid's and the block's three extents; shared bytes; the stream; parameters.
+  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>
+      launch{"cuLaunchKernel"};
+};
+
+} // namespace weft::ptx

@@ -1,0 +1,84 @@
+// All that the GPU skeletons know of the hardware. CUDA is one implementation; the tests have
+// another, which runs the same skeletons on the host.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "jit/builder.hpp"
+#include "jit/device.hpp"
+
+namespace weft::ptx {
+
+struct Geometry {
+  int warp_size = 32;
+  int block_size = 256;           ///< Threads; a power of two.
+  int multiprocessors = 1;
+  int blocks_per_multiprocessor = 8;
+  std::int64_t shared_bytes = 48 << 10; ///< The most that one block may ask for.
+  int longest_run = 32;           ///< How many strips a thread adds up in sequence.
+
+  [[nodiscard]] int warps_per_block() const { return block_size / warp_size; }
+  [[nodiscard]] std::int64_t resident_blocks() const {
+    return std::int64_t{multiprocessors} * blocks_per_multiprocessor;
+  }
+};
+
+/// What a kernel's code can ask of the hardware. Numbers are `Type::I32`.
+class Intrinsics {
+public:
+  virtual ~Intrinsics() = default;
+
+  /// Makes the builder's function an entry point, for blocks of `block_size` threads.
+  virtual void declare_kernel(jit::Builder& builder, int block_size) const = 0;
+  virtual jit::Reg thread(jit::Builder& builder) const = 0;
+  virtual jit::Reg block(jit::Builder& builder) const = 0;
+  /// Every thread of the block must arrive.
+  virtual void barrier(jit::Builder& builder) const = 0;
+  /// The 32-bit `value` of the warp's thread `source`, modulo its size. The whole warp must call.
+  virtual jit::Reg shuffle(jit::Reg value, jit::Reg source) const = 0;
+  /// The block's shared memory, aligned to 16 bytes.
+  virtual jit::Pointer shared_memory(jit::Builder& builder) const = 0;
+};
+
+struct Grid {
+  std::int64_t blocks = 1;
+  int block_size = 1;
+  std::int64_t shared_bytes = 0;
+};
+
+/// Copies and launches take effect in the order of their calls. Safe to call from many threads.
+class Gpu {
+public:
+  virtual ~Gpu() = default;
+
+  [[nodiscard]] virtual std::string backend_name() const = 0;
+  [[nodiscard]] virtual std::string device_name() const = 0;
+  [[nodiscard]] virtual const Geometry& geometry() const = 0;
+  [[nodiscard]] virtual const jit::Dialect& dialect() const = 0;
+  [[nodiscard]] virtual const Intrinsics& intrinsics() const = 0;
+  /// Equal for two objects that stand for the same device.
+  [[nodiscard]] virtual const void* identity() const = 0;
+  [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+
+  virtual jit::Code compile(const jit::ModuleWriter& write) = 0;
+  virtual std::string source(const jit::ModuleWriter& write) = 0;
+
+  virtual ir::Block allocate(std::size_t bytes) = 0;
+  /// Host memory that kernels can write at the same address.
+  virtual ir::Block allocate_mapped(std::size_t bytes) = 0;
+  /// Both copies return when they are complete.
+  virtual void upload(void* device, const void* host, std::size_t bytes) = 0;
+  virtual void download(void* host, const void* device, std::size_t bytes) = 0;
+  virtual void clear(void* device, std::size_t bytes) = 0;
+
+  virtual void launch(void* entry, Grid grid, std::span<ir::Bits> words) = 0;
+  virtual void wait() = 0;
+};
+
+} // namespace weft::ptx

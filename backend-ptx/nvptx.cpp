@@ -1,0 +1,164 @@
+#include "backend-ptx/nvptx.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <weft/error.hpp>
+
+namespace weft::ptx {
+namespace {
+
+using namespace jit;
+using Effects = Builder::Effects;
+
+constexpr const char* triple = "nvptx64-nvidia-cuda";
+constexpr unsigned global_space = 1;
+constexpr unsigned shared_space = 3;
+/// PTX 8.1 raised the room for a kernel's parameters from 4 KiB.
+constexpr std::size_t most_words = 32764 / sizeof(Bits);
+
+class PtxIntrinsics final : public Intrinsics {
+public:
+  void declare_kernel(Builder& builder, int block_size) const override {
+    llvm::Function& function = builder.function();
+    if (function.arg_size() > most_words) {
+      throw UnsupportedError("ptx: one operation uses " + std::to_string(function.arg_size()) +
+                             " arrays, scalars and checks, and a kernel can take " +
+                             std::to_string(most_words) + "; split it with compute");
+    }
+    llvm::LLVMContext& context = function.getContext();
+    for (const auto& [key, value] : {std::pair{"kernel", 1}, std::pair{"maxntidx", block_size}}) {
+      llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
+      function.getParent()->getOrInsertNamedMetadata("nvvm.annotations")->addOperand(llvm::MDNode::get(
+          context, {llvm::ValueAsMetadata::get(&function), llvm::MDString::get(context, key),
+                    llvm::ConstantAsMetadata::get(number)}));
+    }
+  }
+
+  Reg thread(Builder& builder) const override {
+    return builder.call("llvm.nvvm.read.ptx.sreg.tid.x", Type::I32, {}, Effects::None);
+  }
+
+  Reg block(Builder& builder) const override {
+    return builder.call("llvm.nvvm.read.ptx.sreg.ctaid.x", Type::I32, {}, Effects::None);
+  }
+
+  void barrier(Builder& builder) const override {
+    builder.call("llvm.nvvm.barrier.sync", {}, {builder.integer(Type::I32, 0)}, Effects::Any);
+  }
+
+  [[nodiscard]] Reg shuffle(Reg value, Reg source) const override {
+    const Reg whole_warp = like(value, -1);
+    return value.builder->call("llvm.nvvm.shfl.sync.idx.i32", Type::I32,
+                               {whole_warp, value, source, like(value, 31)}, Effects::Any);
+  }
+
+  Pointer shared_memory(Builder& builder) const override {
+    llvm::Module& module = *builder.function().getParent();
+    auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0);
+    llvm::Constant* memory = module.getOrInsertGlobal("shared", type, [&] {
+      auto* global = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::ExternalLinkage,
+                                              nullptr, "shared", nullptr,
+                                              llvm::GlobalValue::NotThreadLocal, shared_space);
+      global->setAlignment(llvm::Align(16));
+      return global;
+    });
+    return {&builder, memory, Type::U8};
+  }
+};
+
+Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
+  static constexpr std::array approximated{Op::Exp, Op::Exp10, Op::Log, Op::Log2, Op::Log10,
+                                           Op::Sin, Op::Cos,   Op::Tan};
+  const Reg model = operands.front();
+  const bool is_single = model.type == Type::F32;
+  const bool is_fast = builder.dialect().is_fast_math && is_single && std::ranges::count(approximated, op) != 0;
+  const std::string name = (is_fast ? "__nv_fast_" : "__nv_") + std::string(ir::name_of(op)) + (is_single ? "f" : "");
+  Reg results = model;
+  for (int k = 0; k != model.lanes; ++k) {
+    Regs lane = operands;
+    for (Reg& operand : lane) operand = builder.lane(operand, builder.index(k));
+    results = builder.with_lane(results, k, builder.call(name, model.type, lane, Effects::None));
+  }
+  return results;
+}
+
+/// The newest that LLVM knows and the GPU can run. The driver translates it for newer ones.
+std::string architecture_for(int capability) {
+  for (const int known : {90, 89, 86, 80, 75})
+    if (capability >= known) return "sm_" + std::to_string(known);
+  return "sm_70";
+}
+
+std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architecture, bool is_fast_math) {
+  static const llvm::Target* const target = [] {
+    const auto lock = lock_llvm_registry();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string problem;
+    return llvm::TargetRegistry::lookupTarget(triple, problem);
+  }();
+  llvm::TargetOptions options;
+  // Strict also makes each instruction name its rounding, which stops ptxas from fusing it.
+  options.AllowFPOpFusion = is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(triple, architecture, "+ptx81", options, std::nullopt));
+}
+
+/// Links the functions that the module calls, and no others, to be inlined.
+void link_libdevice(llvm::Module& module, const std::string& bitcode) {
+  const auto is_missing = [](const llvm::Function& f) { return f.getName().starts_with("__nv_"); };
+  if (std::ranges::none_of(module, is_missing)) return;
+  auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
+  if (!library)
+    throw BackendError("ptx: cannot read libdevice: " + llvm::toString(library.takeError()));
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  const auto make_private = [](llvm::Module& linked, const llvm::StringSet<>& names) {
+    for (const auto& name : names) {
+      llvm::GlobalValue* value = linked.getNamedValue(name.getKey());
+      if (value == nullptr || value->isDeclaration()) continue;
+      value->setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+  };
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded, make_private))
+    throw BackendError("ptx: cannot link libdevice");
+}
+
+} // namespace
+
+PtxCompiler::PtxCompiler(int capability, std::string libdevice, bool is_fast_math)
+    : architecture_(architecture_for(capability)), libdevice_(std::move(libdevice)),
+      dialect_{.is_simt = true,
+               .spreads_words = true,
+               .global_address_space = global_space,
+               .is_fast_math = is_fast_math,
+               .call_library = call_libdevice,
+               // LLVM's own fences abort this target.
+               .fence = [](Builder& builder) { builder.assembly("fence.acq_rel.gpu;"); }} {}
+
+const Intrinsics& PtxCompiler::intrinsics() {
+  static const auto* const instance = new PtxIntrinsics;
+  return *instance;
+}
+
+PtxCompiler::Output PtxCompiler::compile(const ModuleWriter& write) const {
+  const auto machine = make_machine(architecture_, dialect_.is_fast_math);
+  Module module(*machine);
+  std::vector<std::string> entries = write(module);
+  link_libdevice(module.llvm(), libdevice_);
+  module.optimise();
+  return {module.assembly(), std::move(entries)};
+}
+
+} // namespace weft::ptx

@@ -1,0 +1,46 @@
+// How each skeleton runs on the GPU: pure functions of the kernel, its sizes and the geometry.
+#pragma once
+
+#include <cstdint>
+
+#include "backend-ptx/gpu.hpp"
+
+namespace weft::ptx {
+
+enum class Strategy : std::uint8_t {
+  Map,
+  FoldAlongRows,  ///< A warp, or a few, for each chunk of a row.
+  FoldAcrossRows, ///< A thread for each chunk of a strip of rows.
+  PermuteGlobal,  ///< Straight into the result.
+  PermuteShared,  ///< Into bins in shared memory, which each block adds to the result.
+};
+
+Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry);
+/// How many neighbouring elements a thread takes at once.
+int choose_lanes(const jit::Profile& profile, Strategy strategy);
+int choose_block_size(Strategy strategy, const Geometry& geometry);
+
+/// One level of a fold: it turns rows of `length` into rows of `chunks`.
+template <class Word>
+struct FoldLevel {
+  Word length;
+  Word chunks;
+  Word span;  ///< The elements of a row that one warp, or one thread, takes.
+  Word group; ///< Along rows: how many warps of a block share a chunk, as a power of two.
+};
+FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lanes, const Geometry& geometry);
+Grid fold_grid(std::int64_t rows, FoldLevel<std::int64_t> level, Strategy strategy, int lanes,
+               const Geometry& geometry);
+
+template <class Word>
+struct SharedBins {
+  Word copy_bits; ///< Each bin has 2 to the power of this many copies, side by side.
+  Word slots;     ///< Room for all of them: a multiple of 16.
+  Word blocks;
+};
+SharedBins<std::int64_t> shape_shared_bins(const jit::Profile& profile, jit::Sizes sizes, int lanes,
+                                           const Geometry& geometry);
+/// A bin in shared memory: its leaves and, without monoids, a word for its lock.
+std::int64_t shared_bin_bytes(const jit::Profile& profile);
+
+} // namespace weft::ptx

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "backend-ptx/gpu.hpp"
+
+namespace weft::ptx {
+
+/// One thread's view of the grid, in the code being written. Numbers are `Type::I64`.
+class Thread {
+public:
+  Thread(jit::Builder& builder, const Intrinsics& intrinsics, int warp_size, int block_size);
+
+  [[nodiscard]] int warp_size() const { return warp_size_; }
+  [[nodiscard]] int block_size() const { return block_size_; }
+
+  [[nodiscard]] jit::Reg block() const { return block_; }
+  [[nodiscard]] jit::Reg in_block() const { return in_block_; }
+  [[nodiscard]] jit::Reg in_grid() const { return block_ * block_size_ + in_block_; }
+  [[nodiscard]] jit::Reg in_warp() const { return in_block_ & (warp_size_ - 1); }
+  [[nodiscard]] jit::Reg warp_in_block() const;
+
+  void barrier() const { intrinsics_.barrier(builder_); }
+  /// The values of the warp's thread `source`. The whole warp must call.
+  [[nodiscard]] jit::Regs shuffle(jit::Regs values, jit::Reg source) const;
+
+  /// The next arrays of shared memory, of `count` elements each; that is a multiple of 16.
+  jit::Pointers shared_arrays(const ir::Types& types, jit::Reg count);
+
+private:
+  jit::Builder& builder_;
+  const Intrinsics& intrinsics_;
+  int warp_size_;
+  int block_size_;
+  jit::Reg block_;
+  jit::Reg in_block_;
+  jit::Reg shared_used_;
+};
+
+} // namespace weft::ptx

@@ -1,0 +1,17 @@
+#include "compiler/compile.hpp"
+
+#include "compiler/passes.hpp"
+
+namespace weft::compiler {
+
+Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted) {
+  ir::verify(program);
+  Plan plan = stage_arrays(program, place_arrays(program), is_promoted);
+  drop_dead_stores(plan);
+  extract_kernels(plan);
+  add_lifetimes(plan);
+  keep_host_values(plan);
+  return plan;
+}
+
+} // namespace weft::compiler

@@ -1,0 +1,251 @@
+// Decides which arrays are fused into their readers.
+//
+// Going from producers to consumers, each array's element gets a cost, which includes that of its
+// producers. Going back, each array collects the accesses that its readers make, where an access
+// is a kernel and a way of indexing from it. A `Generate` is fused if it only moves indices, if it
+// has one access that meets each element once, or if it is cheap enough to compute again; its own
+// reads then inherit its accesses. Anything else is stored, and starts a kernel.
+#include "compiler/fusion.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_set>
+
+namespace weft::compiler {
+namespace {
+
+using ir::Node;
+using ir::Op;
+
+// Costs are in simple operations.
+constexpr int cheap_element = 12;
+constexpr int affordable_repeats = 24;
+constexpr int unbounded_cost = 1000;
+
+// Sizes are in nodes. The overheads bound the depth of inlining and the number of buffers.
+constexpr std::size_t largest_kernel = 2048;
+constexpr std::size_t size_of_array = 4;
+constexpr std::size_t size_of_buffer = 16;
+
+int cost_of(const Node& node) {
+  if (node.as<ir::Loop>() != nullptr || node.as<ir::Fold>() != nullptr) return unbounded_cost;
+  const auto* apply = node.as<ir::Apply>();
+  if (apply == nullptr) return 0;
+  if (ir::is_library_call(apply->op)) return 2 * cheap_element;
+  return apply->op == Op::Div || apply->op == Op::Rem || apply->op == Op::Sqrt ? 4 : 1;
+}
+
+/// Adds the variables that can be told from the value of `index`, looking a few nodes deep.
+void add_recoverable(const Node& index, std::set<const Node*>& variables, int depth = 8) {
+  if (depth == 0 || !index.is_nested) return;
+  const auto follow = [&](const ir::Expr& part) { add_recoverable(*part, variables, depth - 1); };
+  if (index.as<ir::Variable>() != nullptr) variables.insert(&index);
+  if (const auto* require = index.as<ir::Require>()) follow(require->value);
+  if (const auto* ravel = index.as<ir::Ravel>()) std::ranges::for_each(ravel->index, follow);
+  if (const auto* unravel = index.as<ir::Unravel>()) follow(unravel->position);
+  if (const auto* apply = index.as<ir::Apply>()) {
+    const bool is_linear = apply->op == Op::Add || apply->op == Op::Sub || apply->op == Op::Mul;
+    if (is_linear && std::ranges::count(apply->operands, true, &Node::is_nested) == 1)
+      std::ranges::for_each(apply->operands, follow);
+  }
+}
+
+std::vector<const Node*> nodes_of(const ir::Exprs& exprs) {
+  std::vector<const Node*> nodes;
+  for (const ir::Expr& expr : exprs) nodes.push_back(expr.get());
+  return nodes;
+}
+
+/// The variables of each space that an array's kernels run over, the main one first.
+std::vector<std::vector<const Node*>> index_variables(const Node& array) {
+  std::vector<std::vector<const Node*>> spaces;
+  std::visit(
+      [&](const auto& form) {
+        if constexpr (requires { form.space; }) spaces.push_back(nodes_of(form.space.index));
+        if constexpr (requires { form.defaults; })
+          spaces.push_back(nodes_of(form.defaults.space.index));
+      },
+      array.form);
+  return spaces;
+}
+
+/// One array's reads of another at one index.
+struct Reading {
+  const Node* source;
+  std::vector<const Node*> index; ///< Empty for the reader's own index.
+  bool is_checked;
+  bool is_once;
+
+  friend auto operator<=>(const Reading&, const Reading&) = default;
+};
+
+/// Stands for whichever kernels use a read that depends on no index.
+constexpr const Node* any_kernel = nullptr;
+
+struct Access {
+  const Node* kernel;
+  int route; ///< Equal for accesses that lowering merges.
+  bool is_once;
+
+  friend auto operator<=>(const Access&, const Access&) = default;
+};
+
+struct Summary {
+  std::set<Reading> readings;
+  std::size_t size = size_of_array;
+  int cost = 0;
+  bool is_view = false;
+  std::set<Access> accesses;
+};
+
+class Placer {
+public:
+  explicit Placer(const ir::Program& program) : program_(program) {
+    for (const ir::ArrayExpr& result : program.results())
+      placements_[result.get()] = Placement::Result;
+  }
+
+  Placements place() && {
+    std::vector<const Node*> arrays;
+    for (const Node* node : program_.nodes()) {
+      if (node->is_nested) continue;
+      if (node->is_array()) {
+        summarise(*node);
+        arrays.push_back(node);
+      } else if (const auto* read = node->as<ir::Read>()) {
+        summaries_[read->array.get()].accesses.insert({any_kernel, 0, false});
+      }
+    }
+    for (auto array = arrays.rbegin(); array != arrays.rend(); ++array) place(**array);
+    return std::move(placements_);
+  }
+
+private:
+  void summarise(const Node& array) {
+    Summary& summary = summaries_[&array];
+    const auto* generate = array.as<ir::Generate>();
+    if (generate == nullptr) placements_.try_emplace(&array, Placement::Primitive);
+    if (generate != nullptr && generate->must_store)
+      placements_[&array] = Placement::Requested;
+
+    std::vector<const Node*> body;
+    std::unordered_set<const Node*> seen;
+    const auto reach = [&](const Node& node) {
+      if (node.is_nested && seen.insert(&node).second) body.push_back(&node);
+    };
+    ir::for_each_operand(array, reach);
+    for (std::size_t next = 0; next != body.size(); ++next) {
+      const Node& node = *body[next];
+      ir::for_each_operand(node, reach);
+      summary.cost = std::min(unbounded_cost, summary.cost + cost_of(node));
+      const auto* read = node.as<ir::Read>();
+      if (read != nullptr && !read->array->is_nested) summary.readings.insert(reading(array, *read));
+    }
+
+    summary.size += body.size();
+    const Node* last_source = nullptr;
+    for (const Reading& each : summary.readings) {
+      const bool is_stored = placements_.contains(each.source);
+      summary.cost = std::min(unbounded_cost, summary.cost + (is_stored ? 1 : summaries_[each.source].cost));
+      if (is_stored && std::exchange(last_source, each.source) != each.source)
+        summary.size += size_of_buffer;
+    }
+    if (generate == nullptr) return;
+    // Work that depends on no index is repeated too, unless it is an array's only element.
+    if (generate->space.index.empty() && has_costly_constant(generate->element))
+      summary.cost = unbounded_cost;
+    summary.is_view = summary.readings.size() == 1 && only_reads(generate->element) &&
+                      std::ranges::all_of(body, [](const Node* n) { return cost_of(*n) <= 4; });
+  }
+
+  static bool only_reads(const ir::Exprs& element) {
+    return std::ranges::all_of(element, [](const ir::Expr& e) { return e->as<ir::Read>() != nullptr; });
+  }
+
+  static bool has_costly_constant(const ir::Exprs& element) {
+    std::vector<const Node*> pending = nodes_of(element);
+    int cost = 0;
+    while (!pending.empty() && cost <= cheap_element) {
+      const Node& node = *pending.back();
+      pending.pop_back();
+      cost += cost_of(node);
+      if (node.as<ir::Read>() == nullptr && node.as<ir::ExtentOf>() == nullptr)
+        ir::for_each_operand(node, [&](const Node& operand) { pending.push_back(&operand); });
+    }
+    return cost > cheap_element;
+  }
+
+  static Reading reading(const Node& reader, const ir::Read& read) {
+    Reading result{read.array.get(), nodes_of(read.index), read.is_checked, false};
+    std::set<const Node*> recoverable;
+    for (const ir::Expr& index : read.index) add_recoverable(*index, recoverable);
+    const auto spaces = index_variables(reader);
+    for (const std::vector<const Node*>& own : spaces)
+      result.is_once |= recoverable == std::set(own.begin(), own.end());
+    if (result.index == spaces.front()) result.index.clear();
+    return result;
+  }
+
+  [[nodiscard]] Placement choose(const Summary& summary) {
+    const auto count = std::ssize(summary.accesses);
+    const bool is_computed_once = count == 1 && summary.accesses.begin()->is_once;
+    const bool is_cheap =
+        summary.cost <= cheap_element && summary.cost * (count - 1) <= affordable_repeats;
+    if (!summary.is_view && !is_computed_once && !is_cheap) return Placement::ReadRepeatedly;
+    std::map<const Node*, std::size_t> growth;
+    for (const Access& access : summary.accesses) growth[access.kernel] += summary.size;
+    for (const auto& [kernel, size] : growth) {
+      if (kernel_sizes_[kernel] + size <= largest_kernel) continue;
+      if (kernel == any_kernel) kernel_sizes_[any_kernel] = 0;
+      return Placement::KernelFull;
+    }
+    for (const auto& [kernel, size] : growth) kernel_sizes_[kernel] += size;
+    return Placement::Fused;
+  }
+
+  void place(const Node& array) {
+    Summary& summary = summaries_[&array];
+    if (!placements_.contains(&array)) placements_[&array] = choose(summary);
+    if (placements_[&array] != Placement::Fused) {
+      summary.accesses = {{&array, 0, true}};
+      kernel_sizes_[&array] = summary.size;
+    }
+    for (const Reading& each : summary.readings) {
+      for (const Access& access : summary.accesses) {
+        summaries_[each.source].accesses.insert(
+            {access.kernel, route_through(access.route, each), access.is_once && each.is_once});
+      }
+    }
+  }
+
+  int route_through(int route, const Reading& reading) {
+    if (reading.index.empty() && !reading.is_checked) return route;
+    const auto next = static_cast<int>(routes_.size()) + 1;
+    return routes_.try_emplace({route, reading.index}, next).first->second;
+  }
+
+  const ir::Program& program_;
+  Placements placements_;
+  std::unordered_map<const Node*, Summary> summaries_;
+  std::unordered_map<const Node*, std::size_t> kernel_sizes_;
+  std::map<std::pair<int, std::vector<const Node*>>, int> routes_;
+};
+
+} // namespace
+
+std::string_view reason_for(Placement placement) {
+  switch (placement) {
+    case Placement::Fused: return "fused";
+    case Placement::Result: return "it is a result";
+    case Placement::Requested: return "compute asks for it";
+    case Placement::Primitive: return "its elements cannot be computed one at a time";
+    case Placement::ReadRepeatedly: return "it is costly and read more than once";
+    case Placement::KernelFull: break;
+  }
+  return "its reader's kernel is full";
+}
+
+Placements place_arrays(const ir::Program& program) { return Placer(program).place(); }
+
+} // namespace weft::compiler

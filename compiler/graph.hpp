@@ -1,0 +1,149 @@
+// The compiler's scalar code: a graph of primitive values in which equal nodes are one node.
+//
+// A node is made after its operands, so ascending order is a topological order. Lowering leaves
+// the graph lazy, like the IR. `make_strict` then turns guards and checks into ordinary values,
+// after which every node but a loop is safe to evaluate whether it is needed or not.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include <boost/container/small_vector.hpp>
+
+#include "dsl/src/failure.hpp"
+#include "dsl/src/types.hpp"
+
+namespace weft::compiler {
+
+using ir::Bits;
+using ir::ensure;
+using ir::Op;
+using ir::Overloaded;
+using ir::Type;
+using ir::Types;
+
+/// A node's position in its graph.
+enum class Value : std::uint32_t {};
+using Values = std::vector<Value>;
+constexpr std::size_t position(Value value) { return static_cast<std::size_t>(value); }
+
+/// A buffer's position in its plan or, in an extracted kernel, among the kernel's buffers.
+using BufferId = std::uint32_t;
+
+enum class Kind : std::uint8_t {
+  Constant, ///< `immediate` is the value.
+  Symbol,   ///< Known to the host when the plan runs.
+  Site,     ///< The number, `immediate`, of a check. It stays out of kernels, so plans share them.
+  Argument, ///< A kernel's scalar argument number `immediate`.
+  Variable, ///< Bound by a function or a loop.
+  Apply,    ///< `op`, which is total. `immediate` is `exact` or 0.
+  Ravel,    ///< (index…, extents…)
+  Unravel,  ///< (position, extents…), for axis `immediate`.
+  Load,     ///< (offset, valid) from buffer `immediate`. Any value at all unless `valid`.
+  Require,  ///< (holds, value, site, details…). Only in lazy code.
+  Loop,     ///< See `Loop`.
+  Project,  ///< (loop): leaf `immediate` of its final state or, one past them, whether it failed.
+};
+
+/// Marks integer arithmetic or a cast that does not wrap.
+inline constexpr std::uint64_t exact = 1;
+
+struct Node {
+  Kind kind = Kind::Constant;
+  Type type = Type::Bool;
+  Op op = Op::Add;
+  std::uint64_t immediate = 0;
+  boost::container::small_vector<Value, 3> operands = {};
+
+  [[nodiscard]] bool is(Op other) const { return kind == Kind::Apply && op == other; }
+  [[nodiscard]] std::span<const Value> operands_from(std::size_t first) const {
+    return {operands.data() + first, operands.size() - first};
+  }
+  friend bool operator==(const Node&, const Node&) = default;
+};
+
+/// What holds for a node, given what it depends on.
+struct Traits {
+  bool is_fallible = false; ///< There is a `Require` in it.
+  bool has_loop = false;
+  bool is_host = false; ///< The host can evaluate it: a symbol, or integer arithmetic on those.
+};
+
+/// A failure as strict values. If `failed`, `site` says which check, and `details` fill its holes.
+struct Failure {
+  Value failed;
+  Value site;
+  Values details;
+};
+
+/// The operands of a loop node, by name. It runs only where `guard` holds:
+///   for (state = initial, counter = first; counter < limit && test; state = next, ++counter)
+/// and a trip with a `failure` reports it and ends the loop.
+struct Loop {
+  Value guard;
+  Value first;
+  Value limit;
+  Values initial;
+  Value counter;
+  Values state;
+  Value test;
+  Values next;
+  Failure failure;
+
+  static Loop decode(const Node& node);
+  [[nodiscard]] Node encode() const;
+};
+
+/// A loop node's operands that are evaluated before its first trip.
+std::span<const Value> entry_operands(const Node& loop);
+
+class Graph {
+public:
+  [[nodiscard]] const Node& operator[](Value value) const { return nodes_[position(value)]; }
+  [[nodiscard]] Traits traits(Value value) const { return traits_[position(value)]; }
+  [[nodiscard]] Type type(Value value) const { return (*this)[value].type; }
+  [[nodiscard]] std::size_t size() const { return nodes_.size(); }
+
+  /// The value of an integer or bool constant.
+  [[nodiscard]] std::optional<std::int64_t> integer(Value value) const;
+
+  /// A value equal to `node`, simplified and shared.
+  Value make(const Node& node);
+  /// A node that is unlike every other.
+  Value fresh(Kind kind, Type type);
+
+  Value constant(Type type, Bits bits) { return make({Kind::Constant, type, {}, bits}); }
+  Value integer(Type type, std::int64_t value) {
+    return constant(type, ir::integer_bits(type, value));
+  }
+  Value index(std::int64_t value) { return integer(Type::I64, value); }
+  Value boolean(bool value) { return constant(Type::Bool, value ? 1 : 0); }
+
+  Value apply(Op op, Value a, Value b, std::uint64_t flags = 0);
+  Value cast(Type type, Value value, std::uint64_t flags = 0);
+  Value select(Value condition, Value if_true, Value if_false);
+  Value negation(Value condition) { return apply(Op::Xor, condition, boolean(true)); }
+  Value product(std::span<const Value> factors);
+  Value ravel(std::span<const Value> index, std::span<const Value> extents);
+  Values unravel(Value at, std::span<const Value> extents);
+  Value load(Type type, BufferId buffer, Value offset, Value valid);
+  Value project(Value loop, std::size_t leaf);
+  Failure no_failure() { return {boolean(false), integer(Type::I32, 0), {}}; }
+
+private:
+  struct NodeHash {
+    std::size_t operator()(const Node& node) const;
+  };
+
+  Value append(const Node& node);
+
+  std::deque<Node> nodes_; // References to nodes outlive the making of others.
+  std::vector<Traits> traits_;
+  std::unordered_map<Node, Value, NodeHash> shared_;
+};
+
+} // namespace weft::compiler

@@ -1,0 +1,111 @@
+// Kernels: a parallel skeleton, and the scalar functions that fill it in.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/graph.hpp"
+
+namespace weft::compiler {
+
+struct Store {
+  BufferId buffer;
+  Value offset;
+  Value value;
+  Value keep;
+};
+
+/// Scalar code that may also use its kernel's `indices`. Its stores follow all of its loads.
+struct Function {
+  Values parameters = {};
+  Values results = {};
+  std::vector<Store> stores = {};
+  std::optional<Failure> failure = {}; ///< Set by `make_strict` if the function can fail.
+
+  /// Calls `f` on a reference to each value that a call of the function delivers.
+  template <class Self, class F>
+  static void for_each_output(Self& self, F f) {
+    for (auto& result : self.results) f(result);
+    for (auto& store : self.stores)
+      for (auto* part : {&store.keep, &store.offset, &store.value}) f(*part);
+    if (!self.failure) return;
+    f(self.failure->failed);
+    f(self.failure->site);
+    for (auto& detail : self.failure->details) f(detail);
+  }
+
+  [[nodiscard]] Values outputs() const;
+};
+
+enum class Skeleton : std::uint8_t {
+  /// extents = {size}. Calls `element` at each position, for its stores.
+  Map,
+  /// extents = {rows, length}. For each row, combines `element` over the length, in order, and
+  /// passes the total to `finish`, which ignores it if the row is empty.
+  Fold,
+  /// extents = {size, bins}. At each position `element` gives (keep, target, leaves…), and if
+  /// `keep`, targets[target] = combine(leaves, targets[target]).
+  Permute,
+};
+
+/// A kernel's parts, as values of some graph.
+struct KernelBody {
+  Skeleton skeleton = Skeleton::Map;
+  Values extents = {};
+  Values indices = {}; ///< A variable that runs over each of the first extents.
+  Function element = {};
+  Function combine = {}; ///< From the left operand's leaves, then the right's, to the result's.
+  Function finish = {};
+  std::vector<BufferId> targets = {};
+  bool folds_innermost = true; ///< A row's elements are neighbours in the array.
+
+  template <class Self>
+  static auto functions(Self& self) {
+    return std::array{&self.element, &self.combine, &self.finish};
+  }
+};
+
+/// Says that the index which the lanes run along is `row * width + column`. Lanes that lie in one
+/// row then share `row`, and count up in `column`, with no division for each.
+struct RowSplit {
+  Value width;
+  Value row;
+  Value column;
+  bool is_aligned; ///< `width` is a multiple of the lane count.
+};
+
+/// The values that an index or a loop's counter takes: from `first` up to `limit`.
+struct Range {
+  Value first;
+  Value limit;
+};
+
+/// A strict kernel with its own graph. Nothing in it depends on the plan that it came from.
+struct Kernel {
+  Graph graph;
+  KernelBody body;
+  Types arguments; ///< The first are the extents.
+  Types buffers;
+  std::unordered_map<Value, Range> ranges; ///< For `analyse`; a bound precedes its variable.
+  std::optional<RowSplit> row_split; ///< Set by `specialise`.
+
+  /// The types of what `combine` combines.
+  [[nodiscard]] Types leaves() const;
+};
+
+/// The buffers that a kernel reads or updates, and those that it writes, each listed once.
+std::vector<BufferId> buffers_read(const Graph& graph, const KernelBody& body);
+std::vector<BufferId> buffers_written(const KernelBody& body);
+
+/// Replaces every value of `body`, in an order that depends on its structure alone.
+void replace_values(KernelBody& body, const std::function<Value(Value)>& replacement);
+
+/// Equal for two kernels exactly if they are the same code.
+std::string fingerprint(const Kernel& kernel);
+
+} // namespace weft::compiler

@@ -1,0 +1,227 @@
+// Three copies of the kernel, each of which the graph simplifies as it is made:
+//  1. Proven checks become true, and ravels cancel the unravels that they invert.
+//  2. The remaining ones become arithmetic, and 64-bit integers narrow where they can. A narrow
+//     value is kept as a 32-bit one under a widening cast, which its narrow users look through.
+//  3. What is no longer used is left behind, so that equal variants have equal fingerprints.
+#include "compiler/specialise.hpp"
+
+#include <algorithm>
+
+#include "compiler/walk.hpp"
+
+namespace weft::compiler {
+namespace {
+
+Kernel with_body(const Kernel& model, Graph graph, KernelBody body, std::optional<RowSplit> split) {
+  return {std::move(graph), std::move(body), model.arguments, model.buffers, {}, split};
+}
+
+/// The kernel after step 1, and the facts of its nodes.
+struct Proven {
+  Graph graph;
+  KernelBody body;
+  std::unordered_map<Value, Fact> facts;
+};
+
+Proven apply_proofs(const Kernel& kernel, const Facts& facts) {
+  Proven proven{{}, kernel.body, {}};
+  Graph& graph = proven.graph;
+  Rewriter copy(kernel.graph, graph, {}, [&](Value old, Node node) {
+    const Fact fact = facts[position(old)];
+    if (fact.is_true) return graph.boolean(true);
+    if (fact.is_inverse) {
+      const std::size_t rank = node.operands.size() / 2;
+      for (std::size_t axis = 0; axis != rank; ++axis) {
+        const Node& index = graph[node.operands[axis]];
+        const Node& old_index = kernel.graph[kernel.graph[old].operands[axis]];
+        if (index.kind == Kind::Unravel && old_index.kind == Kind::Unravel && index.immediate != 0)
+          node.operands[rank + axis] = index.operands[1 + index.immediate];
+      }
+    }
+    const std::size_t known = graph.size();
+    const Value value = copy.copy(old, node);
+    // A value that was there already has facts of its own.
+    if (position(value) >= known || !proven.facts.contains(value)) proven.facts[value] = fact;
+    return value;
+  });
+  replace_values(proven.body, std::ref(copy));
+  return proven;
+}
+
+class Narrowing {
+public:
+  Narrowing(const Proven& proven, Vectorisation how)
+      : proven_(proven), from_(proven.graph), how_(how),
+        copy_(from_, graph_, {}, [this](Value old, const Node& node) { return rebuild(old, node); }) {}
+
+  Kernel finish(const Kernel& model) && {
+    KernelBody body = proven_.body;
+    replace_values(body, std::ref(copy_));
+    for (Value& index : body.indices) index = unwidened(index);
+    for (Function* function : KernelBody::functions(body))
+      for (Store& store : function->stores) store.offset = unwidened(store.offset);
+    return with_body(model, std::move(graph_), std::move(body), split_);
+  }
+
+private:
+  [[nodiscard]] Fact fact(Value old) const {
+    const auto known = proven_.facts.find(old);
+    return known == proven_.facts.end() ? Fact{} : known->second;
+  }
+
+  [[nodiscard]] bool fits(Value old) const {
+    const Node& node = from_[old];
+    const bool is_widened = node.is(Op::Cast) && from_.type(node.operands[0]) == Type::I32;
+    return fact(old).is_narrow || (is_widened && how_.allows_narrowing);
+  }
+
+  Value widened(Value value) { return graph_.cast(Type::I64, value); }
+  Value as(Type type, Value value) { return graph_.cast(type, value, exact); }
+
+  /// The 32-bit value that `value` widens, or else `value`.
+  [[nodiscard]] Value unwidened(Value value) const {
+    const Node& node = graph_[value];
+    const bool is_widening = node.is(Op::Cast) && node.type == Type::I64 &&
+                             graph_.type(node.operands[0]) == Type::I32;
+    return is_widening ? node.operands[0] : value;
+  }
+
+  Value rebuild(Value old, Node node) {
+    switch (node.kind) {
+      case Kind::Variable:
+        if (!fact(old).is_narrow) break;
+        return widened(graph_.fresh(Kind::Variable, Type::I32));
+      case Kind::Apply: return rebuild_apply(old, node);
+      case Kind::Ravel: return rebuild_ravel(old, node);
+      case Kind::Unravel: return rebuild_unravel(old, node);
+      case Kind::Load:
+        if (fits(from_[old].operands[0])) node.operands[0] = as(Type::I32, node.operands[0]);
+        break;
+      case Kind::Loop: return rebuild_loop(old, Loop::decode(node));
+      default: break;
+    }
+    return copy_.copy(old, node);
+  }
+
+  /// The quotient or remainder of values that are not negative, which is cheaper unsigned.
+  Value natural(Op op, Value a, Value b) {
+    const Type type = graph_.type(a);
+    const Type as_unsigned = ir::unsigned_of(type);
+    return as(type, graph_.apply(op, as(as_unsigned, a), as(as_unsigned, b)));
+  }
+
+  Value rebuild_apply(Value old, Node node) {
+    const auto operands = from_[old].operands_from(node.op == Op::Select ? 1 : 0);
+    const bool has_narrow_operands = from_.type(operands.front()) == Type::I64 &&
+                                     std::ranges::all_of(operands, [&](Value v) { return fits(v); });
+    const bool counts_bits = Op::Popcount <= node.op && node.op <= Op::TrailingZeros;
+    const bool keeps_meaning = node.type != Type::I64 ? node.op != Op::BitCast
+                                                      : fact(old).is_narrow && !counts_bits;
+    const Type type = node.type;
+    if (has_narrow_operands && keeps_meaning) {
+      for (Value& operand : node.operands)
+        if (graph_.type(operand) == Type::I64) operand = as(Type::I32, operand);
+      if (type == Type::I64) node.type = Type::I32;
+    }
+    if (fact(old).is_narrow && node.op != Op::Select) node.immediate = exact;
+    const Value value = fact(old).is_positive ? natural(node.op, node.operands[0], node.operands[1])
+                                              : graph_.make(node);
+    return graph_.cast(type, value);
+  }
+
+  /// Tells the emitter what the analysis knows of an extent's low bits.
+  Value with_known_multiple(Value old, Value extent) {
+    if (!fact(old).is_multiple) return extent;
+    return graph_.apply(Op::And, extent, graph_.integer(graph_.type(extent), -how_.lanes));
+  }
+
+  Value rebuild_ravel(Value old, const Node& node) {
+    const Type type = fact(old).is_narrow ? Type::I32 : Type::I64;
+    const std::size_t rank = node.operands.size() / 2;
+    Value at = as(type, node.operands[0]);
+    for (std::size_t axis = 1; axis != rank; ++axis) {
+      Value extent = as(type, node.operands[rank + axis]);
+      if (axis + 1 == rank) extent = with_known_multiple(old, extent);
+      at = graph_.apply(Op::Add, graph_.apply(Op::Mul, at, extent, exact),
+                        as(type, node.operands[axis]), exact);
+    }
+    return widened(at);
+  }
+
+  Value rebuild_unravel(Value old, const Node& node) {
+    const Node& lazy = from_[old];
+    const bool is_narrow = std::ranges::all_of(lazy.operands, [&](Value v) { return fits(v); });
+    const Type type = is_narrow ? Type::I32 : Type::I64;
+    const auto extents = node.operands_from(1);
+    const bool is_split = lazy.operands[0] == proven_.body.indices[how_.axis] &&
+                          fact(old).is_long_row && can_split(old, extents.back(), type);
+    Value at = as(type, node.operands[0]);
+    for (std::size_t axis = extents.size() - 1; axis != 0; --axis) {
+      const bool is_last = axis + 1 == extents.size();
+      const Value extent = as(type, extents[axis]);
+      if (axis == node.immediate)
+        return widened(is_last && is_split ? split_->column : natural(Op::Rem, at, extent));
+      at = is_last && is_split ? split_->row : natural(Op::Div, at, extent);
+    }
+    return widened(at);
+  }
+
+  /// The first long row that the lanes' own index is unravelled by gets the split.
+  bool can_split(Value old, Value extent, Type type) {
+    const Value width = as(type, extent);
+    if (how_.lanes == 1) return false;
+    if (!split_) {
+      split_ = {width, graph_.fresh(Kind::Variable, type), graph_.fresh(Kind::Variable, type),
+                fact(old).is_multiple};
+    }
+    return split_->width == width;
+  }
+
+  Value rebuild_loop(Value old, Loop loop) {
+    const Loop wide = Loop::decode(from_[old]);
+    loop.counter = unwidened(loop.counter);
+    if (graph_.type(loop.counter) == Type::I32) {
+      // The counter fits, so the first count does if there is a trip; a lower limit means none.
+      const auto clamped = [&](Value bound, Value before) {
+        if (fits(before)) return as(Type::I32, bound);
+        const Value above = graph_.apply(Op::Max, bound, graph_.index(INT32_MIN));
+        return as(Type::I32, graph_.apply(Op::Min, above, graph_.index(INT32_MAX)));
+      };
+      loop.first = clamped(loop.first, wide.first);
+      loop.limit = clamped(loop.limit, wide.limit);
+    }
+    return graph_.make(loop.encode());
+  }
+
+  const Proven& proven_;
+  const Graph& from_;
+  Vectorisation how_;
+  Graph graph_;
+  Rewriter copy_;
+  std::optional<RowSplit> split_;
+};
+
+Kernel compacted(const Kernel& kernel) {
+  Graph graph;
+  Rewriter copy(kernel.graph, graph);
+  KernelBody body = kernel.body;
+  for (Function* function : KernelBody::functions(body)) {
+    if (function->failure && kernel.graph.integer(function->failure->failed) == 0)
+      function->failure.reset();
+  }
+  replace_values(body, std::ref(copy));
+  std::optional<RowSplit> split = kernel.row_split;
+  if (split) {
+    for (Value* part : {&split->width, &split->row, &split->column}) *part = copy(*part);
+  }
+  return with_body(kernel, std::move(graph), std::move(body), split);
+}
+
+} // namespace
+
+Kernel specialise(const Kernel& kernel, const Facts& facts, Vectorisation how) {
+  const Proven proven = apply_proofs(kernel, facts);
+  return compacted(Narrowing(proven, how).finish(kernel));
+}
+
+} // namespace weft::compiler

@@ -1,0 +1,45 @@
+// Kernels take their sizes as arguments, yet the best code depends on what the sizes allow.
+// Before each launch `analyse` finds that out, cheaply, and `specialise` makes the variant that
+// relies on it. There are few variants, since few facts change as sizes do.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "compiler/kernel.hpp"
+
+namespace weft::compiler {
+
+/// How a back end means to run a kernel.
+struct Vectorisation {
+  std::uint8_t axis = 0; ///< Which of the kernel's indices the lanes run along.
+  std::uint8_t lanes = 1;
+  bool needs_alignment = false; ///< Whether wide accesses must be known to be aligned.
+  bool allows_narrowing = true;
+
+  friend bool operator==(const Vectorisation&, const Vectorisation&) = default;
+};
+
+/// What is known of one node.
+struct Fact {
+  bool is_narrow : 1 = false;   ///< An integer that fits 32 bits with room to spare, unwrapped.
+  bool is_true : 1 = false;     ///< A bounds check that cannot fail.
+  bool is_inverse : 1 = false;  ///< A `Ravel` over the extents that its indices were unravelled by.
+  bool is_positive : 1 = false; ///< A division of a value >= 0 by one > 0.
+  bool is_long_row : 1 = false; ///< The last extent of an `Unravel`, worth a `RowSplit`.
+  bool is_multiple : 1 = false; ///< A last extent that the lane count divides.
+  std::uint8_t unused : 2 = 0;
+
+  friend bool operator==(const Fact&, const Fact&) = default;
+};
+using Facts = std::vector<Fact>;
+
+/// A fact for each node, which holds whenever the kernel is launched with `arguments`.
+Facts analyse(const Kernel& kernel, std::span<const Bits> arguments, Vectorisation how);
+
+/// The kernel without the checks that `facts` prove, with narrow integers where they suffice, and
+/// with no `Ravel` or `Unravel` left. It takes the same arguments and buffers.
+Kernel specialise(const Kernel& kernel, const Facts& facts, Vectorisation how);
+
+} // namespace weft::compiler

@@ -1,0 +1,73 @@
+#include "compiler/walk.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace weft::compiler {
+
+Values cone(const Graph& graph, std::span<const Value> roots, LoopBodies bodies,
+            const std::function<bool(Value)>& is_wanted) {
+  Values found;
+  std::unordered_set<Value> seen;
+  const auto reach = [&](std::span<const Value> values) {
+    for (const Value value : values)
+      if ((!is_wanted || is_wanted(value)) && seen.insert(value).second) found.push_back(value);
+  };
+  reach(roots);
+  for (std::size_t next = 0; next != found.size(); ++next) {
+    const Node& node = graph[found[next]];
+    const bool stays_outside = node.kind == Kind::Loop && bodies == LoopBodies::Skip;
+    reach(stays_outside ? entry_operands(node) : node.operands_from(0));
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+Value Rewriter::operator()(Value root) {
+  struct Visit {
+    Value value;
+    bool has_operands_replaced;
+  };
+  std::vector<Visit> stack{{root, false}};
+  while (!stack.empty()) {
+    const auto [old, has_operands_replaced] = stack.back();
+    stack.pop_back();
+    if (has_operands_replaced) {
+      Node node = from_[old];
+      for (Value& operand : node.operands) operand = replacements_.at(operand);
+      replace(old, rule_ ? rule_(old, node) : copy(old, node));
+    } else if (replacements_.contains(old)) {
+      continue;
+    } else if (const std::optional<Value> known = cut_ ? cut_(old) : std::nullopt) {
+      replace(old, *known);
+    } else {
+      stack.push_back({old, true});
+      const auto& operands = from_[old].operands;
+      for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand)
+        stack.push_back({*operand, false});
+    }
+  }
+  return replacements_.at(root);
+}
+
+Values Rewriter::operator()(Values roots) {
+  for (Value& root : roots) root = (*this)(root);
+  return roots;
+}
+
+Value Rewriter::copy(Value old, const Node& node) {
+  if (node.kind != Kind::Symbol && node.kind != Kind::Variable) return to_.make(node);
+  return &from_ == &to_ ? old : to_.fresh(node.kind, node.type);
+}
+
+Values substitute(Graph& graph, const Values& roots, const Values& variables, const Values& values) {
+  if (variables.empty()) return roots;
+  const Value oldest = std::ranges::min(variables);
+  Rewriter rewrite(graph, graph, [&](Value old) {
+    return old < oldest ? std::optional(old) : std::nullopt; // It cannot depend on them.
+  });
+  for (std::size_t k = 0; k != variables.size(); ++k) rewrite.replace(variables[k], values[k]);
+  return rewrite(roots);
+}
+
+} // namespace weft::compiler

@@ -1,0 +1,168 @@
+// Loads, stores and atomics.
+#include <algorithm>
+
+#include "jit/builder_state.hpp"
+
+namespace weft::jit {
+namespace {
+
+constexpr int widest_alignment = 64;
+
+Type in_memory(Type type) { return type == Type::Bool ? Type::U8 : type; }
+
+Reg from_memory(Reg loaded, Type type) { return type == Type::Bool ? loaded != 0 : loaded; }
+
+llvm::Align alignment_of(Type element, int lanes, Access access) {
+  return llvm::Align(
+      std::min(widest_alignment, ir::bytes_of(element) * std::min(lanes, access.alignment)));
+}
+
+llvm::AtomicRMWInst::BinOp atomic_operation(Op op, Type type) {
+  using Atomic = llvm::AtomicRMWInst;
+  const bool is_signed = ir::is_signed_integer(type);
+  switch (op) {
+    case Op::Add: return ir::is_float(type) ? Atomic::FAdd : Atomic::Add;
+    case Op::Min: return is_signed ? Atomic::Min : Atomic::UMin;
+    case Op::Max: return is_signed ? Atomic::Max : Atomic::UMax;
+    case Op::And: return Atomic::And;
+    case Op::Or: return Atomic::Or;
+    case Op::Xor: return Atomic::Xor;
+    default: ir::internal_error("this operation has no atomic form");
+  }
+}
+
+} // namespace
+
+Pointer Builder::pointer(Type element, Reg address) {
+  auto& ir = state_->ir;
+  return {this, ir.CreateIntToPtr(address.raw, ir.getPtrTy(dialect_.global_address_space)), element};
+}
+
+Reg Builder::address(Pointer pointer) {
+  return {this, state_->ir.CreatePtrToInt(pointer.raw, state_->ir.getInt64Ty()), Type::I64};
+}
+
+Pointer Builder::offset(Pointer base, Reg elements) {
+  const Reg steps = elements.type == Type::I32 ? elements : cast(Type::I64, elements);
+  base.raw = state_->ir.CreateGEP(state_->type_of(in_memory(base.element)), base.raw, steps.raw);
+  return base;
+}
+
+Pointer Builder::stack_array(Type element, std::int64_t count) {
+  llvm::AllocaInst* array =
+      state_->allocate(llvm::ArrayType::get(state_->type_of(in_memory(element)), count));
+  array->setAlignment(llvm::Align(dialect_.is_simt ? 16 : widest_alignment));
+  return {this, array, element};
+}
+
+Reg Builder::load(Pointer from, int lanes, Access access) {
+  const Type type = in_memory(from.element);
+  llvm::LoadInst* load = state_->ir.CreateAlignedLoad(state_->type_of(type, lanes), from.raw,
+                                                      alignment_of(type, lanes, access));
+  if (access.is_constant)
+    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(load->getContext(), {}));
+  load->setVolatile(access.is_shared);
+  return from_memory({this, load, type, lanes}, from.element);
+}
+
+void Builder::store(Pointer to, Reg value, Access access) {
+  ir::ensure(value.type == to.element, "a store has its buffer's type");
+  const Reg stored = cast(in_memory(value.type), value);
+  llvm::StoreInst* store = state_->ir.CreateAlignedStore(
+      stored.raw, to.raw, alignment_of(stored.type, stored.lanes, access), access.is_shared);
+  if (access.is_streaming && access.alignment >= value.lanes) {
+    llvm::Metadata* one = llvm::ConstantAsMetadata::get(state_->ir.getInt32(1));
+    store->setMetadata(llvm::LLVMContext::MD_nontemporal, llvm::MDNode::get(store->getContext(), one));
+  }
+}
+
+Reg Builder::load_masked(Pointer base, Reg first, Reg mask, int lanes, Access access) {
+  if (is_true(mask)) return load(base + first, lanes, access);
+  if (lanes == 1 || dialect_.is_simt) return gather(base, first + iota(first.type, lanes), mask, access);
+  const Type type = in_memory(base.element);
+  mask = splat(mask, lanes);
+  if (ir::bytes_of(type) >= dialect_.narrowest_masked_access) {
+    llvm::Type* vector = state_->type_of(type, lanes);
+    llvm::Value* load =
+        state_->ir.CreateMaskedLoad(vector, (base + first).raw, alignment_of(type, 1, access),
+                                    mask.raw, llvm::Constant::getNullValue(vector));
+    return from_memory({this, load, type, lanes}, base.element);
+  }
+  const Var loaded(splat(constant(base.element, 0), lanes));
+  const auto lane_by_lane = [&] {
+    const Pointer staged = stack_array(base.element, lanes);
+    store(staged, loaded.get());
+    for_each_lane(mask, {iota(first.type, lanes)}, false,
+                  [&](const Regs& k) { store(staged + k[0], load(base + (first + k[0]))); });
+    loaded.set(load(staged, lanes));
+  };
+  if_(any(!mask), lane_by_lane, [&] { loaded.set(load(base + first, lanes, access)); });
+  return loaded.get();
+}
+
+void Builder::store_masked(Pointer to, Reg value, Reg mask, Access access) {
+  if (mask.lanes == 1) {
+    if_(mask, [&] { store(to, value, access); });
+  } else if (!dialect_.is_simt && ir::bytes_of(value.type) >= dialect_.narrowest_masked_access) {
+    const Reg stored = cast(in_memory(value.type), value);
+    state_->ir.CreateMaskedStore(stored.raw, to.raw, alignment_of(stored.type, 1, access), mask.raw);
+  } else {
+    const auto lane_by_lane = [&] {
+      for_each_lane(mask, {iota(Type::I32, mask.lanes), value}, true,
+                    [&](const Regs& each) { store(to + each[0], each[1]); });
+    };
+    if_(any(!mask), lane_by_lane, [&] { store(to, value, access); });
+  }
+}
+
+Reg Builder::gather(Pointer base, Reg offsets, Reg mask, Access access) {
+  const Reg safe = select(offsets.lanes == 1 ? any(mask) : mask, offsets, like(offsets, 0));
+  if (safe.lanes == 1) return load(base + safe, 1, access);
+  auto& ir = state_->ir;
+  const Type type = in_memory(base.element);
+  llvm::Type* vector = state_->type_of(type, safe.lanes);
+  llvm::Value* gathered = llvm::PoisonValue::get(vector);
+  if (dialect_.is_simt) {
+    for (int k = 0; k != safe.lanes; ++k) {
+      const Reg element = load(base.as(type) + lane(safe, index(k)), 1, access);
+      gathered = ir.CreateInsertElement(gathered, element.raw, k);
+    }
+  } else {
+    gathered = ir.CreateMaskedGather(vector, (base + safe).raw, alignment_of(type, 1, {}));
+  }
+  return from_memory({this, gathered, type, safe.lanes}, base.element);
+}
+
+Reg Builder::atomic(Op op, Pointer at, Reg value) {
+  return {this,
+          state_->ir.CreateAtomicRMW(atomic_operation(op, value.type), at.raw, value.raw, {},
+                                     llvm::AtomicOrdering::Monotonic),
+          value.type};
+}
+
+Reg Builder::compare_and_swap(Pointer at, Reg expected, Reg desired) {
+  constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+  llvm::Value* outcome =
+      state_->ir.CreateAtomicCmpXchg(at.raw, expected.raw, desired.raw, {}, relaxed, relaxed);
+  return {this, state_->ir.CreateExtractValue(outcome, 0), expected.type};
+}
+
+void Builder::fence() {
+  if (dialect_.fence) {
+    dialect_.fence(*this);
+  } else {
+    state_->ir.CreateFence(llvm::AtomicOrdering::AcquireRelease);
+  }
+}
+
+Regs load_each(const Pointers& buffers, Reg at, int lanes, Access access) {
+  Regs values;
+  for (const Pointer& buffer : buffers) values.push_back(at.builder->load(buffer + at, lanes, access));
+  return values;
+}
+
+void store_each(const Pointers& buffers, Reg at, const Regs& values, Access access) {
+  for (std::size_t k = 0; k != buffers.size(); ++k) at.builder->store(buffers[k] + at, values[k], access);
+}
+
+} // namespace weft::jit

@@ -1,0 +1,86 @@
+// What a compiled back end provides. The rest, from caching to running a plan, is shared.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weft/backend.hpp>
+
+#include "compiler/specialise.hpp"
+#include "dsl/src/buffer.hpp"
+#include "jit/abi.hpp"
+#include "jit/profile.hpp"
+
+namespace weft::jit {
+
+using ir::Block;
+
+/// A kernel's extents at one launch.
+struct Sizes {
+  std::int64_t first = 0;  ///< A map's or a permute's size; a fold's rows.
+  std::int64_t second = 0; ///< A fold's length; a permute's bins.
+};
+
+/// The part of a back end's strategy that the code depends on.
+struct Variant {
+  compiler::Vectorisation vectorisation;
+  std::uint8_t strategy = 0; ///< One of the back end's own enumeration.
+
+  friend bool operator==(const Variant&, const Variant&) = default;
+};
+
+/// Loaded machine code: the skeleton's entry points, in its own order.
+struct Code {
+  std::vector<void*> entries;
+  std::shared_ptr<void> owner;
+};
+
+struct Call {
+  const compiler::Kernel& kernel;
+  const Profile& profile;
+  Sizes sizes;
+  Variant variant;
+  const Code& code;
+  Words& words; ///< Up to the skeleton's own.
+};
+
+/// The work of one run, which the device does in order.
+class Queue {
+public:
+  virtual ~Queue() = default;
+
+  /// The address of this run's `FailureLatch`.
+  [[nodiscard]] virtual const void* latch() const = 0;
+  virtual void launch(const Call& call) = 0;
+  /// Waits for the kernels, and then copies from the device.
+  virtual void read(void* host, const void* device, std::size_t bytes) = 0;
+  /// Waits for the kernels. The record has a site if one of them failed.
+  virtual const FailureRecord& wait() = 0;
+};
+
+/// Safe to call from many threads at once.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual std::string backend_name() const = 0;
+  [[nodiscard]] virtual std::string device_name() const = 0;
+  /// The totals of memory. The engine counts the kernels.
+  [[nodiscard]] virtual Stats stats() const = 0;
+
+  virtual Block allocate(std::size_t bytes) = 0;
+  /// The buffer's elements where kernels can read them, followed by at least one if it has none.
+  virtual Block resident(ir::Buffer& buffer) = 0;
+  virtual std::shared_ptr<ir::Buffer> adopt(Block block, std::size_t bytes) = 0;
+
+  [[nodiscard]] virtual Variant choose(const Profile& profile, Sizes sizes) const = 0;
+  virtual Code compile(const compiler::Kernel& specialised, Variant variant) = 0;
+  virtual std::string source(const compiler::Kernel& specialised, Variant variant) = 0;
+
+  virtual std::unique_ptr<Queue> open_queue() = 0;
+};
+
+} // namespace weft::jit

@@ -1,0 +1,52 @@
+#include "jit/engine.hpp"
+
+#include "compiler/compile.hpp"
+#include "jit/plan_cache.hpp"
+
+namespace weft::jit {
+namespace {
+
+class CompilingEngine final : public ir::Engine {
+public:
+  explicit CompilingEngine(std::unique_ptr<Device> device)
+      : runtime_(std::make_shared<Runtime>(std::move(device))) {}
+
+  [[nodiscard]] std::string name() const override { return runtime_->device->backend_name(); }
+  [[nodiscard]] std::string device_name() const override { return runtime_->device->device_name(); }
+
+  [[nodiscard]] Stats stats() const override {
+    Stats totals = runtime_->device->stats();
+    totals.kernels_compiled = runtime_->kernels.compiled_count();
+    totals.kernels_launched = runtime_->launched_count;
+    return totals;
+  }
+
+  std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
+    return executor_for(program);
+  }
+
+  Plan explain(const ir::Program& program) override {
+    const auto executor = executor_for(program);
+    const compiler::Plan& plan = executor->plan();
+    return {static_cast<int>(plan.launch_count), to_string(plan), to_dot(plan),
+            [executor, bindings = program.bindings()] { return executor->source(bindings); }};
+  }
+
+private:
+  std::shared_ptr<const Executor> executor_for(const ir::Program& program) {
+    return plans_.find(program, [&](const std::vector<bool>& is_promoted) {
+      return std::make_shared<Executor>(runtime_, compiler::compile(program, is_promoted));
+    });
+  }
+
+  std::shared_ptr<Runtime> runtime_;
+  PlanCache plans_;
+};
+
+} // namespace
+
+std::shared_ptr<ir::Engine> make_engine(std::unique_ptr<Device> device) {
+  return std::make_shared<CompilingEngine>(std::move(device));
+}
+
+} // namespace weft::jit

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "dsl/src/engine.hpp"
+#include "jit/device.hpp"
+
+namespace weft::jit {
+
+/// The back end that plans programs, and compiles and runs their kernels on `device`.
+std::shared_ptr<ir::Engine> make_engine(std::unique_ptr<Device> device);
+
+} // namespace weft::jit

@@ -1,0 +1,165 @@
+#include "jit/executor.hpp"
+
+#include "jit/host_values.hpp"
+
+namespace weft::jit {
+namespace {
+
+using compiler::BufferId;
+using compiler::Launch;
+
+Words argument_words(const Launch& launch, HostValues& host) {
+  Words words(first_argument_word);
+  for (const compiler::Value argument : launch.arguments) words.push_back(host.bits(argument));
+  return words;
+}
+
+std::span<const Bits> arguments_in(const Words& words, const Launch& launch) {
+  return {words.data() + first_argument_word, launch.arguments.size()};
+}
+
+Sizes sizes_of(const Launch& launch, HostValues& host) {
+  const bool has_second = launch.kernel->body.extents.size() > 1;
+  return {host.integer(launch.arguments[0]), has_second ? host.integer(launch.arguments[1]) : 0};
+}
+
+} // namespace
+
+class Executor::Run {
+public:
+  Run(const Executor& executor, const ir::Bindings& bindings)
+      : executor_(executor), plan_(executor.plan_), device_(*executor.runtime_->device),
+        host_(plan_, bindings), buffers_(plan_.buffers.size()), queue_(device_.open_queue()) {
+    for (const auto& [binding, array] : plan_.array_inputs) {
+      for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf)
+        buffers_[array.leaves[leaf]].whole = bindings.arrays[binding]->leaves[leaf];
+    }
+  }
+
+  std::vector<ir::StoragePtr> results() {
+    for (const compiler::Step& step : plan_.steps)
+      std::visit([&](const auto& each) { perform(each); }, step);
+    wait();
+    std::vector<ir::StoragePtr> arrays;
+    for (const compiler::StoredArray& result : plan_.results) arrays.push_back(storage_of(result));
+    return arrays;
+  }
+
+private:
+  /// An input has a `whole` buffer, and gets a block when a kernel needs one. A result is made the
+  /// other way round.
+  struct Slot {
+    Block block;
+    std::shared_ptr<ir::Buffer> whole;
+  };
+
+  std::size_t bytes_of(BufferId buffer) {
+    const auto [type, count] = plan_.buffers[buffer];
+    return ir::bytes_for(type, host_.integer(count));
+  }
+
+  void* address_of(BufferId buffer) {
+    Slot& slot = buffers_[buffer];
+    if (slot.block.get() == nullptr) slot.block = device_.resident(*slot.whole);
+    return slot.block.get();
+  }
+
+  ir::StoragePtr storage_of(const compiler::StoredArray& array) {
+    ir::Storage storage{host_.integers(array.extents), 1, {}};
+    for (const std::int64_t extent : storage.extents) storage.size *= extent;
+    for (const BufferId leaf : array.leaves) {
+      Slot& slot = buffers_[leaf];
+      slot.whole = slot.whole ? ir::owned(slot.whole) : device_.adopt(slot.block, bytes_of(leaf));
+      storage.leaves.push_back(slot.whole);
+    }
+    return std::make_shared<ir::Storage>(std::move(storage));
+  }
+
+  [[noreturn]] void fail(std::int64_t site, std::span<const std::int64_t> details) const {
+    const auto& [complaint, where] = plan_.sites[site];
+    ir::raise(complaint, where, details);
+  }
+
+  void wait() {
+    const FailureRecord& record = queue_->wait();
+    if (record.site != FailureRecord::no_site) fail(record.site, record.details);
+  }
+
+  void perform(const compiler::Allocate& step) {
+    buffers_[step.buffer].block = device_.allocate(bytes_of(step.buffer));
+  }
+
+  void perform(const compiler::Release& step) { buffers_[step.buffer] = {}; }
+
+  void perform(const compiler::Check& step) {
+    if (host_.bits(step.failure.failed) == 0) return;
+    wait(); // A kernel's failure came first.
+    fail(host_.integer(step.failure.site), host_.integers(step.failure.details));
+  }
+
+  void perform(const compiler::ReadScalar& step) {
+    Bits value = 0;
+    queue_->read(&value, address_of(step.buffer), ir::bytes_of(plan_.buffers[step.buffer].type));
+    wait();
+    host_.set(step.symbol, value);
+  }
+
+  void perform(const Launch& launch) {
+    const Sizes sizes = sizes_of(launch, host_);
+    if (sizes.first == 0) return;
+    Words words = argument_words(launch, host_);
+    words[latch_word] = word_of(queue_->latch());
+    for (const BufferId buffer : launch.buffers) words.push_back(word_of(address_of(buffer)));
+
+    Runtime& runtime = *executor_.runtime_;
+    Variants& variants = executor_.variants_[launch.number];
+    const Variant variant = device_.choose(variants.profile(), sizes);
+    const auto code = variants.find(runtime.kernels, variant, arguments_in(words, launch));
+    queue_->launch({*launch.kernel, variants.profile(), sizes, variant, *code, words});
+    ++runtime.launched_count;
+  }
+
+  static void perform(const compiler::Stage& /*step*/) {
+    ir::internal_error("a finished plan has a stage");
+  }
+
+  const Executor& executor_;
+  const compiler::Plan& plan_;
+  Device& device_;
+  HostValues host_;
+  std::vector<Slot> buffers_;
+  std::unique_ptr<Queue> queue_; // Last, so that it waits for its kernels before the buffers go.
+};
+
+Executor::Executor(std::shared_ptr<Runtime> runtime, compiler::Plan plan)
+    : runtime_(std::move(runtime)), plan_(std::move(plan)) {
+  for (const compiler::Step& step : plan_.steps)
+    if (const auto* launch = std::get_if<Launch>(&step)) variants_.emplace_back(launch->kernel);
+}
+
+std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings) const {
+  return Run(*this, bindings).results();
+}
+
+std::string Executor::source(const ir::Bindings& bindings) const {
+  constexpr Bits typical_size = 100;
+  Device& device = *runtime_->device;
+  HostValues host(plan_, bindings);
+  std::string text;
+  for (const compiler::Step& step : plan_.steps) {
+    if (const auto* read = std::get_if<compiler::ReadScalar>(&step))
+      host.set(read->symbol, typical_size & ir::all_ones(plan_.graph.type(read->symbol)));
+    if (const auto* check = std::get_if<compiler::Check>(&step)) {
+      if (host.bits(check->failure.failed) != 0) break; // The later sizes mean nothing.
+    }
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch == nullptr) continue;
+    const Words words = argument_words(*launch, host);
+    const Variant variant = device.choose(variants_[launch->number].profile(), sizes_of(*launch, host));
+    const auto facts = analyse(*launch->kernel, arguments_in(words, *launch), variant.vectorisation);
+    text += device.source(specialise(*launch->kernel, facts, variant.vectorisation), variant);
+  }
+  return text;
+}
+
+} // namespace weft::jit

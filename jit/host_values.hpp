@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/plan.hpp"
+#include "dsl/src/program.hpp"
+
+namespace weft::jit {
+
+/// The values of a plan's graph during one run. The graph is in the order of the steps and its
+/// operations are total, so evaluating all of it up to a node is both right and cheap.
+class HostValues {
+public:
+  HostValues(const compiler::Plan& plan, const ir::Bindings& bindings);
+
+  void set(compiler::Value symbol, ir::Bits value);
+  ir::Bits bits(compiler::Value value);
+  std::int64_t integer(compiler::Value value) {
+    return ir::integer_value(graph_.type(value), bits(value));
+  }
+  std::vector<std::int64_t> integers(const compiler::Values& values);
+
+private:
+  const compiler::Graph& graph_;
+  std::vector<ir::Bits> values_;
+  std::size_t evaluated_ = 0;
+};
+
+} // namespace weft::jit

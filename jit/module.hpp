@@ -1,0 +1,45 @@
+// An LLVM module, behind an interface that needs none of LLVM's headers.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace weft::jit {
+
+/// Held while a target registers itself with LLVM, which is not safe beside another doing so.
+std::unique_lock<std::mutex> lock_llvm_registry();
+
+class Module {
+public:
+  explicit Module(llvm::TargetMachine& machine);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  [[nodiscard]] llvm::Module& llvm() const { return *module_; }
+
+  /// Verifies the module, and tidies it. The skeletons have vectorised and unrolled already.
+  void optimise();
+  [[nodiscard]] std::string llvm_ir() const;
+  [[nodiscard]] std::string assembly();
+  [[nodiscard]] std::string object_code();
+
+private:
+  llvm::TargetMachine& machine_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::Module> module_;
+};
+
+/// Fills a module, and returns the names of its entry points.
+using ModuleWriter = std::function<std::vector<std::string>(Module&)>;
+
+} // namespace weft::jit

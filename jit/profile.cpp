@@ -1,0 +1,53 @@
+#include "jit/profile.hpp"
+
+#include <algorithm>
+
+namespace weft::jit {
+namespace {
+
+using compiler::Kind;
+
+std::int64_t cost_of(const compiler::Node& node) {
+  constexpr std::int64_t loop = 2000;
+  constexpr std::int64_t library_call = 20;
+  if (node.kind == Kind::Loop) return loop;
+  if (node.kind == Kind::Load) return 2;
+  if (node.kind != Kind::Apply) return 0;
+  return ir::is_library_call(node.op) ? library_call : 1;
+}
+
+} // namespace
+
+Profile profile_of(const compiler::Kernel& kernel) {
+  const compiler::KernelBody& body = kernel.body;
+  Profile profile{.skeleton = body.skeleton,
+                  .folds_innermost = body.folds_innermost,
+                  .has_monoids = compiler::recognise_monoids(kernel).has_value(),
+                  .update = update_kind(kernel),
+                  .nodes = static_cast<std::int64_t>(kernel.graph.size())};
+  const auto note_data = [&](Type type) {
+    profile.widest_data = std::max(profile.widest_data, ir::bytes_of(type));
+  };
+  for (std::size_t k = 0; k != kernel.graph.size(); ++k) {
+    const compiler::Node& node = kernel.graph[static_cast<compiler::Value>(k)];
+    profile.cost += cost_of(node);
+    profile.has_loop |= node.kind == Kind::Loop;
+    if (node.kind == Kind::Load || ir::is_float(node.type)) note_data(node.type);
+    if (node.kind == Kind::Load)
+      profile.widest_load = std::max(profile.widest_load, ir::bytes_of(node.type));
+  }
+  for (const Type leaf : kernel.leaves()) {
+    note_data(leaf);
+    profile.leaf_count += 1;
+    profile.leaf_bytes += ir::bytes_of(leaf);
+  }
+  for (const compiler::Function* function : compiler::KernelBody::functions(body)) {
+    for (const compiler::Store& store : function->stores) {
+      note_data(kernel.buffers[store.buffer]);
+      profile.stored_bytes += ir::bytes_of(kernel.buffers[store.buffer]);
+    }
+  }
+  return profile;
+}
+
+} // namespace weft::jit

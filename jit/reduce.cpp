@@ -1,0 +1,110 @@
+#include "jit/reduce.hpp"
+
+namespace weft::jit {
+namespace {
+
+constexpr int tallest_tree = 64;
+
+Regs lanes_of(Regs values, int count, int first, int step) {
+  for (Reg& value : values)
+    value = value.builder->shuffle(value, value, count, [&](int k) { return first + k * step; });
+  return values;
+}
+
+} // namespace
+
+Regs extended(KernelEmitter& kernel, const Regs& total, const Regs& values, Reg mask, Reg is_first) {
+  if (kernel.monoids()) return kernel.combine(total, values);
+  const Vars sum(kernel.builder().splat(values, total.front().lanes));
+  kernel.builder().if_(!is_first, [&] { sum.set(kernel.combine(total, values, mask)); });
+  return sum.get();
+}
+
+Accumulator::Accumulator(KernelEmitter& kernel, int lanes)
+    : kernel_(kernel), total_(kernel.identities(lanes)), is_empty_(kernel.builder().boolean(true)) {}
+
+void Accumulator::add(const Regs& values, Reg mask) const {
+  Builder& builder = kernel_.builder();
+  total_.set(builder.select(mask, extended(kernel_, total(), values, mask, is_empty_.get()), total()));
+  is_empty_.set(builder.boolean(false));
+}
+
+PairwiseAccumulator::PairwiseAccumulator(KernelEmitter& kernel, int lanes, Reg mask)
+    : kernel_(kernel), lanes_(lanes), mask_(mask), height_(kernel.builder().index(0)),
+      count_(kernel.builder().index(0)) {
+  for (const Type leaf : kernel.leaves())
+    stack_.push_back(kernel.builder().stack_array(leaf, std::int64_t{tallest_tree} * lanes));
+}
+
+void PairwiseAccumulator::absorb_top(const Vars& right) const {
+  height_.set(height_.get() - 1);
+  right.set(kernel_.combine(load_each(stack_, height_.get() * lanes_, lanes_), right.get(), mask_));
+}
+
+void PairwiseAccumulator::add(const Regs& values) const {
+  Builder& builder = kernel_.builder();
+  const Vars subtree(builder.splat(values, lanes_));
+  const Reg carries = builder.apply(Op::TrailingZeros, {count_.get() + 1});
+  builder.for_(builder.index(0), carries, [&](Reg) { absorb_top(subtree); });
+  store_each(stack_, height_.get() * lanes_, subtree.get());
+  height_.set(height_.get() + 1);
+  count_.set(count_.get() + 1);
+}
+
+Regs PairwiseAccumulator::total() const {
+  Builder& builder = kernel_.builder();
+  const Vars total(zeros(builder, kernel_.leaves(), lanes_));
+  builder.if_(height_.get() > 0, [&] {
+    height_.set(height_.get() - 1);
+    total.set(load_each(stack_, height_.get() * lanes_, lanes_));
+    builder.while_([&] { return height_.get() > 0; }, [&] { absorb_top(total); });
+  });
+  return total.get();
+}
+
+Regs reduce_lanes(KernelEmitter& kernel, Regs values, Reg count) {
+  Builder& builder = kernel.builder();
+  for (int half = values.front().lanes / 2; half != 0; half /= 2) {
+    if (kernel.monoids()) {
+      values = kernel.combine(lanes_of(values, half, 0, 1), lanes_of(values, half, half, 1));
+      continue;
+    }
+    const Regs left = lanes_of(values, half, 0, 2);
+    const Reg has_right = builder.first_lanes(count >> 1, half);
+    values = builder.select(has_right, kernel.combine(left, lanes_of(values, half, 1, 2), has_right), left);
+    count = (count + 1) >> 1;
+  }
+  return values;
+}
+
+void add_strip(KernelEmitter& kernel, const Accumulator& accumulator, const Strip& strip) {
+  if (kernel.monoids()) {
+    kernel.visit(kernel.body().element, strip, {},
+                 [&](const Regs& values, Reg mask) { accumulator.add(values, mask); });
+  } else {
+    accumulator.add(reduce_lanes(kernel, kernel.elements(strip), strip.count),
+                    kernel.builder().boolean(true));
+  }
+}
+
+void deliver(KernelEmitter& kernel, const Strip& rows, const Regs& totals, Reg is_whole_row,
+             const Pointers& partials, Reg position) {
+  Builder& builder = kernel.builder();
+  const auto keep_partial = [&] {
+    const Reg mask = builder.first_lanes(rows.count, rows.lanes);
+    for (std::size_t leaf = 0; leaf != totals.size(); ++leaf)
+      builder.store_masked(partials[leaf] + position, totals[leaf], mask);
+  };
+  builder.if_(is_whole_row, [&] { kernel.visit(kernel.body().finish, rows, totals); }, keep_partial);
+}
+
+Regs load_partials(const Pointers& partials, Reg position, const Strip& strip) {
+  Builder& builder = *position.builder;
+  const Reg mask = builder.first_lanes(strip.count, strip.lanes);
+  Regs values;
+  for (const Pointer& buffer : partials)
+    values.push_back(builder.load_masked(buffer, position, mask, strip.lanes));
+  return values;
+}
+
+} // namespace weft::jit

@@ -1,0 +1,191 @@
+// Each value is uniform, affine or varying. Indices start out affine and stay so under exact
+// arithmetic, so a load is a broadcast, a plain vector load, or only if need be a gather.
+#include "jit/scalar_emitter.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+
+#include "compiler/walk.hpp"
+#include "jit/abi.hpp"
+
+namespace weft::jit {
+namespace {
+
+using compiler::Kind;
+using compiler::Node;
+
+constexpr int most_zero_bits = 16;
+constexpr std::int64_t largest_stride = 1 << 12;
+
+/// The stride of the result of an operation on affine operands, if that is affine too.
+std::optional<std::int64_t> stride_of(const Node& node, const Lanes& a, const Lanes& b) {
+  if (!ir::is_integer(node.type) || !ir::is_integer(a.reg.type)) return std::nullopt;
+  // Wrapping at 64 bits does no harm, since no wider type can tell.
+  // In narrow or unsigned types, a lane outside the mask could wrap the base.
+  const bool is_exact_word = node.immediate == compiler::exact && node.type == Type::I32;
+  if (!is_exact_word && ir::bytes_of(node.type) < 8) return std::nullopt;
+  const std::int64_t factor = Builder::known(b.reg).value_or(INT64_MAX);
+  const bool is_small = b.stride == 0 && -largest_stride <= factor && factor <= largest_stride;
+  switch (node.op) {
+    case Op::Add: return a.stride + b.stride;
+    case Op::Sub: return a.stride - b.stride;
+    case Op::Neg: return -a.stride;
+    case Op::Mul: return is_small ? std::optional(a.stride * factor) : std::nullopt;
+    case Op::Cast: return a.stride;
+    default: return std::nullopt;
+  }
+}
+
+int zero_bits_of(Op op, const Lanes& a, const Lanes& b) {
+  switch (op) {
+    case Op::Add:
+    case Op::Sub: return std::min(a.zero_bits, b.zero_bits);
+    case Op::Mul: return std::min(a.zero_bits + b.zero_bits, most_zero_bits);
+    case Op::And: return std::max(a.zero_bits, b.zero_bits);
+    case Op::Neg:
+    case Op::Cast: return a.zero_bits;
+    default: return 0;
+  }
+}
+
+/// The lowest of the consecutive elements that `offset` runs over, upwards or downwards.
+Lanes lowest_of(const Lanes& offset, int lanes) {
+  return offset.stride > 0 ? offset : Lanes{offset.reg - (lanes - 1), 1};
+}
+
+} // namespace
+
+ScalarEmitter::Block::~Block() {
+  for (Values& emitted = emitter_.emitted_; emitted.size() != known_; emitted.pop_back())
+    emitter_.values_[position(emitted.back())].reset();
+}
+
+void ScalarEmitter::bind(Value variable, Lanes value) {
+  if (lanes_ == 1) value.stride = 0;
+  values_[position(variable)] = value;
+  emitted_.push_back(variable);
+}
+
+const Lanes& ScalarEmitter::operator[](Value value) const {
+  const std::optional<Lanes>& known = values_[position(value)];
+  if (!known) ir::internal_error("a value is used before it is emitted");
+  return *known;
+}
+
+Reg ScalarEmitter::spread(const Lanes& value) {
+  if (value.stride == 0) return value.reg;
+  return value.reg + builder_.iota(value.reg.type, lanes_, value.stride);
+}
+
+Regs ScalarEmitter::evaluate(const Values& roots, Reg mask) {
+  const auto is_missing = [&](Value value) { return !is_known(value); };
+  for (const Value value : cone(graph_, roots, compiler::LoopBodies::Skip, is_missing)) {
+    if (is_known(value)) continue; // A loop has emitted it as one of its invariants.
+    if (graph_[value].kind == Kind::Loop) {
+      emit_loop(value, mask);
+    } else {
+      bind(value, emit(graph_[value], mask));
+    }
+  }
+  Regs regs;
+  for (const Value root : roots) regs.push_back(spread((*this)[root]));
+  return regs;
+}
+
+Regs ScalarEmitter::call(const compiler::Function& function, Reg mask) {
+  const Regs results = evaluate(function.results, mask);
+  for (const compiler::Store& store : function.stores)
+    evaluate({store.keep, store.offset, store.value}, mask);
+  if (const auto& failure = function.failure)
+    report(*failure, mask & evaluate(failure->failed, mask), mask);
+  for (const compiler::Store& store : function.stores) emit_store(store, mask);
+  return results;
+}
+
+Lanes ScalarEmitter::emit(const Node& node, Reg mask) {
+  switch (node.kind) {
+    case Kind::Constant:
+      return {builder_.constant(node.type, node.immediate), 0,
+              std::min(std::countr_zero(node.immediate), most_zero_bits)};
+    case Kind::Argument: return {inputs_.arguments[node.immediate]};
+    case Kind::Apply: return emit_apply(node);
+    case Kind::Load: return emit_load(node, mask);
+    case Kind::Project: return {loop_results_.at(node.operands[0])[node.immediate]};
+    default: ir::internal_error("a kernel has an unbound variable, or was not specialised");
+  }
+}
+
+Lanes ScalarEmitter::emit_apply(const Node& node) {
+  const Lanes& a = (*this)[node.operands.front()];
+  const Lanes& b = (*this)[node.operands.back()];
+  std::optional<std::int64_t> stride;
+  if (a.is_affine() && b.is_affine() && node.op != Op::Select) stride = stride_of(node, a, b);
+  if (stride && std::abs(*stride) > largest_stride) stride.reset();
+
+  Regs operands;
+  for (const Value operand : node.operands)
+    operands.push_back(stride ? (*this)[operand].reg : spread((*this)[operand]));
+  const auto result = [&] {
+    if (node.op == Op::Cast) return builder_.cast(node.type, operands[0]);
+    if (node.op == Op::BitCast) return builder_.bit_cast(node.type, operands[0]);
+    return builder_.apply(node.op, operands);
+  }();
+  const bool is_integer_scalar = result.lanes == 1 && ir::is_integer(a.reg.type);
+  return {result, stride.value_or(0), is_integer_scalar ? zero_bits_of(node.op, a, b) : 0};
+}
+
+Lanes ScalarEmitter::emit_load(const Node& node, Reg mask) {
+  const Pointer buffer = inputs_.buffers[node.immediate];
+  const Lanes& offset = (*this)[node.operands[0]];
+  const Reg valid = mask & spread((*this)[node.operands[1]]);
+  if (std::abs(offset.stride) != 1)
+    return {builder_.gather(buffer, spread(offset), valid, {.is_constant = true})};
+
+  const auto in_memory_order = [&](Reg reg) { return offset.stride > 0 ? reg : builder_.reversed(reg); };
+  const Lanes lowest = lowest_of(offset, lanes_);
+  const Access access{.alignment = inputs_.are_buffers_aligned ? 1 << lowest.zero_bits : 1,
+                      .is_constant = true};
+  return {in_memory_order(
+      builder_.load_masked(buffer, lowest.reg, in_memory_order(valid), lanes_, access))};
+}
+
+void ScalarEmitter::emit_store(const compiler::Store& store, Reg mask) {
+  const Pointer buffer = inputs_.buffers[store.buffer];
+  const Lanes& offset = (*this)[store.offset];
+  const Reg keep = mask & spread((*this)[store.keep]);
+  const Reg value = builder_.splat(spread((*this)[store.value]), lanes_);
+  if (std::abs(offset.stride) != 1) {
+    builder_.for_each_lane(keep, {spread(offset), value}, true,
+                           [&](const Regs& lane) { builder_.store(buffer + lane[0], lane[1]); });
+    return;
+  }
+  const auto in_memory_order = [&](Reg reg) { return offset.stride > 0 ? reg : builder_.reversed(reg); };
+  const Lanes lowest = lowest_of(offset, lanes_);
+  builder_.store_masked(buffer + lowest.reg, in_memory_order(value), in_memory_order(keep),
+                        {.alignment = 1 << lowest.zero_bits, .is_streaming = inputs_.streams_stores});
+}
+
+void ScalarEmitter::report(const compiler::Failure& failure, Reg failed, Reg mask) {
+  const auto write_record = [&] {
+    const Block block(*this);
+    Values fields{failure.site};
+    fields.insert(fields.end(), failure.details.begin(), failure.details.end());
+    const Reg first_failed = builder_.apply(Op::TrailingZeros, {builder_.mask_bits(failed)});
+    static_assert(offsetof(FailureLatch, record) == 8 && offsetof(FailureRecord, details) == 8);
+    const Pointer record = builder_.pointer(Type::I64, builder_.load(inputs_.latch + 1));
+    std::int64_t next = 0;
+    for (const Reg field : evaluate(fields, mask))
+      builder_.store(record + next++, builder_.cast(Type::I64, builder_.lane(field, first_failed)));
+  };
+  const auto claim = [&] {
+    const Reg unclaimed = builder_.index(0);
+    builder_.if_(builder_.load(inputs_.latch, 1, {.is_shared = true}) == unclaimed, [&] {
+      builder_.if_(builder_.compare_and_swap(inputs_.latch, unclaimed, unclaimed + 1) == unclaimed,
+                   write_record);
+    });
+  };
+  builder_.if_(builder_.any(failed), claim, {}, Builder::Odds::Unlikely);
+}
+
+} // namespace weft::jit

@@ -1,0 +1,86 @@
+// A kernel's scalar code as LLVM IR, for any number of lanes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/kernel.hpp"
+#include "jit/builder.hpp"
+
+namespace weft::jit {
+
+/// A value across the lanes. A scalar register stands for `reg + lane * stride`.
+struct Lanes {
+  Reg reg;
+  std::int64_t stride = 0;
+  int zero_bits = 0; ///< How many low bits of a scalar register are known to be zero.
+
+  [[nodiscard]] bool is_affine() const { return reg.lanes == 1; }
+  [[nodiscard]] bool is_uniform() const { return is_affine() && stride == 0; }
+};
+
+/// What a kernel was launched with.
+struct KernelInputs {
+  Pointer latch;
+  Regs arguments;
+  Pointers buffers;
+  bool are_buffers_aligned = false; ///< Those that it reads. Those that it writes always are.
+  bool streams_stores = false;
+};
+
+/// One evaluation of a function. Only the lanes in a mask are real: the others touch no memory,
+/// report nothing and keep no loop going.
+class ScalarEmitter {
+public:
+  ScalarEmitter(Builder& builder, const compiler::Graph& graph, const KernelInputs& inputs, int lanes)
+      : builder_(builder), graph_(graph), inputs_(inputs), lanes_(lanes), values_(graph.size()) {}
+
+  void bind(compiler::Value variable, Lanes value);
+  /// The results, after the stores and the report of any failure.
+  Regs call(const compiler::Function& function, Reg mask);
+  Reg evaluate(compiler::Value value, Reg mask) { return evaluate(compiler::Values{value}, mask)[0]; }
+
+private:
+  using Value = compiler::Value;
+  using Values = compiler::Values;
+
+  /// Forgets, when it ends, what was emitted in a block that later code cannot see.
+  class Block {
+  public:
+    explicit Block(ScalarEmitter& emitter) : emitter_(emitter), known_(emitter.emitted_.size()) {}
+    Block(const Block&) = delete;
+    Block& operator=(const Block&) = delete;
+    ~Block();
+
+  private:
+    ScalarEmitter& emitter_;
+    std::size_t known_;
+  };
+
+  [[nodiscard]] bool is_known(Value value) const { return values_[position(value)].has_value(); }
+  [[nodiscard]] const Lanes& operator[](Value value) const;
+  Reg spread(const Lanes& value);
+  Regs evaluate(const Values& roots, Reg mask);
+
+  Lanes emit(const compiler::Node& node, Reg mask);
+  Lanes emit_apply(const compiler::Node& node);
+  Lanes emit_load(const compiler::Node& node, Reg mask);
+  void emit_store(const compiler::Store& store, Reg mask);
+  void report(const compiler::Failure& failure, Reg failed, Reg mask);
+
+  // In scalar_loops.cpp.
+  void emit_loop(Value value, Reg mask);
+  void emit_invariants(const Values& body, Reg mask);
+  [[nodiscard]] std::vector<bool> find_varying(const Values& body, Value loop) const;
+
+  Builder& builder_;
+  const compiler::Graph& graph_;
+  const KernelInputs& inputs_;
+  int lanes_;
+  std::vector<std::optional<Lanes>> values_;
+  std::unordered_map<Value, Regs> loop_results_;
+  Values emitted_;
+  int loop_depth_ = 0;
+};
+
+} // namespace weft::jit

@@ -1,0 +1,136 @@
+// Scalar loops across lanes.
+//
+// A loop goes on while any lane is active. Its state is never blended: a lane that has finished
+// runs on with values that nothing reads, so a counter that starts alike stays one scalar, and no
+// select lies on the path from one trip to the next. A separate copy keeps each lane's result.
+#include <algorithm>
+#include <limits>
+
+#include "compiler/walk.hpp"
+#include "jit/scalar_emitter.hpp"
+
+namespace weft::jit {
+namespace {
+
+using compiler::Kind;
+using compiler::Loop;
+using compiler::Node;
+
+} // namespace
+
+/// Emits what no trip changes. An inner loop stays where it is, since it may not be needed.
+void ScalarEmitter::emit_invariants(const Values& body, Reg mask) {
+  for (const Value value : body) {
+    const Node& node = graph_[value];
+    if (node.kind != Kind::Variable && node.kind != Kind::Loop &&
+        std::ranges::all_of(node.operands, [&](Value operand) { return is_known(operand); }))
+      bind(value, emit(node, mask));
+  }
+}
+
+/// Which values of a loop may differ between lanes: the least fixed point, inner loops included.
+std::vector<bool> ScalarEmitter::find_varying(const Values& body, Value loop) const {
+  std::vector<bool> varying(graph_.size());
+  const auto varies = [&](Value v) {
+    return is_known(v) ? !(*this)[v].is_uniform() : varying[position(v)];
+  };
+  bool has_changed = lanes_ > 1;
+  const auto mark = [&](Value value, bool differs) {
+    if (!differs || varying[position(value)]) return;
+    varying[position(value)] = true;
+    has_changed = true;
+  };
+  const auto visit_loop = [&](Value value) {
+    const Loop each = Loop::decode(graph_[value]);
+    mark(each.counter, varies(each.first));
+    for (std::size_t k = 0; k != each.state.size(); ++k)
+      mark(each.state[k], varies(each.initial[k]) || varies(each.next[k]));
+    mark(value, varies(each.first) || varies(each.limit) || varies(each.test));
+  };
+  while (std::exchange(has_changed, false)) {
+    for (const Value value : body) {
+      const Node& node = graph_[value];
+      if (is_known(value)) continue;
+      if (node.kind == Kind::Loop) {
+        visit_loop(value);
+      } else if (node.kind == Kind::Project) {
+        const Values state = Loop::decode(graph_[node.operands[0]]).state;
+        mark(value, varies(node.operands[0]) || node.immediate == state.size() ||
+                        varies(state[node.immediate]));
+      } else {
+        mark(value, std::ranges::any_of(node.operands, varies));
+      }
+    }
+    visit_loop(loop);
+  }
+  return varying;
+}
+
+void ScalarEmitter::emit_loop(Value value, Reg mask) {
+  const Loop loop = Loop::decode(graph_[value]);
+  Values roots = loop.next;
+  roots.insert(roots.end(), {loop.test, loop.failure.failed});
+  const Values body =
+      cone(graph_, roots, compiler::LoopBodies::Enter, [&](Value v) { return !is_known(v); });
+  emit_invariants(body, mask);
+  const std::vector<bool> varying = find_varying(body, value);
+  const bool diverges = varying[position(value)];
+
+  Regs initial = evaluate(loop.initial, mask);
+  for (std::size_t k = 0; k != initial.size(); ++k)
+    if (varying[position(loop.state[k])]) initial[k] = builder_.splat(initial[k], lanes_);
+  const Lanes first = (*this)[loop.first];
+  const bool is_counted = graph_.integer(loop.limit) != std::numeric_limits<std::int64_t>::max();
+  const bool can_fail = graph_.integer(loop.failure.failed) != 0;
+
+  // After a failure anywhere, the inputs may be nonsense on which a loop never ends.
+  Reg entered = mask & evaluate(loop.guard, mask);
+  const Reg is_sound = loop_depth_ == 0 ? builder_.load(inputs_.latch, 1, {.is_shared = true}) == 0
+                                        : builder_.boolean(true);
+  const Reg starts = builder_.any(entered) & is_sound;
+  if (entered.lanes == 1) entered = builder_.boolean(true);
+  const bool loses_lanes = lanes_ > 1 && (diverges || can_fail);
+
+  const Vars state(initial);
+  const Vars results(diverges ? builder_.splat(initial, lanes_) : initial);
+  const Var trips(like(first.reg, 0));
+  const Var active(builder_.splat(entered, loses_lanes ? lanes_ : entered.lanes));
+  const Var failed(builder_.splat(builder_.boolean(false), lanes_));
+  const auto active_lanes = [&] { return loses_lanes || can_fail ? active.get() : entered; };
+
+  const auto test = [&] {
+    bind(loop.counter, {first.reg + trips.get(), first.stride});
+    const Regs current = state.get();
+    for (std::size_t k = 0; k != current.size(); ++k) bind(loop.state[k], {current[k]});
+    Reg goes_on = evaluate(loop.test, active_lanes());
+    if (is_counted) goes_on = goes_on & (evaluate(loop.counter, mask) < evaluate(loop.limit, mask));
+    if (!diverges) return can_fail ? goes_on & builder_.any(active.get()) : goes_on;
+    active.set(active.get() & goes_on);
+    return builder_.any(active.get());
+  };
+  const auto trip = [&] {
+    const Reg live = active_lanes();
+    const Regs next = evaluate(loop.next, live);
+    if (can_fail) {
+      const Reg fails = live & evaluate(loop.failure.failed, live);
+      report(loop.failure, fails, live);
+      failed.set(failed.get() | fails);
+      active.set(live & !fails);
+    }
+    state.set(next);
+    results.set(diverges ? builder_.select(live, next, results.get()) : next);
+    trips.set(trips.get() + 1);
+  };
+  builder_.if_(starts, [&] {
+    const Block block(*this);
+    ++loop_depth_;
+    builder_.while_(test, trip);
+    --loop_depth_;
+  });
+
+  Regs& outputs = loop_results_[value] = results.get();
+  outputs.push_back(failed.get());
+  bind(value, {builder_.splat(builder_.boolean(false), diverges ? lanes_ : 1)});
+}
+
+} // namespace weft::jit

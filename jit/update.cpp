@@ -1,0 +1,93 @@
+#include "jit/update.hpp"
+
+namespace weft::jit {
+namespace {
+
+constexpr Access shared{.is_shared = true};
+
+bool has_hardware_atomic(const compiler::Monoid& monoid) {
+  if (ir::bytes_of(monoid.type) < 4 || monoid.op == Op::Mul) return false;
+  return monoid.op == Op::Add || !ir::is_float(monoid.type);
+}
+
+/// *at = f(*at). GPUs swap nothing smaller than 32 bits, so a small bin goes with its neighbours.
+void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
+  Builder& builder = *at.builder;
+  const Type type = at.element;
+  const Type bits = ir::unsigned_of(type);
+  const bool is_small = ir::bytes_of(type) < 4;
+  const Type word = is_small ? Type::U32 : bits;
+  const Reg byte = is_small ? builder.address(at) & 3 : builder.index(0);
+  const Pointer address = (at.as(Type::U8) + (builder.index(0) - byte)).as(word);
+  const Reg shift = builder.cast(word, byte * 8);
+  const Reg field = builder.constant(word, ir::all_ones(bits)) << shift;
+
+  const Var seen(builder.load(address, 1, shared));
+  builder.while_(
+      [&] {
+        const Reg expected = seen.get();
+        const Reg old = builder.cast(bits, expected >> shift);
+        const Reg updated = f(type == Type::Bool ? old != 0 : builder.bit_cast(type, old));
+        const Reg placed = builder.cast(word, type == Type::Bool ? updated : builder.bit_cast(bits, updated));
+        const Reg desired = (expected & !field) | placed << shift;
+        // An update that changes nothing, as most of a maximum's do, needs no swap.
+        builder.if_(desired != expected,
+                    [&] { seen.set(builder.compare_and_swap(address, expected, desired)); });
+        return seen.get() != expected;
+      },
+      {});
+}
+
+} // namespace
+
+UpdateKind update_kind(const compiler::Kernel& kernel) {
+  if (compiler::recognise_monoids(kernel)) return UpdateKind::Atomic;
+  if (kernel.body.targets.size() > 1) return UpdateKind::Locked;
+  return compiler::keeps_left(kernel) ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
+}
+
+void with_lock(Pointer lock, const std::function<Reg(Reg)>& body) {
+  Builder& builder = *lock.builder;
+  // The body is inside the retry loop, so that the winner never waits for the rest of its warp.
+  const Var is_waiting(builder.boolean(true));
+  builder.while_([&] { return is_waiting.get(); },
+                 [&] {
+                   builder.if_((builder.load(lock, 1, shared) & 1) == 0, [&] {
+                     const Reg state = builder.atomic(Op::Or, lock, builder.integer(lock.element, 1));
+                     builder.if_((state & 1) == 0, [&] {
+                       builder.fence();
+                       const Reg released = body(state);
+                       builder.fence();
+                       builder.store(lock, released, shared);
+                       is_waiting.set(builder.boolean(false));
+                     });
+                   });
+                 });
+}
+
+void update_shared(KernelEmitter& kernel, UpdateKind kind, const Pointers& bins, Reg at,
+                   const Regs& values, Pointer locks) {
+  Builder& builder = kernel.builder();
+  const auto& monoids = kernel.monoids();
+  if (kind == UpdateKind::Overwrite) {
+    store_each(bins, at, values, shared);
+  } else if (kind == UpdateKind::Atomic && monoids) {
+    for (std::size_t leaf = 0; leaf != bins.size(); ++leaf) {
+      const compiler::Monoid& monoid = (*monoids)[leaf];
+      if (has_hardware_atomic(monoid)) {
+        builder.atomic(monoid.op, bins[leaf] + at, values[leaf]);
+      } else {
+        swap_in(bins[leaf] + at, [&](Reg old) { return binary(monoid.op, values[leaf], old); });
+      }
+    }
+  } else if (kind == UpdateKind::CompareAndSwap) {
+    swap_in(bins.front() + at, [&](Reg old) { return kernel.combine(values, {old}).front(); });
+  } else {
+    with_lock(locks + (at & (lock_count - 1)), [&](Reg state) {
+      store_each(bins, at, kernel.combine(values, load_each(bins, at, 1, shared)), shared);
+      return state;
+    });
+  }
+}
+
+} // namespace weft::jit

@@ -1,0 +1,13 @@
+find_package(Boost 1.74 REQUIRED COMPONENTS context)
+
+file(GLOB internal_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weft-internal-tests ${internal_sources} ${PROJECT_SOURCE_DIR}/registry/registry.cpp)
+target_compile_options(weft-internal-tests PRIVATE -O1)
+target_link_libraries(weft-internal-tests PRIVATE
+  weft_conformance weft_internals Boost::context weft_warnings)
+
+add_test(NAME internals COMMAND weft-internal-tests ptx-host --source-file=*/internal/*)
+foreach(mode cpu-wide ptx-host ptx-host-wide ptxas)
+  add_test(NAME conformance.${mode} COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*)
+  set_tests_properties(conformance.${mode} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()

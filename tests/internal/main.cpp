@@ -1,0 +1,108 @@
+// Runs the conformance cases on back ends that only tests have, and the tests of the internals.
+//
+//   weft-internal-tests MODE [doctest's options]
+//
+//   cpu-wide       the CPU, with the 64-bit indices that otherwise only huge arrays get
+//   ptx-host       the GPU skeletons, on the host stand-in
+//   ptx-host-wide  both of those
+//   ptxas          as ptx-host, and each kernel is also written as PTX and assembled
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <optional>
+#include <string_view>
+
+#include <doctest/doctest.h>
+
+#include "backend-llvm-cpu/device.hpp"
+#include "backend-ptx/device.hpp"
+#include "jit/engine.hpp"
+#include "tests/internal/stand_in.hpp"
+#include "tests/support/backends.hpp"
+
+namespace weft::test {
+namespace {
+
+constexpr int skipped = 77;
+
+void assemble(const std::string& ptx) {
+  std::FILE* ptxas = popen("ptxas -arch=sm_90 -O0 -o /dev/null -", "w");
+  if (ptxas != nullptr) std::fputs(ptx.c_str(), ptxas);
+  if (ptxas == nullptr || pclose(ptxas) != 0) throw std::logic_error("ptxas refused:\n" + ptx);
+}
+
+/// Another device, but for what it is told to do otherwise.
+class AlteredDevice final : public jit::Device {
+public:
+  AlteredDevice(std::unique_ptr<Device> inner, bool is_wide, std::unique_ptr<Device> ptx_writer)
+      : inner_(std::move(inner)), is_wide_(is_wide), ptx_writer_(std::move(ptx_writer)) {}
+
+  [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
+    jit::Variant variant = inner_->choose(profile, sizes);
+    variant.vectorisation.allows_narrowing = !is_wide_;
+    return variant;
+  }
+
+  jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
+    if (ptx_writer_) assemble(ptx_writer_->source(kernel, variant));
+    return inner_->compile(kernel, variant);
+  }
+
+  [[nodiscard]] std::string backend_name() const override { return inner_->backend_name() + (is_wide_ ? "-wide" : ""); }
+  [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
+  [[nodiscard]] Stats stats() const override { return inner_->stats(); }
+  ir::Block allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
+  ir::Block resident(ir::Buffer& buffer) override { return inner_->resident(buffer); }
+  std::unique_ptr<jit::Queue> open_queue() override { return inner_->open_queue(); }
+
+  std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {
+    return inner_->adopt(std::move(block), bytes);
+  }
+
+  std::string source(const compiler::Kernel& kernel, jit::Variant variant) override {
+    return inner_->source(kernel, variant);
+  }
+
+private:
+  std::unique_ptr<Device> inner_;
+  bool is_wide_;
+  std::unique_ptr<Device> ptx_writer_;
+};
+
+std::optional<Backend> under_test;
+
+/// False if the mode needs what this machine lacks.
+bool set_up(std::string_view mode) {
+  std::unique_ptr<jit::Device> ptx_writer;
+  if (mode == "ptxas") {
+    const auto gpu = make_ptx_writer();
+    if (!gpu || std::system("ptxas --version > /dev/null 2>&1") != 0) return false;
+    ptx_writer = ptx::make_device(gpu);
+  }
+  auto device = mode == "cpu-wide" ? cpu::make_device({}) : ptx::make_device(make_stand_in());
+  under_test.emplace(jit::make_engine(
+      std::make_unique<AlteredDevice>(std::move(device), mode.ends_with("wide"), std::move(ptx_writer))));
+  return true;
+}
+
+} // namespace
+
+std::vector<Backend> backends() { return {*under_test}; }
+
+std::int64_t largest_size() { return 70'000; }
+
+} // namespace weft::test
+
+int main(int argc, char** argv) {
+  const std::string_view mode = argc > 1 ? argv[1] : "";
+  if (mode != "cpu-wide" && mode != "ptx-host" && mode != "ptx-host-wide" && mode != "ptxas") {
+    std::cerr << "the first argument must be cpu-wide, ptx-host, ptx-host-wide or ptxas\n";
+    return EXIT_FAILURE;
+  }
+  if (!weft::test::set_up(mode)) {
+    std::cout << "skipped: assembling needs ptxas on the PATH, and libdevice\n";
+    return weft::test::skipped;
+  }
+  return doctest::Context(argc, argv).run();
+}

@@ -1,0 +1,120 @@
+#include "tests/internal/stand_in.hpp"
+
+#include <cstring>
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Module.h>
+
+#include <weft/error.hpp>
+
+#include "backend-llvm-cpu/host.hpp"
+#include "backend-ptx/libdevice.hpp"
+#include "backend-ptx/nvptx.hpp"
+#include "tests/internal/fibres.hpp"
+
+namespace weft::test {
+namespace {
+
+using jit::Builder;
+using jit::Reg;
+using jit::Type;
+
+class FibreIntrinsics final : public ptx::Intrinsics {
+public:
+  void declare_kernel(Builder& /*builder*/, int /*block_size*/) const override {}
+  Reg thread(Builder& b) const override { return call(b, fibres::thread, Type::I32, {}); }
+  Reg block(Builder& b) const override { return call(b, fibres::block, Type::I32, {}); }
+  void barrier(Builder& b) const override { call(b, fibres::barrier, {}, {}); }
+
+  [[nodiscard]] Reg shuffle(Reg value, Reg source) const override {
+    return call(*value.builder, fibres::shuffle, Type::I32, {value, source});
+  }
+
+  jit::Pointer shared_memory(Builder& b) const override {
+    return b.pointer(Type::U8, call(b, fibres::shared_memory, Type::I64, {}));
+  }
+
+private:
+  /// Calls by address, as kernels are linked against nothing of this program.
+  template <class F>
+  static Reg call(Builder& b, F* function, std::optional<Type> result, const jit::Regs& operands) {
+    const Reg returned = b.call("placeholder", result, operands, Builder::Effects::Any);
+    llvm::Function* placeholder = b.function().getParent()->getFunction("placeholder");
+    const Reg address = b.constant(Type::U64, reinterpret_cast<std::uintptr_t>(function));
+    placeholder->replaceAllUsesWith(b.pointer(Type::U8, address).raw);
+    placeholder->eraseFromParent();
+    return returned;
+  }
+};
+
+class StandIn : public ptx::Gpu {
+public:
+  StandIn() { dialect_.is_simt = true; }
+
+  [[nodiscard]] std::string backend_name() const override { return "ptx-host"; }
+  [[nodiscard]] std::string device_name() const override { return "fibres on the host"; }
+  [[nodiscard]] const ptx::Geometry& geometry() const override { return geometry_; }
+  [[nodiscard]] const jit::Dialect& dialect() const override { return dialect_; }
+  [[nodiscard]] const ptx::Intrinsics& intrinsics() const override { return intrinsics_; }
+  [[nodiscard]] const void* identity() const override { return this; }
+  [[nodiscard]] std::size_t memory_bytes() const override { return std::size_t{1} << 30; }
+
+  jit::Code compile(const jit::ModuleWriter& write) override { return cpu::compile_for_host(write, false); }
+  std::string source(const jit::ModuleWriter& write) override { return cpu::llvm_ir_for_host(write, false); }
+
+  ir::Block allocate(std::size_t bytes) override {
+    if (bytes > memory_bytes())
+      throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes on the stand-in");
+    ir::Block block = ir::allocate_host(bytes);
+    std::memset(block.get(), 0xa5, bytes);
+    return block;
+  }
+
+  ir::Block allocate_mapped(std::size_t bytes) override { return allocate(bytes); }
+  void upload(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void clear(void* device, std::size_t bytes) override { std::memset(device, 0, bytes); }
+
+  void launch(void* entry, ptx::Grid grid, std::span<ir::Bits> words) override {
+    if (grid.blocks < 1) throw BackendError("a launch has no blocks, which CUDA would refuse");
+    fibres::run_grid(grid, [&] { reinterpret_cast<void (*)(const ir::Bits*)>(entry)(words.data()); });
+  }
+
+  void wait() override {}
+
+private:
+  ptx::Geometry geometry_{.warp_size = fibres::warp_size,
+                          .block_size = 4 * fibres::warp_size,
+                          .multiprocessors = 3,
+                          .blocks_per_multiprocessor = 2,
+                          .shared_bytes = 2048,
+                          .longest_run = 4};
+  jit::Dialect dialect_ = cpu::host_dialect(false);
+  FibreIntrinsics intrinsics_;
+};
+
+class PtxWriter final : public StandIn {
+public:
+  [[nodiscard]] const ptx::Geometry& geometry() const override { return geometry_; }
+  [[nodiscard]] const jit::Dialect& dialect() const override { return compiler_.dialect(); }
+  [[nodiscard]] const ptx::Intrinsics& intrinsics() const override { return ptx::PtxCompiler::intrinsics(); }
+  std::string source(const jit::ModuleWriter& write) override { return compiler_.compile(write).ptx; }
+
+private:
+  ptx::Geometry geometry_{.multiprocessors = 132};
+  ptx::PtxCompiler compiler_{90, ptx::read_libdevice(), false};
+};
+
+} // namespace
+
+std::shared_ptr<ptx::Gpu> make_stand_in() { return std::make_shared<StandIn>(); }
+
+std::shared_ptr<ptx::Gpu> make_ptx_writer() {
+  try {
+    return std::make_shared<PtxWriter>();
+  } catch (const BackendError&) {
+    return nullptr;
+  }
+}
+
+} // namespace weft::test
