@@ -105,7 +105,8 @@ public:
   }
 
 private:
-  [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel, jit::Variant variant) const {
+  [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel,
+                                             jit::Variant variant) const {
     return [this, &kernel, variant](jit::Module& module) {
       EntryWriter writer(module, dialect_, kernel, variant);
       halves_of(kernel.body.skeleton).write(writer);

@@ -75,12 +75,14 @@ public:
         const Strip strip = strip_at({first_row + k, at}, 0, lanes_, rows_);
         kernel_.visit(kernel_.body().element, strip, {}, [&](const Regs& values, Reg mask) {
           const Regs before = load_each(totals, k, lanes_);
-          store_each(totals, k, b_.select(mask, extended(kernel_, before, values, mask, at == begin), before));
+          store_each(totals, k,
+                     b_.select(mask, extended(kernel_, before, values, mask, at == begin), before));
         });
       });
     });
     for_each_strip([&](Reg k) {
-      deliver_chunk(strip_at({first_row + k}, 0, lanes_, rows_), chunk, load_each(totals, k, lanes_));
+      deliver_chunk(strip_at({first_row + k}, 0, lanes_, rows_), chunk,
+                    load_each(totals, k, lanes_));
     });
   }
 
@@ -137,12 +139,14 @@ void run_fold(Launcher& launcher) {
   append_words(call.words, shape);
   launcher.add_leaf_buffers(call.kernel, shape.chunks > 1 ? shape.chunks * rows : 0);
 
-  const std::int64_t item_size = std::min(rows, shape.tile_rows) * (1 + std::min(length, shape.chunk_length));
+  const std::int64_t item_size =
+      std::min(rows, shape.tile_rows) * (1 + std::min(length, shape.chunk_length));
   launcher.run(ChunksEntry, divide(divide_up(rows, shape.tile_rows) * shape.chunks,
                                    item_size * call.profile.cost, 1, launcher.machine));
   if (shape.chunks == 1) return;
   const int lanes = lanes_of_rows(launcher.strategy(), launcher.lanes());
-  launcher.run(MergeEntry, divide(rows, shape.chunks * call.profile.leaf_bytes, lanes, launcher.machine));
+  launcher.run(MergeEntry,
+               divide(rows, shape.chunks * call.profile.leaf_bytes, lanes, launcher.machine));
 }
 
 } // namespace weft::cpu

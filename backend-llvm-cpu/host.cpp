@@ -67,7 +67,8 @@ public:
                         }}};
     check(layer_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
     for (const std::string& name : entries)
-      code.entries.push_back(checked(session_.lookup({&library}, name)).getAddress().toPtr<void*>());
+      code.entries.push_back(
+          checked(session_.lookup({&library}, name)).getAddress().toPtr<void*>());
     return code;
   }
 

@@ -22,21 +22,24 @@ void for_each_element(KernelEmitter& kernel, Task task, int lanes, bool is_updat
                       Reg lane_offsets, const std::function<void(Reg, const Regs&)>& update) {
   Builder& b = kernel.builder();
   b.for_(task.begin, task.end, b.index(lanes), [&](Reg at) {
-    kernel.visit(kernel.body().element, strip_at({at}, 0, lanes, task.end), {}, [&](Regs results, Reg mask) {
-      const Reg keep = b.splat(mask & results[0], lanes);
-      results[0] = lane_offsets;
-      const auto update_lane = [&](const Regs& lane) {
-        update(lane[0] + lane[1], Regs(lane.begin() + 2, lane.end()));
-      };
-      if (!is_update_short || !is_true(mask)) {
-        b.for_each_lane(keep, results, false, update_lane);
-        return;
-      }
-      // Usually all are kept, and then the updates are straight-line code.
-      b.if_(
-          b.any(!keep), [&] { b.for_each_lane(keep, results, false, update_lane); },
-          [&] { b.for_each_lane(b.boolean(true), b.splat(results, lanes), true, update_lane); });
-    });
+    kernel.visit(
+        kernel.body().element, strip_at({at}, 0, lanes, task.end), {}, [&](Regs results, Reg mask) {
+          const Reg keep = b.splat(mask & results[0], lanes);
+          results[0] = lane_offsets;
+          const auto update_lane = [&](const Regs& lane) {
+            update(lane[0] + lane[1], Regs(lane.begin() + 2, lane.end()));
+          };
+          if (!is_update_short || !is_true(mask)) {
+            b.for_each_lane(keep, results, false, update_lane);
+            return;
+          }
+          // Usually all are kept, and then the updates are straight-line code.
+          b.if_(
+              b.any(!keep), [&] { b.for_each_lane(keep, results, false, update_lane); },
+              [&] {
+                b.for_each_lane(b.boolean(true), b.splat(results, lanes), true, update_lane);
+              });
+        });
   });
 }
 
@@ -109,9 +112,12 @@ private:
 void write_permute(EntryWriter& writer) {
   const int lanes = writer.lanes();
   if (writer.strategy() == Strategy::PermutePrivate) {
-    writer.add("permute", [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).update(task); });
-    writer.add("permute_clear", [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).clear(task); });
-    writer.add("permute_merge", [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).merge(task); });
+    writer.add("permute",
+               [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).update(task); });
+    writer.add("permute_clear",
+               [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).clear(task); });
+    writer.add("permute_merge",
+               [&](KernelEmitter& k, Task task) { PrivateWriter(k, lanes).merge(task); });
     return;
   }
   const UpdateKind kind = update_kind(writer.kernel());
@@ -124,7 +130,8 @@ void write_permute(EntryWriter& writer) {
         update_shared(kernel, kind, kernel.targets(), at, values, locks);
       }
     };
-    const bool is_update_short = writer.strategy() == Strategy::PermuteShared && kind == UpdateKind::Overwrite;
+    const bool is_update_short =
+        writer.strategy() == Strategy::PermuteShared && kind == UpdateKind::Overwrite;
     for_each_element(kernel, task, lanes, is_update_short, kernel.builder().index(0), update);
   });
 }
@@ -134,7 +141,8 @@ void run_permute(Launcher& launcher) {
   const Machine machine = launcher.machine;
   const Division elements = divide_permute(call.profile, call.sizes, launcher.lanes(), machine);
   if (launcher.strategy() != Strategy::PermutePrivate) {
-    const bool locks = launcher.strategy() == Strategy::PermuteShared && call.profile.update == UpdateKind::Locked;
+    const bool locks =
+        launcher.strategy() == Strategy::PermuteShared && call.profile.update == UpdateKind::Locked;
     if (void* table = launcher.add_buffer(Type::U32, locks ? lock_count : 0))
       std::memset(table, 0, ir::bytes_for(Type::U32, lock_count));
     launcher.run(UpdateEntry, elements);

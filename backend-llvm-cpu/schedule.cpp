@@ -26,7 +26,8 @@ Strategy choose_permute(const jit::Profile& profile, jit::Sizes sizes, Machine m
   const auto bins = shape_private_bins(profile, sizes, machine);
   // Clearing and merging the copies must cost less than the updates do.
   const bool repays_copies = bins.stride <= sizes.first / (2 * bins.copies * bins.workers);
-  const bool needs_copies = bins.workers > 1 || (bins.copies > 1 && sizes.first >= task_work / update_cost);
+  const bool needs_copies =
+      bins.workers > 1 || (bins.copies > 1 && sizes.first >= task_work / update_cost);
   if (needs_copies && repays_copies && profile.update != jit::UpdateKind::Overwrite)
     return Strategy::PermutePrivate;
   return bins.workers == 1 ? Strategy::PermuteAlone : Strategy::PermuteShared;
@@ -53,14 +54,17 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine 
 int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine) {
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
   int registers = profile.nodes > largest_unrolled_kernel ? 1 : 2;
-  if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2) registers = 4;
+  if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2)
+    registers = 4;
   const int lanes = registers * machine.vector_bytes / profile.widest_data;
   return std::min(lanes, profile.skeleton == Skeleton::Permute ? 16 : 64);
 }
 
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine) {
-  const std::int64_t smallest = round_up(divide_up(task_work, std::max<std::int64_t>(cost, 1)), unit);
-  const auto workers = static_cast<int>(std::clamp<std::int64_t>(items / smallest, 1, machine.threads));
+  const std::int64_t smallest =
+      round_up(divide_up(task_work, std::max<std::int64_t>(cost, 1)), unit);
+  const auto workers =
+      static_cast<int>(std::clamp<std::int64_t>(items / smallest, 1, machine.threads));
   return {items, std::max(smallest, items / (workers * tasks_per_worker) / unit * unit), workers};
 }
 
@@ -79,7 +83,8 @@ FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes
   return shape;
 }
 
-PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
+PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes,
+                                             Machine machine) {
   // The padding keeps workers on different cache lines, and copies off the same cache sets.
   constexpr std::int64_t padding = 64;
   const bool are_few = sizes.second <= first_level_cache_bytes / (most_copies * profile.leaf_bytes);

@@ -25,7 +25,8 @@ enum class Strategy : std::uint8_t {
 
 /// Bounds the rows that a `FoldAcrossRows` keeps totals for at once.
 inline constexpr std::int64_t widest_tile = 2048;
-/// How many copies of few bins each thread keeps, so that equal neighbours do not wait for each other.
+/// How many copies of few bins each thread keeps, so that equal neighbours do not wait for each
+/// other.
 inline constexpr int most_copies = 4;
 
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine);
@@ -44,7 +45,8 @@ struct FoldShape {
   Word chunks;
   Word tile_rows;
 };
-FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy, int lanes);
+FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy,
+                                   int lanes);
 
 template <class Word>
 struct PrivateBins {
@@ -52,6 +54,7 @@ struct PrivateBins {
   Word copies; ///< For each worker: 1 or `most_copies`.
   Word workers;
 };
-PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes, Machine machine);
+PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes,
+                                             Machine machine);
 
 } // namespace weft::cpu

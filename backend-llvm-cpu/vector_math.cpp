@@ -24,7 +24,8 @@ void* vector_library() {
 /// The name in the x86 vector function ABI.
 std::string vector_name(const std::string& scalar, int vector_bytes, int lanes, std::size_t arity) {
   const char* isa = vector_bytes == 64 ? "e" : vector_bytes == 32 ? "d" : "b";
-  return std::string("_ZGV") + isa + 'N' + std::to_string(lanes) + std::string(arity, 'v') + '_' + scalar;
+  return std::string("_ZGV") + isa + 'N' + std::to_string(lanes) + std::string(arity, 'v') + '_' +
+         scalar;
 }
 
 Reg call_by_registers(Builder& builder, const std::string& name, const Regs& operands, int native) {
@@ -34,7 +35,8 @@ Reg call_by_registers(Builder& builder, const std::string& name, const Regs& ope
     Regs part = operands;
     for (Reg& operand : part) {
       operand = lanes == 1 ? builder.splat(operand, native)
-                           : builder.shuffle(operand, operand, native, [&](int k) { return (first + k) % lanes; });
+                           : builder.shuffle(operand, operand, native,
+                                             [&](int k) { return (first + k) % lanes; });
     }
     parts.push_back(builder.call(name, part.front().type, part, Builder::Effects::None));
   }

@@ -34,7 +34,8 @@ struct Workers::Arena : tbb::task_arena {
   using task_arena::task_arena;
 };
 
-Workers::Workers(int limit) : count_(thread_count(limit)), arena_(std::make_unique<Arena>(count_)) {}
+Workers::Workers(int limit)
+    : count_(thread_count(limit)), arena_(std::make_unique<Arena>(count_)) {}
 
 Workers::~Workers() = default;
 
@@ -44,14 +45,16 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
   std::atomic<std::int64_t> next = 0;
   const auto work = [&](int worker) {
     const DefaultFloatMode mode;
-    for (std::int64_t begin = next.fetch_add(grain); begin < division.items; begin = next.fetch_add(grain))
+    for (std::int64_t begin = next.fetch_add(grain); begin < division.items;
+         begin = next.fetch_add(grain))
       kernel(words, begin, std::min(begin + grain, division.items), worker);
     _mm_sfence(); // Streaming stores are ordered by nothing else.
   };
   if (division.workers == 1) {
     work(0);
   } else {
-    arena_->execute([&] { tbb::parallel_for(0, division.workers, work, tbb::simple_partitioner()); });
+    arena_->execute(
+        [&] { tbb::parallel_for(0, division.workers, work, tbb::simple_partitioner()); });
   }
 }
 

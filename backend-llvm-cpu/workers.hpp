@@ -8,7 +8,8 @@
 namespace weft::cpu {
 
 /// A kernel's entry point: it handles the items in [begin, end), as worker number `worker`.
-using Entry = void (*)(const ir::Bits* words, std::int64_t begin, std::int64_t end, std::int64_t worker);
+using Entry = void (*)(const ir::Bits* words, std::int64_t begin, std::int64_t end,
+                       std::int64_t worker);
 
 /// How a number of items is shared out.
 struct Division {

@@ -44,8 +44,8 @@ int find_device(const Driver& driver, int ordinal) {
   int count = 0;
   driver.device_count(&count);
   if (ordinal < 0 || ordinal >= count) {
-    throw BackendError("ptx: there is no device " + std::to_string(ordinal) + "; this machine has " +
-                       std::to_string(count) + ", numbered from 0");
+    throw BackendError("ptx: there is no device " + std::to_string(ordinal) +
+                       "; this machine has " + std::to_string(count) + ", numbered from 0");
   }
   int device = 0;
   driver.device(&device, ordinal);
@@ -58,7 +58,8 @@ public:
       : device_(find_device(driver_, options.device)),
         compiler_(checked_capability(), read_libdevice(), options.fast_math) {
     geometry_.multiprocessors = attribute(Driver::MultiprocessorCount);
-    geometry_.blocks_per_multiprocessor = attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
+    geometry_.blocks_per_multiprocessor =
+        attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
     driver_.retain_context(&context_, device_);
     const InContext current(context_);
     driver_.create_stream(&stream_, Driver::non_blocking_stream);
@@ -83,7 +84,9 @@ public:
     return bytes;
   }
 
-  std::string source(const jit::ModuleWriter& write) override { return compiler_.compile(write).ptx; }
+  std::string source(const jit::ModuleWriter& write) override {
+    return compiler_.compile(write).ptx;
+  }
 
   jit::Code compile(const jit::ModuleWriter& write) override {
     const auto [ptx, names] = compiler_.compile(write);
@@ -109,7 +112,8 @@ public:
     void* address = nullptr;
     const int result = driver_.allocate.unchecked(&address, bytes);
     if (result == Driver::out_of_memory)
-      throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes on " + device_name());
+      throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes on " +
+                             device_name());
     Driver::check(result, driver_.allocate.name);
     return {address, releaser(context_, driver_.free)};
   }

@@ -75,7 +75,8 @@ public:
     Latch latch = take_idle();
     if (!latch.record) {
       latch = {gpu_.allocate(sizeof(jit::FailureLatch)),
-               std::static_pointer_cast<jit::FailureRecord>(gpu_.allocate_mapped(sizeof(jit::FailureRecord)))};
+               std::static_pointer_cast<jit::FailureRecord>(
+                   gpu_.allocate_mapped(sizeof(jit::FailureRecord)))};
     } else if (latch.record->site == jit::FailureRecord::no_site) {
       return latch;
     }
@@ -186,7 +187,8 @@ public:
   }
 
 private:
-  [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel, jit::Variant variant) const {
+  [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel,
+                                             jit::Variant variant) const {
     return [this, &kernel, variant](jit::Module& module) {
       EntryWriter writer(module, *gpu_, kernel, variant);
       halves_of(kernel.body.skeleton).write(writer);

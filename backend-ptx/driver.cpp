@@ -23,8 +23,9 @@ std::string describe(const Driver& driver, int result) {
 
 void require_version(int version) {
   if (version >= oldest_version) return;
-  throw BackendError("ptx: the NVIDIA driver supports CUDA " + std::to_string(version / 1000) + '.' +
-                     std::to_string(version % 1000 / 10) + "; install one for CUDA 12.1 or later");
+  throw BackendError("ptx: the NVIDIA driver supports CUDA " + std::to_string(version / 1000) +
+                     '.' + std::to_string(version % 1000 / 10) +
+                     "; install one for CUDA 12.1 or later");
 }
 
 Driver load() {
@@ -34,16 +35,19 @@ Driver load() {
                        "; it needs an NVIDIA GPU, and NVIDIA's driver installed");
   }
   const auto resolve = [&](auto& function) {
-    function.unchecked = reinterpret_cast<decltype(function.unchecked)>(dlsym(library, function.name));
+    function.unchecked =
+        reinterpret_cast<decltype(function.unchecked)>(dlsym(library, function.name));
     if (function.unchecked == nullptr)
-      throw BackendError(std::string("ptx: the CUDA driver lacks ") + function.name + "; update it");
+      throw BackendError(std::string("ptx: the CUDA driver lacks ") + function.name +
+                         "; update it");
   };
   Driver d;
-  [&](auto&... functions) { (resolve(functions), ...); }(
-      d.init, d.version, d.error_name, d.error_text, d.device_count, d.device, d.device_name,
-      d.device_attribute, d.device_memory, d.retain_context, d.push_context, d.pop_context,
-      d.create_stream, d.synchronize, d.allocate, d.free, d.allocate_host, d.free_host, d.upload,
-      d.download, d.set_bytes, d.load_module, d.unload_module, d.module_function, d.launch);
+  [&](auto&... functions) {
+    (resolve(functions), ...);
+  }(d.init, d.version, d.error_name, d.error_text, d.device_count, d.device, d.device_name,
+    d.device_attribute, d.device_memory, d.retain_context, d.push_context, d.pop_context,
+    d.create_stream, d.synchronize, d.allocate, d.free, d.allocate_host, d.free_host, d.upload,
+    d.download, d.set_bytes, d.load_module, d.unload_module, d.module_function, d.launch);
 
   if (const int result = d.init.unchecked(0); result != 0) {
     throw BackendError("ptx: the CUDA driver did not start: " + describe(d, result) +
@@ -64,7 +68,8 @@ const Driver& Driver::instance() {
 
 void Driver::check(int result, const char* name) {
   if (result == 0) return;
-  const std::string message = std::string("ptx: ") + name + " failed: " + describe(instance(), result);
+  const std::string message =
+      std::string("ptx: ") + name + " failed: " + describe(instance(), result);
   if (result == out_of_memory) throw OutOfMemoryError(message);
   throw BackendError(message);
 }

@@ -60,7 +60,8 @@ struct Driver {
   Function<void*> unload_module{"cuModuleUnload"};
   Function<void**, void*, const char*> module_function{"cuModuleGetFunction"};
   /// The function; the grid's and the block's three extents; shared bytes; the stream; parameters.
-  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>
+  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
+           void**, void**>
       launch{"cuLaunchKernel"};
 };
 

@@ -30,12 +30,14 @@ public:
   void along_rows() {
     const Reg warp = thread_.warp_in_block();
     const Reg group_size = b_.index(1) << level_.group;
-    const Reg item = (thread_.block() * (thread_.block_size() / thread_.warp_size()) + warp) >> level_.group;
+    const Reg item =
+        (thread_.block() * (thread_.block_size() / thread_.warp_size()) + warp) >> level_.group;
     const Reg row = quotient(item, level_.chunks);
     const Reg member = warp & (group_size - 1);
     const Reg begin = (((item - row * level_.chunks) << level_.group) + member) * level_.span;
     const Reg end = b_.select(row < rows_, min(begin + level_.span, level_.length), begin);
-    const Vars total(kernel_.monoids() ? fold_span_freely(row, begin, end) : fold_span_in_order(row, begin, end));
+    const Vars total(kernel_.monoids() ? fold_span_freely(row, begin, end)
+                                       : fold_span_in_order(row, begin, end));
 
     const Pointers totals = thread_.shared_arrays(kernel_.leaves(), b_.index(shared_slots));
     const Reg leads_warp = thread_.in_warp() == 0;
@@ -46,7 +48,8 @@ public:
         b_.if_(begin + other * level_.span < level_.length,
                [&] { total.set(kernel_.combine(total.get(), load_each(totals, warp + other))); });
       });
-      deliver(kernel_, strip_at({row}, 0, 1, rows_), total.get(), level_.chunks == 1, partials_, item);
+      deliver(kernel_, strip_at({row}, 0, 1, rows_), total.get(), level_.chunks == 1, partials_,
+              item);
     });
   }
 
@@ -59,17 +62,20 @@ public:
       const Accumulator total(kernel_, lanes_);
       b_.for_(begin, min(begin + level_.span, level_.length), [&](Reg at) {
         const Strip strip = strip_at({row, at}, 0, lanes_, rows_);
-        const Regs values = source_ == Source::Elements ? kernel_.elements(strip)
-                                                        : load_partials(earlier_, at * rows_ + row, strip);
+        const Regs values = source_ == Source::Elements
+                                ? kernel_.elements(strip)
+                                : load_partials(earlier_, at * rows_ + row, strip);
         total.add(values, b_.first_lanes(strip.count, lanes_));
       });
-      deliver(kernel_, strip_at({row}, 0, lanes_, rows_), total.total(), level_.chunks == 1, partials_,
-              chunk * rows_ + row);
+      deliver(kernel_, strip_at({row}, 0, lanes_, rows_), total.total(), level_.chunks == 1,
+              partials_, chunk * rows_ + row);
     });
   }
 
 private:
-  Reg quotient(Reg a, Reg b) { return b_.cast(Type::I64, b_.cast(Type::U64, a) / b_.cast(Type::U64, b)); }
+  Reg quotient(Reg a, Reg b) {
+    return b_.cast(Type::I64, b_.cast(Type::U64, a) / b_.cast(Type::U64, b));
+  }
 
   /// A strip along a row, with the monoid's identity in the lanes past its end.
   Regs values_of(const Strip& strip) {
@@ -125,7 +131,8 @@ Regs reduce_warp(KernelEmitter& kernel, const Thread& thread, Regs values, Reg i
       values = kernel.combine(values, right);
       continue;
     }
-    const Reg has_right = ((thread.in_warp() & (2 * distance - 1)) == 0) & thread.shuffle({is_real}, source)[0];
+    const Reg has_right =
+        ((thread.in_warp() & (2 * distance - 1)) == 0) & thread.shuffle({is_real}, source)[0];
     values = b.select(has_right, kernel.combine(values, right, has_right), values);
   }
   return values;

@@ -17,11 +17,11 @@ namespace weft::ptx {
 
 struct Geometry {
   int warp_size = 32;
-  int block_size = 256;           ///< Threads; a power of two.
+  int block_size = 256; ///< Threads; a power of two.
   int multiprocessors = 1;
   int blocks_per_multiprocessor = 8;
   std::int64_t shared_bytes = 48 << 10; ///< The most that one block may ask for.
-  int longest_run = 32;           ///< How many strips a thread adds up in sequence.
+  int longest_run = 32;                 ///< How many strips a thread adds up in sequence.
 
   [[nodiscard]] int warps_per_block() const { return block_size / warp_size; }
   [[nodiscard]] std::int64_t resident_blocks() const {

@@ -37,9 +37,11 @@ public:
     llvm::LLVMContext& context = function.getContext();
     for (const auto& [key, value] : {std::pair{"kernel", 1}, std::pair{"maxntidx", block_size}}) {
       llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
-      function.getParent()->getOrInsertNamedMetadata("nvvm.annotations")->addOperand(llvm::MDNode::get(
-          context, {llvm::ValueAsMetadata::get(&function), llvm::MDString::get(context, key),
-                    llvm::ConstantAsMetadata::get(number)}));
+      function.getParent()
+          ->getOrInsertNamedMetadata("nvvm.annotations")
+          ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(&function),
+                                                   llvm::MDString::get(context, key),
+                                                   llvm::ConstantAsMetadata::get(number)}));
     }
   }
 
@@ -65,9 +67,9 @@ public:
     llvm::Module& module = *builder.function().getParent();
     auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0);
     llvm::Constant* memory = module.getOrInsertGlobal("shared", type, [&] {
-      auto* global = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::ExternalLinkage,
-                                              nullptr, "shared", nullptr,
-                                              llvm::GlobalValue::NotThreadLocal, shared_space);
+      auto* global = new llvm::GlobalVariable(
+          module, type, false, llvm::GlobalValue::ExternalLinkage, nullptr, "shared", nullptr,
+          llvm::GlobalValue::NotThreadLocal, shared_space);
       global->setAlignment(llvm::Align(16));
       return global;
     });
@@ -76,12 +78,14 @@ public:
 };
 
 Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
-  static constexpr std::array approximated{Op::Exp, Op::Exp10, Op::Log, Op::Log2, Op::Log10,
-                                           Op::Sin, Op::Cos,   Op::Tan};
+  static constexpr std::array approximated{Op::Exp,   Op::Exp10, Op::Log, Op::Log2,
+                                           Op::Log10, Op::Sin,   Op::Cos, Op::Tan};
   const Reg model = operands.front();
   const bool is_single = model.type == Type::F32;
-  const bool is_fast = builder.dialect().is_fast_math && is_single && std::ranges::count(approximated, op) != 0;
-  const std::string name = (is_fast ? "__nv_fast_" : "__nv_") + std::string(ir::name_of(op)) + (is_single ? "f" : "");
+  const bool is_fast =
+      builder.dialect().is_fast_math && is_single && std::ranges::count(approximated, op) != 0;
+  const std::string name =
+      (is_fast ? "__nv_fast_" : "__nv_") + std::string(ir::name_of(op)) + (is_single ? "f" : "");
   Reg results = model;
   for (int k = 0; k != model.lanes; ++k) {
     Regs lane = operands;
@@ -98,7 +102,8 @@ std::string architecture_for(int capability) {
   return "sm_70";
 }
 
-std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architecture, bool is_fast_math) {
+std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architecture,
+                                                  bool is_fast_math) {
   static const llvm::Target* const target = [] {
     const auto lock = lock_llvm_registry();
     LLVMInitializeNVPTXTargetInfo();
@@ -131,7 +136,8 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
       value->setLinkage(llvm::GlobalValue::InternalLinkage);
     }
   };
-  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded, make_private))
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded,
+                                make_private))
     throw BackendError("ptx: cannot link libdevice");
 }
 

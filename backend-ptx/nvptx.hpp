@@ -15,7 +15,8 @@ public:
     std::vector<std::string> entries;
   };
 
-  /// `capability` is the GPU's, as 90 for 9.0. `libdevice` is the bitcode of NVIDIA's maths library.
+  /// `capability` is the GPU's, as 90 for 9.0. `libdevice` is the bitcode of NVIDIA's maths
+  /// library.
   PtxCompiler(int capability, std::string libdevice, bool is_fast_math);
 
   [[nodiscard]] const jit::Dialect& dialect() const { return dialect_; }

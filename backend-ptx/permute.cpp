@@ -94,8 +94,9 @@ private:
         has_any.set(b_.boolean(true));
       });
     });
-    b_.if_(has_any.get(),
-           [&] { update_shared(kernel_, kind_, kernel_.targets(), bin, total.total(), global_locks_); });
+    b_.if_(has_any.get(), [&] {
+      update_shared(kernel_, kind_, kernel_.targets(), bin, total.total(), global_locks_);
+    });
   }
 
   Reg holds_something(Reg slot, const Regs& values) {

@@ -37,7 +37,8 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Ge
     }
     case Skeleton::Permute: break;
   }
-  const bool fits = sizes.second <= geometry.shared_bytes / shared_bin_bytes(profile) - slot_alignment;
+  const bool fits =
+      sizes.second <= geometry.shared_bytes / shared_bin_bytes(profile) - slot_alignment;
   const bool repays_merge = sizes.second <= sizes.first / 4 && sizes.first > geometry.block_size;
   return fits && repays_merge && profile.update != jit::UpdateKind::Overwrite
              ? Strategy::PermuteShared
@@ -73,11 +74,13 @@ FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lane
   if (strategy == Strategy::FoldAlongRows) {
     const std::int64_t step = std::int64_t{lanes} * geometry.warp_size;
     const std::int64_t run = std::clamp<std::int64_t>(strips_each, 4, geometry.longest_run);
-    const std::int64_t warps = std::clamp<std::int64_t>(divide_up(length, run * step), 1, geometry.warps_per_block());
+    const std::int64_t warps =
+        std::clamp<std::int64_t>(divide_up(length, run * step), 1, geometry.warps_per_block());
     level.group = bit_log2(2 * warps - 1);
     level.span = step * std::clamp<std::int64_t>(divide_up(length, step << level.group), 1, run);
   } else {
-    level.span = std::clamp<std::int64_t>(strips_each, geometry.longest_run, 4 * std::int64_t{geometry.longest_run});
+    level.span = std::clamp<std::int64_t>(strips_each, geometry.longest_run,
+                                          4 * std::int64_t{geometry.longest_run});
   }
   level.chunks = std::max<std::int64_t>(1, divide_up(length, level.span << level.group));
   return level;
@@ -97,11 +100,13 @@ SharedBins<std::int64_t> shape_shared_bins(const jit::Profile& profile, jit::Siz
   const int block_size = choose_block_size(Strategy::PermuteShared, geometry);
   // With a copy for each thread of a warp, no two of them meet at one bin, or in one bank.
   const std::int64_t room = geometry.shared_bytes * 2 / 3 / shared_bin_bytes(profile);
-  const std::int64_t copies = std::clamp<std::int64_t>(std::min(room, size) / std::max<std::int64_t>(bins, 1), 1, geometry.warp_size);
+  const std::int64_t copies = std::clamp<std::int64_t>(
+      std::min(room, size) / std::max<std::int64_t>(bins, 1), 1, geometry.warp_size);
   const std::int64_t copy_bits = bit_log2(copies);
   const std::int64_t slots = round_up(bins << copy_bits, slot_alignment);
   const std::int64_t block_share = std::max(slots, std::int64_t{block_size} * lanes);
-  return {copy_bits, slots, std::min(divide_up(size, block_share), resident_threads(geometry) / block_size)};
+  return {copy_bits, slots,
+          std::min(divide_up(size, block_share), resident_threads(geometry) / block_size)};
 }
 
 } // namespace weft::ptx

@@ -28,7 +28,8 @@ struct FoldLevel {
   Word span;  ///< The elements of a row that one warp, or one thread, takes.
   Word group; ///< Along rows: how many warps of a block share a chunk, as a power of two.
 };
-FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lanes, const Geometry& geometry);
+FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lanes,
+                                   const Geometry& geometry);
 Grid fold_grid(std::int64_t rows, FoldLevel<std::int64_t> level, Strategy strategy, int lanes,
                const Geometry& geometry);
 

@@ -16,7 +16,8 @@ namespace weft::ptx {
 /// Adds a kernel's entry points to a module.
 class EntryWriter {
 public:
-  EntryWriter(jit::Module& module, const Gpu& gpu, const compiler::Kernel& kernel, jit::Variant variant)
+  EntryWriter(jit::Module& module, const Gpu& gpu, const compiler::Kernel& kernel,
+              jit::Variant variant)
       : module_(module), gpu_(gpu), kernel_(kernel), variant_(variant) {}
 
   [[nodiscard]] const compiler::Kernel& kernel() const { return kernel_; }
@@ -67,7 +68,8 @@ public:
 };
 
 /// In the warp's first thread, the total in order of the first threads, for which `is_real` holds.
-jit::Regs reduce_warp(jit::KernelEmitter& kernel, const Thread& thread, jit::Regs values, jit::Reg is_real);
+jit::Regs reduce_warp(jit::KernelEmitter& kernel, const Thread& thread, jit::Regs values,
+                      jit::Reg is_real);
 
 void write_map(EntryWriter& writer);
 void run_map(Launcher& launcher);

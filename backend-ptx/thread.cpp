@@ -8,7 +8,9 @@ using namespace jit;
 
 namespace {
 
-Reg widened(Reg number) { return number.builder->cast(Type::I64, number.builder->cast(Type::U32, number)); }
+Reg widened(Reg number) {
+  return number.builder->cast(Type::I64, number.builder->cast(Type::U32, number));
+}
 
 } // namespace
 
@@ -25,7 +27,8 @@ Reg Thread::warp_in_block() const {
 
 Regs Thread::shuffle(Regs values, Reg source) const {
   const auto shuffle_word = [&](Reg bits) {
-    const Reg word = intrinsics_.shuffle(builder_.cast(Type::I32, bits), builder_.cast(Type::I32, source));
+    const Reg word =
+        intrinsics_.shuffle(builder_.cast(Type::I32, bits), builder_.cast(Type::I32, source));
     return builder_.cast(bits.type, builder_.cast(Type::U32, word));
   };
   for (Reg& value : values) {

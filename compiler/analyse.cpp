@@ -58,7 +58,9 @@ std::optional<Interval> binary(Op op, const Interval& a, const Interval& b) {
   switch (op) {
     case Op::Add: return Interval{a.low + b.low, a.high + b.high};
     case Op::Sub: return Interval{a.low - b.high, a.high - b.low};
-    case Op::Mul: return multiplied(a, b);
+    case Op::Mul:
+      // Data times a scalar that happens to be 0 is not worth a variant.
+      return a.is_narrow() && b.is_narrow() ? multiplied(a, b) : std::nullopt;
     case Op::Min: return Interval{std::min(a.low, b.low), std::min(a.high, b.high)};
     case Op::Max: return Interval{std::max(a.low, b.low), std::max(a.high, b.high)};
     case Op::Div:

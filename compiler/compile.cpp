@@ -8,6 +8,8 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted) {
   ir::verify(program);
   Plan plan = stage_arrays(program, place_arrays(program), is_promoted);
   drop_dead_stores(plan);
+  merge_stages(plan);
+  drop_dead_stores(plan);
   extract_kernels(plan);
   add_lifetimes(plan);
   keep_host_values(plan);

@@ -5,6 +5,7 @@
 // stages of any two plans give equal kernels.
 #include <algorithm>
 
+#include "compiler/monoid.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/strict.hpp"
 #include "compiler/walk.hpp"
@@ -40,6 +41,7 @@ public:
     for (std::size_t k = 0; k != body.indices.size(); ++k)
       kernel_.ranges[body.indices[k]] = {zero, body.extents[k]};
     kernel_.body = std::move(body);
+    kernel_.algebra = recognise_algebra(kernel_);
   }
 
 private:
@@ -80,7 +82,8 @@ void extract_kernels(Plan& plan) {
   for (Step& step : plan.steps) {
     auto* stage = std::get_if<Stage>(&step);
     if (stage == nullptr) continue;
-    for (Function* function : KernelBody::functions(stage->body)) make_strict(plan.graph, *function);
+    for (Function* function : KernelBody::functions(stage->body))
+      make_strict(plan.graph, *function);
     auto kernel = std::make_shared<Kernel>();
     Launch launch{kernel, {}, {}, std::move(stage->label), plan.launch_count++};
     Extractor(plan, *kernel, launch).extract(std::move(stage->body));

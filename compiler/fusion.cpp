@@ -126,8 +126,7 @@ private:
     Summary& summary = summaries_[&array];
     const auto* generate = array.as<ir::Generate>();
     if (generate == nullptr) placements_.try_emplace(&array, Placement::Primitive);
-    if (generate != nullptr && generate->must_store)
-      placements_[&array] = Placement::Requested;
+    if (generate != nullptr && generate->must_store) placements_[&array] = Placement::Requested;
 
     std::vector<const Node*> body;
     std::unordered_set<const Node*> seen;
@@ -140,14 +139,16 @@ private:
       ir::for_each_operand(node, reach);
       summary.cost = std::min(unbounded_cost, summary.cost + cost_of(node));
       const auto* read = node.as<ir::Read>();
-      if (read != nullptr && !read->array->is_nested) summary.readings.insert(reading(array, *read));
+      if (read != nullptr && !read->array->is_nested)
+        summary.readings.insert(reading(array, *read));
     }
 
     summary.size += body.size();
     const Node* last_source = nullptr;
     for (const Reading& each : summary.readings) {
       const bool is_stored = placements_.contains(each.source);
-      summary.cost = std::min(unbounded_cost, summary.cost + (is_stored ? 1 : summaries_[each.source].cost));
+      summary.cost =
+          std::min(unbounded_cost, summary.cost + (is_stored ? 1 : summaries_[each.source].cost));
       if (is_stored && std::exchange(last_source, each.source) != each.source)
         summary.size += size_of_buffer;
     }
@@ -160,7 +161,8 @@ private:
   }
 
   static bool only_reads(const ir::Exprs& element) {
-    return std::ranges::all_of(element, [](const ir::Expr& e) { return e->as<ir::Read>() != nullptr; });
+    return std::ranges::all_of(element,
+                               [](const ir::Expr& e) { return e->as<ir::Read>() != nullptr; });
   }
 
   static bool has_costly_constant(const ir::Exprs& element) {

@@ -36,8 +36,8 @@ Loop Loop::decode(const Node& node) {
     return Values(first, next);
   };
   const std::uint64_t leaves = node.immediate;
-  Loop loop{one(), one(),           one(), several(leaves), one(), several(leaves),
-            one(), several(leaves), {one(), one(), {}}};
+  Loop loop{one(),           one(), one(),           several(leaves),   one(),
+            several(leaves), one(), several(leaves), {one(), one(), {}}};
   loop.failure.details.assign(next, node.operands.end());
   return loop;
 }
@@ -47,8 +47,8 @@ Node Loop::encode() const {
   const auto add = [&](const Values& values) {
     node.operands.insert(node.operands.end(), values.begin(), values.end());
   };
-  for (const Values& part : {initial, {counter}, state, {test}, next,
-                             {failure.failed, failure.site}, failure.details})
+  for (const Values& part :
+       {initial, {counter}, state, {test}, next, {failure.failed, failure.site}, failure.details})
     add(part);
   return node;
 }
@@ -129,7 +129,8 @@ Value Graph::load(Type type, BufferId buffer, Value offset, Value valid) {
 
 Value Graph::project(Value loop, std::size_t leaf) {
   const Values state = Loop::decode((*this)[loop]).state;
-  return make({Kind::Project, leaf < state.size() ? type(state[leaf]) : Type::Bool, {}, leaf, {loop}});
+  return make(
+      {Kind::Project, leaf < state.size() ? type(state[leaf]) : Type::Bool, {}, leaf, {loop}});
 }
 
 } // namespace weft::compiler

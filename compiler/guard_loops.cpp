@@ -91,7 +91,9 @@ private:
     std::ranges::stable_sort(guards, {}, &Guard::depth);
     std::vector<const Guard*> widest;
     for (const Guard* guard : guards) {
-      const auto covers = [&](const Guard* other) { return common_ancestor(other, guard) == other; };
+      const auto covers = [&](const Guard* other) {
+        return common_ancestor(other, guard) == other;
+      };
       if (std::ranges::none_of(widest, covers)) widest.push_back(guard);
     }
     const Guard* joined = widest.front();

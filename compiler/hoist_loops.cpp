@@ -10,11 +10,13 @@
 namespace weft::compiler {
 namespace {
 
-/// The largest values with loops in them that `roots` need on every path, and `variables` leave alone.
+/// The largest values with loops in them that `roots` need on every path, and `variables` leave
+/// alone.
 Values invariants_with_loops(const Graph& graph, const Values& roots, const Values& variables) {
   const Value oldest = std::ranges::min(variables);
   std::unordered_set<Value> varying(variables.begin(), variables.end());
-  for (const Value value : cone(graph, roots, LoopBodies::Enter, [&](Value v) { return v > oldest; })) {
+  for (const Value value :
+       cone(graph, roots, LoopBodies::Enter, [&](Value v) { return v > oldest; })) {
     if (std::ranges::any_of(graph[value].operands, [&](Value v) { return varying.contains(v); }))
       varying.insert(value);
   }

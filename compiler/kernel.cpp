@@ -58,7 +58,8 @@ void replace_values(KernelBody& body, const std::function<Value(Value)>& replace
 std::string fingerprint(const Kernel& kernel) {
   const KernelBody& body = kernel.body;
   ir::Key key;
-  key.add(body.skeleton, body.folds_innermost, kernel.graph.size());
+  key.add(body.skeleton, body.folds_innermost, kernel.algebra.monoids.has_value(),
+          kernel.algebra.keeps_left, kernel.graph.size());
   key.add_lists(kernel.arguments, kernel.buffers, body.extents, body.indices, body.targets);
   for (std::size_t k = 0; k != kernel.graph.size(); ++k) {
     const Node& node = kernel.graph[static_cast<Value>(k)];

@@ -79,6 +79,20 @@ struct RowSplit {
   bool is_aligned; ///< `width` is a multiple of the lane count.
 };
 
+/// A commutative operation on one leaf, and the value that it leaves every other unchanged by.
+struct Monoid {
+  Op op;
+  Type type;
+  Bits identity;
+};
+using Monoids = std::vector<Monoid>;
+
+/// What is known of a kernel's `combine`. It is found once, so that all variants agree on it.
+struct Algebra {
+  std::optional<Monoids> monoids; ///< If each leaf is combined by one, and by itself.
+  bool keeps_left = false;        ///< So a permute overwrites.
+};
+
 /// The values that an index or a loop's counter takes: from `first` up to `limit`.
 struct Range {
   Value first;
@@ -91,8 +105,9 @@ struct Kernel {
   KernelBody body;
   Types arguments; ///< The first are the extents.
   Types buffers;
+  Algebra algebra;
   std::unordered_map<Value, Range> ranges; ///< For `analyse`; a bound precedes its variable.
-  std::optional<RowSplit> row_split; ///< Set by `specialise`.
+  std::optional<RowSplit> row_split;       ///< Set by `specialise`.
 
   /// The types of what `combine` combines.
   [[nodiscard]] Types leaves() const;

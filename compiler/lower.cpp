@@ -156,8 +156,12 @@ Values Lowering::lower_node(const ir::Node& node, Frame& frame, const ir::Origin
                            one(x.value), each(x.details));
           },
           [&](const ir::Ravel& x) { return graph_.ravel(each(x.index), each(x.extents)); },
-          [&](const ir::Unravel& x) { return graph_.unravel(one(x.position), each(x.extents))[x.axis]; },
-          [&](const ir::Project& x) { return home_of(*x.loop, frame).lowered.at(x.loop.get())[x.leaf]; },
+          [&](const ir::Unravel& x) {
+            return graph_.unravel(one(x.position), each(x.extents))[x.axis];
+          },
+          [&](const ir::Project& x) {
+            return home_of(*x.loop, frame).lowered.at(x.loop.get())[x.leaf];
+          },
           [&](const ir::Read&) { return lower_read(node, frame, enclosing); },
           [&](const ir::ExtentOf& x) { return stored(*x.array).extents[x.axis]; },
           [](const auto&) -> Value { ir::internal_error("a variable is unbound"); },

@@ -32,7 +32,9 @@ public:
   void define(const ir::Node& scalar, Value value) { outermost_.lowered[&scalar] = {value}; }
   /// Says where an array is. One that is not defined is fused.
   void define(const ir::Node& array, StoredArray stored) { stored_[&array] = std::move(stored); }
-  [[nodiscard]] const StoredArray& stored(const ir::Node& array) const { return stored_.at(&array); }
+  [[nodiscard]] const StoredArray& stored(const ir::Node& array) const {
+    return stored_.at(&array);
+  }
 
   /// `exprs` as scalar code of the operation `origin`, with `variables` bound to `values`.
   Values lower(const ir::Origin& origin, const ir::Exprs& exprs, const ir::Exprs& variables = {},

@@ -38,8 +38,6 @@ std::optional<Op> operation_of(const Graph& graph, Value result, Value a, Value 
   return test.operands[0] == operands[1] ? Op::Min : Op::Max;
 }
 
-} // namespace
-
 std::optional<Monoids> recognise_monoids(const Kernel& kernel) {
   const Function& combine = kernel.body.combine;
   if (combine.failure) return std::nullopt;
@@ -47,8 +45,9 @@ std::optional<Monoids> recognise_monoids(const Kernel& kernel) {
   Monoids monoids;
   for (std::size_t leaf = 0; leaf != leaves; ++leaf) {
     const Type type = kernel.graph.type(combine.results[leaf]);
-    const std::optional<Op> op = operation_of(kernel.graph, combine.results[leaf],
-                                              combine.parameters[leaf], combine.parameters[leaves + leaf]);
+    const std::optional<Op> op =
+        operation_of(kernel.graph, combine.results[leaf], combine.parameters[leaf],
+                     combine.parameters[leaves + leaf]);
     const std::optional<Bits> identity = op ? identity_of(*op, type) : std::nullopt;
     if (!op || !identity) return std::nullopt;
     monoids.push_back({*op, type, *identity});
@@ -60,6 +59,12 @@ bool keeps_left(const Kernel& kernel) {
   const Function& combine = kernel.body.combine;
   return !combine.failure &&
          std::equal(combine.results.begin(), combine.results.end(), combine.parameters.begin());
+}
+
+} // namespace
+
+Algebra recognise_algebra(const Kernel& kernel) {
+  return {recognise_monoids(kernel), keeps_left(kernel)};
 }
 
 } // namespace weft::compiler

@@ -13,6 +13,9 @@ namespace weft::compiler {
 Plan stage_arrays(const ir::Program& program, const Placements& placements,
                   const std::vector<bool>& is_promoted);
 
+/// Lets stages over the same positions share a kernel.
+void merge_stages(Plan& plan);
+
 /// Drops the stores that nothing reads, and the stages that are left with none.
 void drop_dead_stores(Plan& plan);
 

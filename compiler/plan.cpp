@@ -26,13 +26,14 @@ BufferIds buffers_read(const Graph& graph, const Step& step) {
 }
 
 BufferIds buffers_written(const Step& step) {
-  return std::visit(
-      Overloaded{
-          [](const Stage& stage) { return buffers_written(stage.body); },
-          [](const Launch& launch) { return in_plan(launch, buffers_written(launch.kernel->body)); },
-          [](const auto&) { return BufferIds{}; },
-      },
-      step);
+  return std::visit(Overloaded{
+                        [](const Stage& stage) { return buffers_written(stage.body); },
+                        [](const Launch& launch) {
+                          return in_plan(launch, buffers_written(launch.kernel->body));
+                        },
+                        [](const auto&) { return BufferIds{}; },
+                    },
+                    step);
 }
 
 } // namespace weft::compiler

@@ -20,6 +20,7 @@ struct Site {
 struct BufferInfo {
   Type type;
   Value count;
+  bool is_pinned = false; ///< Its readers must not be merged with its writer.
 };
 
 /// An array in memory.

@@ -86,9 +86,9 @@ private:
   }
 
   void print(const Allocate& step) {
-    const auto [type, count] = plan_.buffers[step.buffer];
-    out_ << "allocate " << name_of(step.buffer) << ": " << ir::name_of(type) << '[' << value(count)
-         << "]\n";
+    const BufferInfo& buffer = plan_.buffers[step.buffer];
+    out_ << "allocate " << name_of(step.buffer) << ": " << ir::name_of(buffer.type) << '['
+         << value(buffer.count) << "]\n";
   }
 
   void print(const Release& step) { out_ << "release " << name_of(step.buffer) << '\n'; }
@@ -120,7 +120,8 @@ std::string to_dot(const Plan& plan) {
     if (launch == nullptr) continue;
     const std::string kernel = "kernel" + std::to_string(launch->number);
     out << "  " << kernel << " [shape=box, label=\"" << escaped(text_of(launch->label.root))
-        << "\\n" << escaped(fused_text(launch->label)) << "\"];\n";
+        << "\\n"
+        << escaped(fused_text(launch->label)) << "\"];\n";
     for (const BufferId buffer : buffers_read(plan.graph, step))
       out << "  " << name_of(buffer) << " -> " << kernel << ";\n";
     for (const BufferId buffer : buffers_written(step))

@@ -39,7 +39,7 @@ Simpler simplify_select(Graph& graph, Value condition, Value if_true, Value if_f
 Simpler simplify_cast(Graph& graph, const Node& node) {
   const Value operand = node.operands[0];
   const Node& inner = graph[operand];
-  if (inner.type == node.type) return operand;
+
   if (!inner.is(Op::Cast) || !ir::is_integer(inner.type)) return {};
   const Type source = graph.type(inner.operands[0]);
   const bool keeps_value = ir::width_of(inner.type) > ir::width_of(source) &&
@@ -63,9 +63,12 @@ Simpler with_constant_on_right(Graph& graph, const Node& node) {
   const Value b = node.operands[1];
   const Bits bits = graph[b].immediate;
   const bool is_ones = bits == ir::all_ones(graph.type(b));
-  const auto only_if = [](bool applies, Value value) { return applies ? Simpler(value) : Simpler(); };
+  const auto only_if = [](bool applies, Value value) {
+    return applies ? Simpler(value) : Simpler();
+  };
   const Node& left = graph[a];
-  if ((node.is(Op::Add) || node.is(Op::Xor)) && left.is(node.op) && graph.integer(left.operands[1])) {
+  if ((node.is(Op::Add) || node.is(Op::Xor)) && left.is(node.op) &&
+      graph.integer(left.operands[1])) {
     return graph.apply(node.op, left.operands[0], graph.apply(node.op, left.operands[1], b),
                        node.immediate & left.immediate);
   }
@@ -86,6 +89,7 @@ Simpler with_constant_on_right(Graph& graph, const Node& node) {
 Simpler simplify_apply(Graph& graph, const Node& node) {
   const auto& operands = node.operands;
   if (node.op == Op::Select) return simplify_select(graph, operands[0], operands[1], operands[2]);
+  if (node.op == Op::Cast && graph.type(operands[0]) == node.type) return operands[0];
   if (ir::is_float(graph.type(operands[0]))) return {};
   if (!ir::is_float(node.type)) {
     if (const Simpler folded = fold_constants(graph, node)) return folded;

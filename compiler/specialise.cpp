@@ -13,7 +13,8 @@ namespace weft::compiler {
 namespace {
 
 Kernel with_body(const Kernel& model, Graph graph, KernelBody body, std::optional<RowSplit> split) {
-  return {std::move(graph), std::move(body), model.arguments, model.buffers, {}, split};
+  return {
+      std::move(graph), std::move(body), model.arguments, model.buffers, model.algebra, {}, split};
 }
 
 /// The kernel after step 1, and the facts of its nodes.
@@ -52,7 +53,8 @@ class Narrowing {
 public:
   Narrowing(const Proven& proven, Vectorisation how)
       : proven_(proven), from_(proven.graph), how_(how),
-        copy_(from_, graph_, {}, [this](Value old, const Node& node) { return rebuild(old, node); }) {}
+        copy_(from_, graph_, {},
+              [this](Value old, const Node& node) { return rebuild(old, node); }) {}
 
   Kernel finish(const Kernel& model) && {
     KernelBody body = proven_.body;
@@ -81,8 +83,8 @@ private:
   /// The 32-bit value that `value` widens, or else `value`.
   [[nodiscard]] Value unwidened(Value value) const {
     const Node& node = graph_[value];
-    const bool is_widening = node.is(Op::Cast) && node.type == Type::I64 &&
-                             graph_.type(node.operands[0]) == Type::I32;
+    const bool is_widening =
+        node.is(Op::Cast) && node.type == Type::I64 && graph_.type(node.operands[0]) == Type::I32;
     return is_widening ? node.operands[0] : value;
   }
 
@@ -112,11 +114,12 @@ private:
 
   Value rebuild_apply(Value old, Node node) {
     const auto operands = from_[old].operands_from(node.op == Op::Select ? 1 : 0);
-    const bool has_narrow_operands = from_.type(operands.front()) == Type::I64 &&
-                                     std::ranges::all_of(operands, [&](Value v) { return fits(v); });
+    const bool has_narrow_operands =
+        from_.type(operands.front()) == Type::I64 &&
+        std::ranges::all_of(operands, [&](Value v) { return fits(v); });
     const bool counts_bits = Op::Popcount <= node.op && node.op <= Op::TrailingZeros;
-    const bool keeps_meaning = node.type != Type::I64 ? node.op != Op::BitCast
-                                                      : fact(old).is_narrow && !counts_bits;
+    const bool keeps_meaning =
+        node.type != Type::I64 ? node.op != Op::BitCast : fact(old).is_narrow && !counts_bits;
     const Type type = node.type;
     if (has_narrow_operands && keeps_meaning) {
       for (Value& operand : node.operands)

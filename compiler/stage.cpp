@@ -98,7 +98,8 @@ private:
     const auto is_on_device = [&](Value part) {
       return !graph_.traits(part).is_host || ir::is_float(graph_.type(part));
     };
-    if (std::ranges::none_of(cone(graph_, {&value, 1}, LoopBodies::Skip, is_on_device), needs_kernel))
+    if (std::ranges::none_of(cone(graph_, {&value, 1}, LoopBodies::Skip, is_on_device),
+                             needs_kernel))
       return read_loads(value);
 
     const BufferId buffer = add_buffer(graph_.type(value), graph_.index(1));
@@ -157,8 +158,9 @@ private:
   }
 
   void add_stage(const ir::Node& array, KernelBody body, std::string_view reason) {
-    plan_.steps.emplace_back(Stage{
-        std::move(body), {ir::attribute(array.origin), lowering_.take_fused(), std::string(reason)}});
+    plan_.steps.emplace_back(
+        Stage{std::move(body),
+              {ir::attribute(array.origin), lowering_.take_fused(), std::string(reason)}});
   }
 
   void add_stage(const ir::Node& array, KernelBody body) {
@@ -191,6 +193,7 @@ private:
     for (std::size_t leaf = 0; leaf != stored.leaves.size(); ++leaf) {
       if (const auto source = copied_buffer(body.element.stores[leaf], body.extents[0]))
         stored.leaves[leaf] = *source;
+      plan_.buffers[stored.leaves[leaf]].is_pinned |= form.must_store;
     }
     add_stage(array, std::move(body));
     lowering_.define(array, std::move(stored));
@@ -210,7 +213,8 @@ private:
     body.element.results = lowering_.lower(array.origin, form.element, form.space.index, index);
     body.combine = combining(array, form.combine);
     body.finish.parameters = variables_for(array);
-    body.finish.stores = stores(stored, row, lowering_.seeded(array, length, body.finish.parameters));
+    body.finish.stores =
+        stores(stored, row, lowering_.seeded(array, length, body.finish.parameters));
     add_stage(array, std::move(body));
     lowering_.define(array, std::move(stored));
   }

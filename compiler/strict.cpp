@@ -32,7 +32,9 @@ public:
     return first;
   }
 
-  [[nodiscard]] bool is_none(const Failure& failure) const { return failure.failed == none_.failed; }
+  [[nodiscard]] bool is_none(const Failure& failure) const {
+    return failure.failed == none_.failed;
+  }
 
 private:
   [[nodiscard]] const Failure& of(Value lazy) const {

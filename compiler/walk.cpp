@@ -60,7 +60,8 @@ Value Rewriter::copy(Value old, const Node& node) {
   return &from_ == &to_ ? old : to_.fresh(node.kind, node.type);
 }
 
-Values substitute(Graph& graph, const Values& roots, const Values& variables, const Values& values) {
+Values substitute(Graph& graph, const Values& roots, const Values& variables,
+                  const Values& values) {
   if (variables.empty()) return roots;
   const Value oldest = std::ranges::min(variables);
   Rewriter rewrite(graph, graph, [&](Value old) {

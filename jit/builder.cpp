@@ -38,9 +38,10 @@ llvm::Function& Builder::function() const { return *state_->function; }
 
 Reg Builder::word(std::size_t k, Type type) {
   const Reg first{this, function().getArg(dialect_.spreads_words ? k : 0), Type::I64};
-  const Reg bits = dialect_.spreads_words ? first
-                                          : load(pointer(Type::I64, first) + static_cast<std::int64_t>(k),
-                                                 1, {.is_constant = true});
+  const Reg bits = dialect_.spreads_words
+                       ? first
+                       : load(pointer(Type::I64, first) + static_cast<std::int64_t>(k), 1,
+                              {.is_constant = true});
   if (type == Type::Bool) return bits != 0;
   return bit_cast(type, cast(ir::unsigned_of(type), bits));
 }
@@ -113,7 +114,8 @@ Reg Builder::mask_bits(Reg mask) {
     return bits;
   }
   auto& ir = state_->ir;
-  return {this, ir.CreateZExt(ir.CreateBitCast(mask.raw, ir.getIntNTy(mask.lanes)), ir.getInt64Ty()),
+  return {this,
+          ir.CreateZExt(ir.CreateBitCast(mask.raw, ir.getIntNTy(mask.lanes)), ir.getInt64Ty()),
           Type::U64};
 }
 

@@ -88,7 +88,9 @@ public:
   // Arithmetic.
 
   Reg constant(Type type, Bits bits);
-  Reg integer(Type type, std::int64_t value) { return constant(type, ir::integer_bits(type, value)); }
+  Reg integer(Type type, std::int64_t value) {
+    return constant(type, ir::integer_bits(type, value));
+  }
   Reg index(std::int64_t value) { return integer(Type::I64, value); }
   Reg boolean(bool value) { return constant(Type::Bool, value ? 1 : 0); }
   Reg apply(Op op, Regs operands);
@@ -151,7 +153,8 @@ public:
 
   enum class Effects : std::uint8_t { None, Any };
   /// Calls an external function or an intrinsic. The result has the lanes of the first operand.
-  Reg call(const std::string& name, std::optional<Type> result, const Regs& operands, Effects effects);
+  Reg call(const std::string& name, std::optional<Type> result, const Regs& operands,
+           Effects effects);
   void assembly(const std::string& instruction);
 
 private:
@@ -217,7 +220,9 @@ Reg max(Reg a, Operand auto b) { return binary(Op::Max, a, b); }
 // clang-format on
 
 inline Reg operator!(Reg a) { return a ^ -1; }
-inline Pointer operator+(Pointer base, Reg elements) { return base.builder->offset(base, elements); }
+inline Pointer operator+(Pointer base, Reg elements) {
+  return base.builder->offset(base, elements);
+}
 inline Pointer operator+(Pointer base, std::int64_t elements) {
   return base + base.builder->index(elements);
 }

@@ -106,7 +106,8 @@ private:
 
   Reg quotient() {
     const Reg negates = is_signed_ ? b_ == -1 : builder_.boolean(false);
-    const Reg safe = builder_.splat(builder_.select((b_ == 0) | negates, like(b_, 1), b_), a_.lanes);
+    const Reg safe =
+        builder_.splat(builder_.select((b_ == 0) | negates, like(b_, 1), b_), a_.lanes);
     const bool prefers_floats = !Builder::known(safe) && a_.lanes > 1 &&
                                 ir::bytes_of(a_.type) <= 4 && !builder_.dialect().is_simt;
     const auto divide = is_signed_ ? llvm::Instruction::SDiv : llvm::Instruction::UDiv;
@@ -129,9 +130,11 @@ private:
   Reg shift(Op op) {
     const int width = ir::width_of(a_.type);
     const Reg is_inside = binary(Op::InBounds, b_, width);
-    llvm::Value* count = builder_.splat(builder_.select(is_inside, b_, like(b_, width - 1)), a_.lanes).raw;
+    llvm::Value* count =
+        builder_.splat(builder_.select(is_inside, b_, like(b_, width - 1)), a_.lanes).raw;
     if (op == Op::Shr && is_signed_) return same(ir_.CreateAShr(a_.raw, count));
-    llvm::Value* shifted = op == Op::Shl ? ir_.CreateShl(a_.raw, count) : ir_.CreateLShr(a_.raw, count);
+    llvm::Value* shifted =
+        op == Op::Shl ? ir_.CreateShl(a_.raw, count) : ir_.CreateLShr(a_.raw, count);
     return builder_.select(is_inside, same(shifted), like(a_, 0));
   }
 
@@ -184,9 +187,10 @@ Reg Builder::select(Reg condition, Reg if_true, Reg if_false) {
   // With fast-math flags, LLVM would take a select of floats for a looser minimum or maximum.
   const llvm::IRBuilderBase::FastMathFlagGuard restore(state_->ir);
   state_->ir.clearFastMathFlags();
-  return {this,
-          state_->ir.CreateSelect(condition.raw, splat(if_true, lanes).raw, splat(if_false, lanes).raw),
-          if_true.type, lanes};
+  return {
+      this,
+      state_->ir.CreateSelect(condition.raw, splat(if_true, lanes).raw, splat(if_false, lanes).raw),
+      if_true.type, lanes};
 }
 
 Regs Builder::select(Reg condition, Regs if_true, const Regs& if_false) {
@@ -207,14 +211,17 @@ Reg Builder::cast(Type type, Reg value) {
   const bool from_signed = ir::is_signed_integer(value.type);
   if (ir::is_float(type)) {
     if (ir::is_float(value.type)) return result(ir.CreateFPCast(value.raw, target));
-    return result(from_signed ? ir.CreateSIToFP(value.raw, target) : ir.CreateUIToFP(value.raw, target));
+    return result(from_signed ? ir.CreateSIToFP(value.raw, target)
+                              : ir.CreateUIToFP(value.raw, target));
   }
   if (!ir::is_float(value.type)) return result(ir.CreateIntCast(value.raw, target, from_signed));
 
   // LLVM's saturating conversion comes out as scalar code on AVX2.
   const bool is_signed = ir::is_signed_integer(type);
   const double past_top = std::ldexp(1.0, ir::width_of(type) - (is_signed ? 1 : 0));
-  const auto real = [&](double bound) { return constant(value.type, ir::float_bits(value.type, bound)); };
+  const auto real = [&](double bound) {
+    return constant(value.type, ir::float_bits(value.type, bound));
+  };
   const Reg is_high = value >= real(past_top);
   const Reg is_low = value <= real(is_signed ? -past_top : 0);
   const Reg inside = select(is_high | is_low | (value != value), real(0), value);

@@ -35,7 +35,8 @@ llvm::AtomicRMWInst::BinOp atomic_operation(Op op, Type type) {
 
 Pointer Builder::pointer(Type element, Reg address) {
   auto& ir = state_->ir;
-  return {this, ir.CreateIntToPtr(address.raw, ir.getPtrTy(dialect_.global_address_space)), element};
+  return {this, ir.CreateIntToPtr(address.raw, ir.getPtrTy(dialect_.global_address_space)),
+          element};
 }
 
 Reg Builder::address(Pointer pointer) {
@@ -60,7 +61,8 @@ Reg Builder::load(Pointer from, int lanes, Access access) {
   llvm::LoadInst* load = state_->ir.CreateAlignedLoad(state_->type_of(type, lanes), from.raw,
                                                       alignment_of(type, lanes, access));
   if (access.is_constant)
-    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(load->getContext(), {}));
+    load->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                      llvm::MDNode::get(load->getContext(), {}));
   load->setVolatile(access.is_shared);
   return from_memory({this, load, type, lanes}, from.element);
 }
@@ -72,13 +74,15 @@ void Builder::store(Pointer to, Reg value, Access access) {
       stored.raw, to.raw, alignment_of(stored.type, stored.lanes, access), access.is_shared);
   if (access.is_streaming && access.alignment >= value.lanes) {
     llvm::Metadata* one = llvm::ConstantAsMetadata::get(state_->ir.getInt32(1));
-    store->setMetadata(llvm::LLVMContext::MD_nontemporal, llvm::MDNode::get(store->getContext(), one));
+    store->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                       llvm::MDNode::get(store->getContext(), one));
   }
 }
 
 Reg Builder::load_masked(Pointer base, Reg first, Reg mask, int lanes, Access access) {
   if (is_true(mask)) return load(base + first, lanes, access);
-  if (lanes == 1 || dialect_.is_simt) return gather(base, first + iota(first.type, lanes), mask, access);
+  if (lanes == 1 || dialect_.is_simt)
+    return gather(base, first + iota(first.type, lanes), mask, access);
   const Type type = in_memory(base.element);
   mask = splat(mask, lanes);
   if (ir::bytes_of(type) >= dialect_.narrowest_masked_access) {
@@ -105,7 +109,8 @@ void Builder::store_masked(Pointer to, Reg value, Reg mask, Access access) {
     if_(mask, [&] { store(to, value, access); });
   } else if (!dialect_.is_simt && ir::bytes_of(value.type) >= dialect_.narrowest_masked_access) {
     const Reg stored = cast(in_memory(value.type), value);
-    state_->ir.CreateMaskedStore(stored.raw, to.raw, alignment_of(stored.type, 1, access), mask.raw);
+    state_->ir.CreateMaskedStore(stored.raw, to.raw, alignment_of(stored.type, 1, access),
+                                 mask.raw);
   } else {
     const auto lane_by_lane = [&] {
       for_each_lane(mask, {iota(Type::I32, mask.lanes), value}, true,
@@ -157,12 +162,14 @@ void Builder::fence() {
 
 Regs load_each(const Pointers& buffers, Reg at, int lanes, Access access) {
   Regs values;
-  for (const Pointer& buffer : buffers) values.push_back(at.builder->load(buffer + at, lanes, access));
+  for (const Pointer& buffer : buffers)
+    values.push_back(at.builder->load(buffer + at, lanes, access));
   return values;
 }
 
 void store_each(const Pointers& buffers, Reg at, const Regs& values, Access access) {
-  for (std::size_t k = 0; k != buffers.size(); ++k) at.builder->store(buffers[k] + at, values[k], access);
+  for (std::size_t k = 0; k != buffers.size(); ++k)
+    at.builder->store(buffers[k] + at, values[k], access);
 }
 
 } // namespace weft::jit

@@ -54,8 +54,7 @@ private:
   };
 
   std::size_t bytes_of(BufferId buffer) {
-    const auto [type, count] = plan_.buffers[buffer];
-    return ir::bytes_for(type, host_.integer(count));
+    return ir::bytes_for(plan_.buffers[buffer].type, host_.integer(plan_.buffers[buffer].count));
   }
 
   void* address_of(BufferId buffer) {
@@ -155,8 +154,10 @@ std::string Executor::source(const ir::Bindings& bindings) const {
     const auto* launch = std::get_if<Launch>(&step);
     if (launch == nullptr) continue;
     const Words words = argument_words(*launch, host);
-    const Variant variant = device.choose(variants_[launch->number].profile(), sizes_of(*launch, host));
-    const auto facts = analyse(*launch->kernel, arguments_in(words, *launch), variant.vectorisation);
+    const Variant variant =
+        device.choose(variants_[launch->number].profile(), sizes_of(*launch, host));
+    const auto facts =
+        analyse(*launch->kernel, arguments_in(words, *launch), variant.vectorisation);
     text += device.source(specialise(*launch->kernel, facts, variant.vectorisation), variant);
   }
   return text;

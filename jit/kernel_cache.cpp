@@ -4,7 +4,8 @@
 
 namespace weft::jit {
 
-std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialised, Variant variant) {
+std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialised,
+                                              Variant variant) {
   ir::Key key;
   key.add(variant);
   std::unique_lock lock(mutex_);

@@ -40,7 +40,8 @@ public:
       : kernel_(std::move(kernel)), profile_(profile_of(*kernel_)) {}
 
   [[nodiscard]] const Profile& profile() const { return profile_; }
-  std::shared_ptr<const Code> find(KernelCache& cache, Variant variant, std::span<const Bits> arguments);
+  std::shared_ptr<const Code> find(KernelCache& cache, Variant variant,
+                                   std::span<const Bits> arguments);
 
 private:
   struct Entry {

@@ -17,14 +17,15 @@ Strip strip_at(Regs indices, std::size_t axis, int lanes, Reg limit) {
 
 KernelEmitter::KernelEmitter(Builder& builder, const compiler::Kernel& kernel, Options options)
     : builder_(builder), kernel_(kernel), leaves_(kernel.leaves()),
-      monoids_(compiler::recognise_monoids(kernel)),
+
       inputs_{builder.pointer(Type::I64, builder.word(latch_word)),
               {},
               {},
               options.are_buffers_aligned,
               options.streams_stores},
       next_word_(first_argument_word) {
-  for (const Type type : kernel.arguments) inputs_.arguments.push_back(builder.word(next_word_++, type));
+  for (const Type type : kernel.arguments)
+    inputs_.arguments.push_back(builder.word(next_word_++, type));
   for (const Type type : kernel.buffers) inputs_.buffers.push_back(read_buffer(type));
 }
 
@@ -43,8 +44,10 @@ Pointers KernelEmitter::read_leaf_buffers() {
 bool KernelEmitter::splits_rows(const compiler::Function& function) const {
   const auto& split = kernel_.row_split;
   if (!split) return false;
-  const compiler::Values used = cone(kernel_.graph, function.outputs(), compiler::LoopBodies::Enter);
-  return std::ranges::binary_search(used, split->row) || std::ranges::binary_search(used, split->column);
+  const compiler::Values used =
+      cone(kernel_.graph, function.outputs(), compiler::LoopBodies::Enter);
+  return std::ranges::binary_search(used, split->row) ||
+         std::ranges::binary_search(used, split->column);
 }
 
 ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Strip& strip,
@@ -56,8 +59,10 @@ ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Str
   };
   const int lane_bits = std::countr_zero(static_cast<unsigned>(strip.lanes));
   for (std::size_t k = 0; k != strip.indices.size(); ++k)
-    bind(body().indices[k], k == strip.axis ? Lanes{strip.indices[k], 1, lane_bits} : Lanes{strip.indices[k]});
-  for (std::size_t k = 0; k != parameters.size(); ++k) bind(function.parameters[k], {parameters[k]});
+    bind(body().indices[k],
+         k == strip.axis ? Lanes{strip.indices[k], 1, lane_bits} : Lanes{strip.indices[k]});
+  for (std::size_t k = 0; k != parameters.size(); ++k)
+    bind(function.parameters[k], {parameters[k]});
   if (const auto& split = kernel_.row_split; split && row) {
     bind(split->row, {row->row});
     bind(split->column, {row->column, 1, split->is_aligned ? lane_bits : 0});
@@ -84,7 +89,8 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
   const Reg width = ScalarEmitter(builder_, kernel_.graph, inputs_, 1).evaluate(split->width, all);
   const Type natural = ir::unsigned_of(width.type);
   const Reg first = builder_.cast(width.type, strip.indices[strip.axis]);
-  const Reg row = builder_.cast(width.type, builder_.cast(natural, first) / builder_.cast(natural, width));
+  const Reg row =
+      builder_.cast(width.type, builder_.cast(natural, first) / builder_.cast(natural, width));
   const Reg column = first - row * width;
   const auto row_by_row = [&] {
     const Reg count = builder_.cast(width.type, strip.count);
@@ -116,13 +122,14 @@ Regs KernelEmitter::combine(const Regs& left, const Regs& right, Reg mask) {
   operands.insert(operands.end(), right.begin(), right.end());
   const int lanes = std::max(mask.lanes, std::ranges::max(operands, {}, &Reg::lanes).lanes);
   const Strip unindexed{{}, 0, lanes, {}};
-  return builder_.splat(bound(body().combine, unindexed, operands, {}).call(body().combine, mask), lanes);
+  return builder_.splat(bound(body().combine, unindexed, operands, {}).call(body().combine, mask),
+                        lanes);
 }
 
 Regs KernelEmitter::identities(int lanes) {
-  if (!monoids_) return zeros(builder_, leaves_, lanes);
+  if (!monoids()) return zeros(builder_, leaves_, lanes);
   Regs values;
-  for (const compiler::Monoid& monoid : *monoids_)
+  for (const compiler::Monoid& monoid : *monoids())
     values.push_back(builder_.constant(monoid.type, monoid.identity));
   return builder_.splat(std::move(values), lanes);
 }

@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "compiler/monoid.hpp"
 #include "jit/abi.hpp"
 #include "jit/scalar_emitter.hpp"
 
@@ -14,7 +13,7 @@ struct Strip {
   Regs indices;         ///< Of the first lane.
   std::size_t axis = 0; ///< The index that the lanes run along; a multiple of `lanes` in the first.
   int lanes = 1;
-  Reg count;            ///< How many lanes are real: at least one.
+  Reg count; ///< How many lanes are real: at least one.
 };
 
 /// The strip that starts at `indices`, and ends at or before `limit` along `axis`.
@@ -35,7 +34,9 @@ public:
   [[nodiscard]] Builder& builder() const { return builder_; }
   [[nodiscard]] const compiler::KernelBody& body() const { return kernel_.body; }
   [[nodiscard]] const Types& leaves() const { return leaves_; }
-  [[nodiscard]] const std::optional<compiler::Monoids>& monoids() const { return monoids_; }
+  [[nodiscard]] const std::optional<compiler::Monoids>& monoids() const {
+    return kernel_.algebra.monoids;
+  }
   [[nodiscard]] Reg extent(std::size_t k) const { return inputs_.arguments[k]; }
   [[nodiscard]] Pointers targets() const;
 
@@ -47,7 +48,9 @@ public:
     return std::bit_cast<Fields>(fields);
   }
   /// The skeleton's next words, as the address of one buffer, or of one for each leaf.
-  Pointer read_buffer(Type element) { return builder_.pointer(element, builder_.word(next_word_++)); }
+  Pointer read_buffer(Type element) {
+    return builder_.pointer(element, builder_.word(next_word_++));
+  }
   Pointers read_leaf_buffers();
 
   /// Calls `function` on a strip. `consume` is emitted for whole strips, and again for parts of
@@ -72,13 +75,13 @@ private:
   };
 
   [[nodiscard]] bool splits_rows(const compiler::Function& function) const;
-  ScalarEmitter bound(const compiler::Function& function, const Strip& strip, const Regs& parameters,
-                      const std::optional<Row>& row);
+  ScalarEmitter bound(const compiler::Function& function, const Strip& strip,
+                      const Regs& parameters, const std::optional<Row>& row);
 
   Builder& builder_;
   const compiler::Kernel& kernel_;
   Types leaves_;
-  std::optional<compiler::Monoids> monoids_;
+
   KernelInputs inputs_;
   std::size_t next_word_;
 };

@@ -16,7 +16,9 @@ std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program, cons
     return scalars[slot] == structure.first_scalars[slot];
   };
   for (const Candidate& candidate : structure.candidates) {
-    const auto fits = [&](std::uint32_t slot) { return is_unchanged(slot) || candidate.is_promoted[slot]; };
+    const auto fits = [&](std::uint32_t slot) {
+      return is_unchanged(slot) || candidate.is_promoted[slot];
+    };
     if (std::ranges::all_of(program.slots(), fits)) return candidate.executor;
   }
 

@@ -18,7 +18,8 @@ namespace weft::jit {
 /// values that they were made with.
 class PlanCache {
 public:
-  using Planner = std::function<std::shared_ptr<const Executor>(const std::vector<bool>& is_promoted)>;
+  using Planner =
+      std::function<std::shared_ptr<const Executor>(const std::vector<bool>& is_promoted)>;
 
   std::shared_ptr<const Executor> find(const ir::Program& program, const Planner& plan);
 

@@ -36,9 +36,8 @@ Block Pool::allocate(std::size_t bytes) {
     bytes_in_use_ += bytes;
   }
   void* address = block.get();
-  return {address, [pool = shared_from_this(), block = std::move(block), size, bytes](void*) mutable {
-            pool->give_back(std::move(block), size, bytes);
-          }};
+  return {address, [pool = shared_from_this(), block = std::move(block), size,
+                    bytes](void*) mutable { pool->give_back(std::move(block), size, bytes); }};
 }
 
 Block Pool::take_idle(std::size_t size) {

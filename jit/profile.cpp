@@ -22,7 +22,7 @@ Profile profile_of(const compiler::Kernel& kernel) {
   const compiler::KernelBody& body = kernel.body;
   Profile profile{.skeleton = body.skeleton,
                   .folds_innermost = body.folds_innermost,
-                  .has_monoids = compiler::recognise_monoids(kernel).has_value(),
+                  .has_monoids = kernel.algebra.monoids.has_value(),
                   .update = update_kind(kernel),
                   .nodes = static_cast<std::int64_t>(kernel.graph.size())};
   const auto note_data = [&](Type type) {

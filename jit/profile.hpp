@@ -15,11 +15,11 @@ struct Profile {
   UpdateKind update = UpdateKind::Atomic;
   bool has_loop = false;
   std::int64_t nodes = 0;
-  std::int64_t cost = 1;        ///< Of one element, in simple operations; a guess if it loops.
-  int widest_data = 1;          ///< In bytes: loads, stores and floats, but not indices.
-  int widest_load = 0;          ///< In bytes; 0 if it loads nothing.
-  std::int64_t leaf_count = 0;  ///< Of what it combines.
-  std::int64_t leaf_bytes = 0;  ///< Their sum.
+  std::int64_t cost = 1;         ///< Of one element, in simple operations; a guess if it loops.
+  int widest_data = 1;           ///< In bytes: loads, stores and floats, but not indices.
+  int widest_load = 0;           ///< In bytes; 0 if it loads nothing.
+  std::int64_t leaf_count = 0;   ///< Of what it combines.
+  std::int64_t leaf_bytes = 0;   ///< Their sum.
   std::int64_t stored_bytes = 0; ///< For each element.
 };
 

@@ -13,7 +13,8 @@ Regs lanes_of(Regs values, int count, int first, int step) {
 
 } // namespace
 
-Regs extended(KernelEmitter& kernel, const Regs& total, const Regs& values, Reg mask, Reg is_first) {
+Regs extended(KernelEmitter& kernel, const Regs& total, const Regs& values, Reg mask,
+              Reg is_first) {
   if (kernel.monoids()) return kernel.combine(total, values);
   const Vars sum(kernel.builder().splat(values, total.front().lanes));
   kernel.builder().if_(!is_first, [&] { sum.set(kernel.combine(total, values, mask)); });
@@ -21,11 +22,13 @@ Regs extended(KernelEmitter& kernel, const Regs& total, const Regs& values, Reg 
 }
 
 Accumulator::Accumulator(KernelEmitter& kernel, int lanes)
-    : kernel_(kernel), total_(kernel.identities(lanes)), is_empty_(kernel.builder().boolean(true)) {}
+    : kernel_(kernel), total_(kernel.identities(lanes)), is_empty_(kernel.builder().boolean(true)) {
+}
 
 void Accumulator::add(const Regs& values, Reg mask) const {
   Builder& builder = kernel_.builder();
-  total_.set(builder.select(mask, extended(kernel_, total(), values, mask, is_empty_.get()), total()));
+  total_.set(
+      builder.select(mask, extended(kernel_, total(), values, mask, is_empty_.get()), total()));
   is_empty_.set(builder.boolean(false));
 }
 
@@ -71,7 +74,8 @@ Regs reduce_lanes(KernelEmitter& kernel, Regs values, Reg count) {
     }
     const Regs left = lanes_of(values, half, 0, 2);
     const Reg has_right = builder.first_lanes(count >> 1, half);
-    values = builder.select(has_right, kernel.combine(left, lanes_of(values, half, 1, 2), has_right), left);
+    values = builder.select(has_right,
+                            kernel.combine(left, lanes_of(values, half, 1, 2), has_right), left);
     count = (count + 1) >> 1;
   }
   return values;
@@ -95,7 +99,8 @@ void deliver(KernelEmitter& kernel, const Strip& rows, const Regs& totals, Reg i
     for (std::size_t leaf = 0; leaf != totals.size(); ++leaf)
       builder.store_masked(partials[leaf] + position, totals[leaf], mask);
   };
-  builder.if_(is_whole_row, [&] { kernel.visit(kernel.body().finish, rows, totals); }, keep_partial);
+  builder.if_(
+      is_whole_row, [&] { kernel.visit(kernel.body().finish, rows, totals); }, keep_partial);
 }
 
 Regs load_partials(const Pointers& partials, Reg position, const Strip& strip) {

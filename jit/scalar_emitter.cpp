@@ -142,7 +142,9 @@ Lanes ScalarEmitter::emit_load(const Node& node, Reg mask) {
   if (std::abs(offset.stride) != 1)
     return {builder_.gather(buffer, spread(offset), valid, {.is_constant = true})};
 
-  const auto in_memory_order = [&](Reg reg) { return offset.stride > 0 ? reg : builder_.reversed(reg); };
+  const auto in_memory_order = [&](Reg reg) {
+    return offset.stride > 0 ? reg : builder_.reversed(reg);
+  };
   const Lanes lowest = lowest_of(offset, lanes_);
   const Access access{.alignment = inputs_.are_buffers_aligned ? 1 << lowest.zero_bits : 1,
                       .is_constant = true};
@@ -160,10 +162,13 @@ void ScalarEmitter::emit_store(const compiler::Store& store, Reg mask) {
                            [&](const Regs& lane) { builder_.store(buffer + lane[0], lane[1]); });
     return;
   }
-  const auto in_memory_order = [&](Reg reg) { return offset.stride > 0 ? reg : builder_.reversed(reg); };
+  const auto in_memory_order = [&](Reg reg) {
+    return offset.stride > 0 ? reg : builder_.reversed(reg);
+  };
   const Lanes lowest = lowest_of(offset, lanes_);
-  builder_.store_masked(buffer + lowest.reg, in_memory_order(value), in_memory_order(keep),
-                        {.alignment = 1 << lowest.zero_bits, .is_streaming = inputs_.streams_stores});
+  builder_.store_masked(
+      buffer + lowest.reg, in_memory_order(value), in_memory_order(keep),
+      {.alignment = 1 << lowest.zero_bits, .is_streaming = inputs_.streams_stores});
 }
 
 void ScalarEmitter::report(const compiler::Failure& failure, Reg failed, Reg mask) {

@@ -32,13 +32,16 @@ struct KernelInputs {
 /// report nothing and keep no loop going.
 class ScalarEmitter {
 public:
-  ScalarEmitter(Builder& builder, const compiler::Graph& graph, const KernelInputs& inputs, int lanes)
+  ScalarEmitter(Builder& builder, const compiler::Graph& graph, const KernelInputs& inputs,
+                int lanes)
       : builder_(builder), graph_(graph), inputs_(inputs), lanes_(lanes), values_(graph.size()) {}
 
   void bind(compiler::Value variable, Lanes value);
   /// The results, after the stores and the report of any failure.
   Regs call(const compiler::Function& function, Reg mask);
-  Reg evaluate(compiler::Value value, Reg mask) { return evaluate(compiler::Values{value}, mask)[0]; }
+  Reg evaluate(compiler::Value value, Reg mask) {
+    return evaluate(compiler::Values{value}, mask)[0];
+  }
 
 private:
   using Value = compiler::Value;

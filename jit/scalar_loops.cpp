@@ -80,7 +80,8 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
   for (std::size_t k = 0; k != initial.size(); ++k)
     if (varying[position(loop.state[k])]) initial[k] = builder_.splat(initial[k], lanes_);
   const Lanes first = (*this)[loop.first];
-  const bool is_counted = graph_.integer(loop.limit) != std::numeric_limits<std::int64_t>::max();
+  const bool is_counted = graph_.integer(loop.first) != 0 ||
+                          graph_.integer(loop.limit) != std::numeric_limits<std::int64_t>::max();
   const bool can_fail = graph_.integer(loop.failure.failed) != 0;
 
   // After a failure anywhere, the inputs may be nonsense on which a loop never ends.

@@ -28,7 +28,8 @@ void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
         const Reg expected = seen.get();
         const Reg old = builder.cast(bits, expected >> shift);
         const Reg updated = f(type == Type::Bool ? old != 0 : builder.bit_cast(type, old));
-        const Reg placed = builder.cast(word, type == Type::Bool ? updated : builder.bit_cast(bits, updated));
+        const Reg placed =
+            builder.cast(word, type == Type::Bool ? updated : builder.bit_cast(bits, updated));
         const Reg desired = (expected & !field) | placed << shift;
         // An update that changes nothing, as most of a maximum's do, needs no swap.
         builder.if_(desired != expected,
@@ -41,9 +42,9 @@ void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
 } // namespace
 
 UpdateKind update_kind(const compiler::Kernel& kernel) {
-  if (compiler::recognise_monoids(kernel)) return UpdateKind::Atomic;
+  if (kernel.algebra.monoids) return UpdateKind::Atomic;
   if (kernel.body.targets.size() > 1) return UpdateKind::Locked;
-  return compiler::keeps_left(kernel) ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
+  return kernel.algebra.keeps_left ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
 }
 
 void with_lock(Pointer lock, const std::function<Reg(Reg)>& body) {
@@ -53,7 +54,8 @@ void with_lock(Pointer lock, const std::function<Reg(Reg)>& body) {
   builder.while_([&] { return is_waiting.get(); },
                  [&] {
                    builder.if_((builder.load(lock, 1, shared) & 1) == 0, [&] {
-                     const Reg state = builder.atomic(Op::Or, lock, builder.integer(lock.element, 1));
+                     const Reg state =
+                         builder.atomic(Op::Or, lock, builder.integer(lock.element, 1));
                      builder.if_((state & 1) == 0, [&] {
                        builder.fence();
                        const Reg released = body(state);

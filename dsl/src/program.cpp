@@ -2,32 +2,25 @@
 #include "dsl/src/program.hpp"
 
 #include <algorithm>
-#include <type_traits>
 #include <utility>
 
 namespace weft::ir {
 namespace {
 
-template <class... T>
-void append(std::string& key, const T&... values) {
-  static_assert((std::has_unique_object_representations_v<T> && ...));
-  (key.append(reinterpret_cast<const char*>(&values), sizeof(T)), ...);
-}
-
-void append_attributes(std::string& key, const Form& form) {
+void append_attributes(Key& key, const Form& form) {
   std::visit(Overloaded{
                  [&](const Constant& x) {
-                   append(key, x.role);
-                   if (x.role == Constant::Role::Literal) append(key, x.value);
+                   key.add(x.role);
+                   if (x.role == Constant::Role::Literal) key.add(x.value);
                  },
-                 [&](const Apply& x) { append(key, x.op); },
-                 [&](const Require& x) { append(key, x.complaint.format); },
-                 [&](const Unravel& x) { append(key, x.axis); },
-                 [&](const Project& x) { append(key, x.leaf); },
-                 [&](const Read& x) { append(key, x.leaf, x.is_checked); },
-                 [&](const ExtentOf& x) { append(key, x.axis); },
-                 [&](const Generate& x) { append(key, x.must_store); },
-                 [&](const Fold& x) { append(key, x.axis); },
+                 [&](const Apply& x) { key.add(x.op); },
+                 [&](const Require& x) { key.add(x.complaint.format); },
+                 [&](const Unravel& x) { key.add(x.axis); },
+                 [&](const Project& x) { key.add(x.leaf); },
+                 [&](const Read& x) { key.add(x.leaf, x.is_checked); },
+                 [&](const ExtentOf& x) { key.add(x.axis); },
+                 [&](const Generate& x) { key.add(x.must_store); },
+                 [&](const Fold& x) { key.add(x.axis); },
                  [](const auto&) {},
              },
              form);
@@ -56,13 +49,13 @@ void check_closed(const Node& result, const std::vector<Handle>& parameters) {
 Program::Program(std::vector<Handle> parameters, ArrayExprs results)
     : parameters_(std::move(parameters)), results_(std::move(results)) {
   for (const Handle& parameter : parameters_) add(*parameter);
-  append(structure_, parameters_.size());
+  structure_.add(parameters_.size());
   for (const ArrayExpr& result : results_) {
     check_closed(*result, parameters_);
     add_graph(*result);
   }
-  for (const ArrayExpr& result : results_) append(structure_, number(*result));
-  append(structure_, results_.size());
+  for (const ArrayExpr& result : results_) structure_.add(number(*result));
+  structure_.add(results_.size());
 }
 
 void Program::add_graph(const Node& root) {
@@ -115,20 +108,19 @@ std::uint32_t Program::bind(const Node& node) {
 
 void Program::describe(const Node& node) {
   const auto& [leaves, rank] = node.signature;
-  append(structure_, static_cast<std::uint8_t>(node.form.index()), static_cast<std::int8_t>(rank),
-         static_cast<std::uint32_t>(leaves.size()));
-  for (const Type leaf : leaves) append(structure_, leaf);
+  structure_.add(static_cast<std::uint8_t>(node.form.index()), static_cast<std::int8_t>(rank),
+                 static_cast<std::uint32_t>(leaves.size()));
+  for (const Type leaf : leaves) structure_.add(leaf);
   // A plan's messages name the user's lines, so programs from different lines do not share one.
-  append(structure_, node.origin.operation, node.origin.location.line());
-  if (node.origin.location.line() != 0) append(structure_, node.origin.location.file_name());
+  structure_.add(node.origin.operation, node.origin.location.line());
+  if (node.origin.location.line() != 0) structure_.add(node.origin.location.file_name());
   append_attributes(structure_, node.form);
-  if (node.as<Input>() != nullptr) append(structure_, positions_.back());
+  if (node.as<Input>() != nullptr) structure_.add(positions_.back());
   for_each_field(node.form,
-                 Overloaded{[&](const Handle& operand) { append(structure_, number(*operand)); },
+                 Overloaded{[&](const Handle& operand) { structure_.add(number(*operand)); },
                             [&]<class H>(const std::vector<H>& operands) {
-                              append(structure_, static_cast<std::uint32_t>(operands.size()));
-                              for (const H& operand : operands)
-                                append(structure_, number(*operand));
+                              structure_.add(static_cast<std::uint32_t>(operands.size()));
+                              for (const H& operand : operands) structure_.add(number(*operand));
                             }});
 }
 

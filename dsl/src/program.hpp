@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dsl/src/ir.hpp"
+#include "dsl/src/key.hpp"
 
 namespace weft::ir {
 
@@ -38,7 +39,7 @@ public:
   [[nodiscard]] const std::vector<std::uint32_t>& slots() const { return slots_; }
 
   /// Equal for two programs exactly if they differ in nothing but their bindings.
-  [[nodiscard]] const std::string& structure() const { return structure_; }
+  [[nodiscard]] const std::string& structure() const { return structure_.bytes(); }
 
 private:
   void add_graph(const Node& root);
@@ -54,7 +55,7 @@ private:
   Bindings bindings_;
   std::vector<std::uint32_t> positions_;
   std::vector<std::uint32_t> slots_;
-  std::string structure_;
+  Key structure_;
 };
 
 /// Checks every node's types and ranks; `InternalError` if a builder broke them.

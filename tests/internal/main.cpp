@@ -49,7 +49,9 @@ public:
     return inner_->compile(kernel, variant);
   }
 
-  [[nodiscard]] std::string backend_name() const override { return inner_->backend_name() + (is_wide_ ? "-wide" : ""); }
+  [[nodiscard]] std::string backend_name() const override {
+    return inner_->backend_name() + (is_wide_ ? "-wide" : "");
+  }
   [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
   [[nodiscard]] Stats stats() const override { return inner_->stats(); }
   ir::Block allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
@@ -81,8 +83,8 @@ bool set_up(std::string_view mode) {
     ptx_writer = ptx::make_device(gpu);
   }
   auto device = mode == "cpu-wide" ? cpu::make_device({}) : ptx::make_device(make_stand_in());
-  under_test.emplace(jit::make_engine(
-      std::make_unique<AlteredDevice>(std::move(device), mode.ends_with("wide"), std::move(ptx_writer))));
+  under_test.emplace(jit::make_engine(std::make_unique<AlteredDevice>(
+      std::move(device), mode.ends_with("wide"), std::move(ptx_writer))));
   return true;
 }
 

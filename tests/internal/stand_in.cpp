@@ -59,8 +59,12 @@ public:
   [[nodiscard]] const void* identity() const override { return this; }
   [[nodiscard]] std::size_t memory_bytes() const override { return std::size_t{1} << 30; }
 
-  jit::Code compile(const jit::ModuleWriter& write) override { return cpu::compile_for_host(write, false); }
-  std::string source(const jit::ModuleWriter& write) override { return cpu::llvm_ir_for_host(write, false); }
+  jit::Code compile(const jit::ModuleWriter& write) override {
+    return cpu::compile_for_host(write, false);
+  }
+  std::string source(const jit::ModuleWriter& write) override {
+    return cpu::llvm_ir_for_host(write, false);
+  }
 
   ir::Block allocate(std::size_t bytes) override {
     if (bytes > memory_bytes())
@@ -71,13 +75,18 @@ public:
   }
 
   ir::Block allocate_mapped(std::size_t bytes) override { return allocate(bytes); }
-  void upload(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
-  void download(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
   void clear(void* device, std::size_t bytes) override { std::memset(device, 0, bytes); }
 
   void launch(void* entry, ptx::Grid grid, std::span<ir::Bits> words) override {
     if (grid.blocks < 1) throw BackendError("a launch has no blocks, which CUDA would refuse");
-    fibres::run_grid(grid, [&] { reinterpret_cast<void (*)(const ir::Bits*)>(entry)(words.data()); });
+    fibres::run_grid(grid,
+                     [&] { reinterpret_cast<void (*)(const ir::Bits*)>(entry)(words.data()); });
   }
 
   void wait() override {}
@@ -97,8 +106,12 @@ class PtxWriter final : public StandIn {
 public:
   [[nodiscard]] const ptx::Geometry& geometry() const override { return geometry_; }
   [[nodiscard]] const jit::Dialect& dialect() const override { return compiler_.dialect(); }
-  [[nodiscard]] const ptx::Intrinsics& intrinsics() const override { return ptx::PtxCompiler::intrinsics(); }
-  std::string source(const jit::ModuleWriter& write) override { return compiler_.compile(write).ptx; }
+  [[nodiscard]] const ptx::Intrinsics& intrinsics() const override {
+    return ptx::PtxCompiler::intrinsics();
+  }
+  std::string source(const jit::ModuleWriter& write) override {
+    return compiler_.compile(write).ptx;
+  }
 
 private:
   ptx::Geometry geometry_{.multiprocessors = 132};

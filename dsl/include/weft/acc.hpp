@@ -15,7 +15,7 @@ namespace detail {
 /// The first index of a read. Converting to it captures the caller's line.
 struct Subscript {
   template <class X>
-  Subscript(const X& value, Location where = Location::current())
+  Subscript(X value, Location where = Location::current())
       : index(to_index(value)), location(where) {}
 
   Expr index;
@@ -45,7 +45,7 @@ public:
 
   /// One element; outside the array, `run` throws `IndexError`.
   template <class... X>
-  Exp<T> operator()(const detail::Subscript& first, const X&... rest) const {
+  Exp<T> operator()(const detail::Subscript& first, X... rest) const {
     static_assert(1 + sizeof...(X) == R, "weft: an array is read with one index for each axis");
     return read(first.location, {first.index, detail::to_index(rest)...});
   }

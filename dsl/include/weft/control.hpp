@@ -54,7 +54,7 @@ auto call_on_state(F& f, const Exprs& state) {
 
 /// `a` if `condition` holds, else `b`. Only the chosen arm can fail or loop for ever.
 template <class C, class A, class B>
-auto cond(const C& condition, const A& a, const B& b) {
+auto cond(C condition, A a, B b) {
   if constexpr (detail::is_shape<A>) {
     return A(
         detail::select(detail::to_condition(condition), a.exprs(), detail::to_indices<A::rank>(b)));
@@ -79,7 +79,7 @@ auto where(const C& condition, const A& a, const B& b,
 
 /// Replaces the state by `step(state)` for as long as `test(state)` holds.
 template <class Test, class Step, class X>
-Exp<detail::ValueOf<X>> while_loop(Test test, Step step, const X& initial) {
+Exp<detail::ValueOf<X>> while_loop(Test test, Step step, X initial) {
   using T = detail::ValueOf<X>;
   const detail::Exprs state = detail::variables(detail::leaf_types<T>());
   detail::Expr goes_on = detail::to_condition(detail::call_on_state<T>(test, state));
@@ -90,8 +90,7 @@ Exp<detail::ValueOf<X>> while_loop(Test test, Step step, const X& initial) {
 
 /// Replaces the state by `step(i, state)` for each `Index` `i` in `[first, limit)`.
 template <class First, class Limit, class Step, class X>
-Exp<detail::ValueOf<X>> for_loop(const First& first, const Limit& limit, Step step,
-                                 const X& initial) {
+Exp<detail::ValueOf<X>> for_loop(First first, Limit limit, Step step, X initial) {
   using T = detail::ValueOf<X>;
   static_assert(std::is_invocable_v<Step&, Index, Exp<T>>,
                 "weft: for_loop's function takes an Index, and an Exp of the initial value's type");
@@ -106,7 +105,7 @@ Exp<detail::ValueOf<X>> for_loop(const First& first, const Limit& limit, Step st
 
 /// Applies `step` to the state `count` times.
 template <class Count, class Step, class X>
-Exp<detail::ValueOf<X>> iterate(const Count& count, Step step, const X& initial) {
+Exp<detail::ValueOf<X>> iterate(Count count, Step step, X initial) {
   using T = detail::ValueOf<X>;
   const auto counted_step = [&](const Index& /*trip*/, const Exp<T>& state) {
     return detail::call_on_state<T>(step, detail::leaves_of(state));

@@ -129,21 +129,21 @@ auto hypot(const X& x, const Y& y, const Z& z) {
 
 template <class X, class Count>
   requires detail::ScalarOperands<X, Count>
-auto rotl(const X& x, const Count& count) {
+auto rotl(X x, Count count) {
   return detail::with_count(detail::derived::rotl, x, count);
 }
 WEFT_DETAIL_LIFT(rotl)
 
 template <class X, class Count>
   requires detail::ScalarOperands<X, Count>
-auto rotr(const X& x, const Count& count) {
+auto rotr(X x, Count count) {
   return detail::with_count(detail::derived::rotr, x, count);
 }
 WEFT_DETAIL_LIFT(rotr)
 
 template <class X, class Exponent>
   requires detail::ScalarOperands<X, Exponent>
-auto ldexp(const X& x, const Exponent& exponent) {
+auto ldexp(X x, Exponent exponent) {
   using T = typename detail::FloatingRule<X>::type;
   return Exp<T>(detail::derived::ldexp(detail::operand<T>(x), detail::to_index(exponent)));
 }
@@ -151,7 +151,7 @@ WEFT_DETAIL_LIFT(ldexp)
 
 template <class X, class Exponent>
   requires(detail::ScalarOperands<X, Exponent> || detail::ArrayOperands<X, Exponent>)
-auto scalbn(const X& x, const Exponent& exponent) {
+auto scalbn(X x, Exponent exponent) {
   return weft::ldexp(x, exponent);
 }
 

@@ -35,6 +35,7 @@ Target& assign(Target& target, const Value& value) {
 
 } // namespace detail
 
+// Operands are taken by value, so that a lambda need not capture a `constexpr` that it uses.
 // NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
 #define WEFT_DETAIL_UNARY(symbol, ...)                                                             \
   template <detail::Primitive T>                                                                   \
@@ -49,12 +50,12 @@ Target& assign(Target& target, const Value& value) {
 #define WEFT_DETAIL_BINARY(symbol, ...)                                                            \
   template <class A, class B>                                                                      \
     requires detail::ScalarOperands<A, B>                                                          \
-  auto operator symbol(const A& a, const B& b) {                                                   \
+  auto operator symbol(A a, B b) {                                                                 \
     return __VA_ARGS__;                                                                            \
   }                                                                                                \
   template <class A, class B>                                                                      \
     requires detail::ArrayOperands<A, B>                                                           \
-  auto operator symbol(const A& a, const B& b) {                                                   \
+  auto operator symbol(A a, B b) {                                                                 \
     return detail::elementwise(                                                                    \
         {"operator" #symbol}, [](const auto& x, const auto& y) { return x symbol y; }, a, b);      \
   }
@@ -63,7 +64,7 @@ Target& assign(Target& target, const Value& value) {
   WEFT_DETAIL_BINARY(symbol, __VA_ARGS__)                                                          \
   template <class A, class B>                                                                      \
     requires(detail::is_exp<A> || detail::is_acc<A>)                                               \
-  A& operator symbol##=(A & a, const B & b) {                                                      \
+  A& operator symbol##=(A & a, B b) {                                                              \
     return detail::assign(a, a symbol b);                                                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)

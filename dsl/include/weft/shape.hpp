@@ -81,7 +81,8 @@ auto call_at(F& f, const Exprs& index, Rest... rest) {
 
 /// A shape from host integers and integer `Exp`s.
 template <class... X>
-Shape<sizeof...(X)> shape(const X&... extents) {
+
+Shape<sizeof...(X)> shape(X... extents) {
   return Shape<sizeof...(X)>(detail::Exprs{detail::to_extent(extents)...});
 }
 
@@ -92,7 +93,7 @@ Shape<R> shape(const std::array<std::int64_t, R>& extents) {
 
 /// An index from host integers and integer `Exp`s.
 template <class... X>
-Shape<sizeof...(X)> ix(const X&... index) {
+Shape<sizeof...(X)> ix(X... index) {
   return Shape<sizeof...(X)>(detail::Exprs{detail::to_index(index)...});
 }
 

@@ -150,7 +150,7 @@ auto elementwise(Origin origin, F f, const X&... x) {
 #define WEFT_DETAIL_LIFT(name)                                                                     \
   template <class... X>                                                                            \
     requires detail::ArrayOperands<X...>                                                           \
-  auto name(const X&... x) {                                                                       \
+  auto name(X... x) {                                                                              \
     return detail::elementwise({#name}, [](const auto&... each) { return name(each...); }, x...);  \
   }
 
@@ -158,7 +158,7 @@ auto elementwise(Origin origin, F f, const X&... x) {
 #define WEFT_DETAIL_FUNCTION(name, arity, Rule, Result, builder)                                   \
   template <class... X>                                                                            \
     requires(sizeof...(X) == (arity) && detail::ScalarOperands<X...>)                              \
-  auto name(const X&... x) {                                                                       \
+  auto name(X... x) {                                                                              \
     return detail::scalar_function<detail::Rule, Result>(detail::builder, x...);                   \
   }                                                                                                \
   WEFT_DETAIL_LIFT(name)

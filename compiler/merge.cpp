@@ -1,0 +1,208 @@
+// Merges stages that run over the same positions, so that they share one pass over memory.
+//
+//   a map and a map     if one reads the other at its own position, or they share an input
+//   a fold, then a map  of its results: the map joins the fold's finish
+//   a map and a fold    of a vector of the map's size: the map joins the fold's element
+//   a fold and a fold   that share an input: their leaves are combined side by side
+//
+// A read of what the earlier stage stores becomes the stored value, and the store stays until it
+// is found dead. The merged stage takes the place of either, as the stages between them allow.
+#include <algorithm>
+#include <list>
+
+#include "compiler/passes.hpp"
+#include "compiler/walk.hpp"
+
+namespace weft::compiler {
+namespace {
+
+constexpr int furthest_partner = 16;
+constexpr std::size_t largest_merged_kernel = 1024;
+constexpr std::size_t most_merged_buffers = 32;
+
+using BufferIds = std::vector<BufferId>;
+
+bool overlap(const BufferIds& a, const BufferIds& b) {
+  return std::ranges::find_first_of(a, b) != a.end();
+}
+
+template <class T>
+void append(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+struct Candidate {
+  Candidate(const Graph& graph, Stage merged)
+      : stage(std::move(merged)), reads(buffers_read(graph, stage.body)),
+        writes(buffers_written(stage.body)) {
+    const auto is_device_code = [&](Value value) { return !graph.traits(value).is_host; };
+    for (const Function* function : KernelBody::functions(stage.body))
+      size += cone(graph, function->outputs(), LoopBodies::Enter, is_device_code).size();
+  }
+
+  [[nodiscard]] bool must_follow(const Candidate& earlier) const {
+    return overlap(reads, earlier.writes) || overlap(writes, earlier.reads);
+  }
+
+  Stage stage;
+  BufferIds reads;
+  BufferIds writes;
+  std::size_t size = 0;
+};
+
+void add_side_by_side(Function& combine, const Function& other) {
+  const auto half = [](const Values& all) { return all.begin() + std::ssize(all) / 2; };
+  combine.parameters.insert(half(combine.parameters), other.parameters.begin(),
+                            half(other.parameters));
+  combine.parameters.insert(combine.parameters.end(), half(other.parameters),
+                            other.parameters.end());
+  append(combine.results, other.results);
+}
+
+class Merger {
+public:
+  explicit Merger(Plan& plan) : plan_(plan), graph_(plan.graph) {}
+
+  Steps merged(Steps steps) {
+    Steps result;
+    const auto flush = [&] {
+      for (Candidate& candidate : run_) result.emplace_back(std::move(candidate.stage));
+      run_.clear();
+    };
+    for (Step& step : steps) {
+      if (auto* stage = std::get_if<Stage>(&step)) {
+        add(Candidate(graph_, std::move(*stage)));
+        continue;
+      }
+      // A check needs no stage, so it goes ahead of those that are waiting.
+      if (!std::holds_alternative<Check>(step)) flush();
+      result.push_back(std::move(step));
+    }
+    flush();
+    return result;
+  }
+
+private:
+  void add(Candidate later) {
+    bool can_rise = true;
+    auto earlier = run_.end();
+    for (int distance = 0; distance != furthest_partner && earlier != run_.begin(); ++distance) {
+      --earlier;
+      const bool can_sink =
+          std::none_of(std::next(earlier), run_.end(),
+                       [&](const Candidate& between) { return between.must_follow(*earlier); });
+      std::optional<KernelBody> body = can_rise || can_sink ? join(*earlier, later) : std::nullopt;
+      if (body) {
+        Candidate joined(graph_,
+                         {std::move(*body), joined_label(earlier->stage.label, later.stage.label)});
+        const auto place = run_.erase(earlier);
+        run_.insert(can_rise ? place : run_.end(), std::move(joined));
+        return;
+      }
+      can_rise &= !later.must_follow(*earlier);
+    }
+    run_.push_back(std::move(later));
+  }
+
+  static Label joined_label(Label earlier, Label later) {
+    earlier.fused.push_back(earlier.root);
+    append(earlier.fused, later.fused);
+    later.fused = std::move(earlier.fused);
+    return later;
+  }
+
+  std::optional<KernelBody> join(const Candidate& earlier, const Candidate& later) {
+    const auto is_pinned = [&](BufferId buffer) {
+      return plan_.buffers[buffer].is_pinned && std::ranges::count(later.reads, buffer) != 0;
+    };
+    const std::size_t buffers =
+        earlier.reads.size() + earlier.writes.size() + later.reads.size() + later.writes.size();
+    if (earlier.size + later.size > largest_merged_kernel || buffers > most_merged_buffers ||
+        std::ranges::any_of(earlier.writes, is_pinned))
+      return std::nullopt;
+    const bool is_consumer = overlap(later.reads, earlier.writes);
+    if (!is_consumer && !overlap(later.reads, earlier.reads)) return std::nullopt;
+
+    const KernelBody& first = earlier.stage.body;
+    const KernelBody& second = later.stage.body;
+    const auto are = [&](Skeleton a, Skeleton b) {
+      return first.skeleton == a && second.skeleton == b;
+    };
+    if (are(Skeleton::Map, Skeleton::Map)) return with_map(first, &KernelBody::element, second);
+    if (are(Skeleton::Fold, Skeleton::Map) && is_consumer)
+      return with_map(first, &KernelBody::finish, second);
+    if (are(Skeleton::Map, Skeleton::Fold)) return map_in_fold(first, second);
+    if (are(Skeleton::Fold, Skeleton::Fold) && !is_consumer) return sibling_folds(first, second);
+    return std::nullopt;
+  }
+
+  /// `consumer`, over `indices`, and with the values of `stores` for its loads of them.
+  /// Nothing if it reads anything else that `producer` writes.
+  std::optional<KernelBody> forwarded(const KernelBody& producer, const std::vector<Store>& stores,
+                                      KernelBody consumer, const Values& indices) {
+    const BufferIds written = buffers_written(producer);
+    bool is_possible = true;
+    Rewriter rewrite(
+        graph_, graph_,
+        [&](Value old) { return graph_.traits(old).is_host ? std::optional(old) : std::nullopt; },
+        [&](Value old, const Node& node) {
+          if (node.kind != Kind::Load || std::ranges::count(written, node.immediate) == 0)
+            return rewrite.copy(old, node);
+          for (const Store& store : stores) {
+            const bool is_only_element = graph_.integer(plan_.buffers[store.buffer].count) == 1;
+            if (store.buffer == node.immediate &&
+                (store.offset == node.operands[0] || is_only_element))
+              return store.value;
+          }
+          is_possible = false;
+          return old;
+        });
+    for (std::size_t k = 0; k != indices.size(); ++k)
+      rewrite.replace(consumer.indices[k], indices[k]);
+    replace_values(consumer, std::ref(rewrite));
+    return is_possible ? std::optional(std::move(consumer)) : std::nullopt;
+  }
+
+  std::optional<KernelBody> with_map(KernelBody host, Function KernelBody::* last,
+                                     const KernelBody& map) {
+    if (host.extents[0] != map.extents[0]) return std::nullopt;
+    const auto moved = forwarded(host, (host.*last).stores, map, {host.indices[0]});
+    if (!moved) return std::nullopt;
+    append((host.*last).stores, moved->element.stores);
+    return host;
+  }
+
+  std::optional<KernelBody> map_in_fold(const KernelBody& map, const KernelBody& fold) {
+    const auto reads_map = [&](const Function& function) {
+      return overlap(buffers_read(graph_, KernelBody{.element = function}), buffers_written(map));
+    };
+    if (graph_.integer(fold.extents[0]) != 1 || fold.extents[1] != map.extents[0] ||
+        reads_map(fold.combine) || reads_map(fold.finish))
+      return std::nullopt;
+    auto moved = forwarded(map, map.element.stores, fold, {fold.indices[0], map.indices[0]});
+    if (moved) append(moved->element.stores, map.element.stores);
+    return moved;
+  }
+
+  std::optional<KernelBody> sibling_folds(KernelBody first, const KernelBody& second) {
+    if (first.extents != second.extents || first.folds_innermost != second.folds_innermost)
+      return std::nullopt;
+    const KernelBody moved = *forwarded(first, {}, second, first.indices);
+    append(first.element.results, moved.element.results);
+    append(first.element.stores, moved.element.stores);
+    add_side_by_side(first.combine, moved.combine);
+    append(first.finish.parameters, moved.finish.parameters);
+    append(first.finish.stores, moved.finish.stores);
+    return first;
+  }
+
+  Plan& plan_;
+  Graph& graph_;
+  std::list<Candidate> run_; ///< The stages since the last step that none may pass.
+};
+
+} // namespace
+
+void merge_stages(Plan& plan) { plan.steps = Merger(plan).merged(std::move(plan.steps)); }
+
+} // namespace weft::compiler
