@@ -11,19 +11,23 @@ namespace {
 template <class F>
 void for_each_binder(const Form& form, F f) {
   const auto each = [&](const auto&... lists) { (std::ranges::for_each(lists, f), ...); };
-  std::visit(Overloaded{
-                 [&](const Loop& x) {
-                   f(x.counter);
-                   each(x.state);
-                 },
-                 [&](const Generate& x) { each(x.space.index); },
-                 [&](const Fold& x) { each(x.space.index, x.combine.left, x.combine.right); },
-                 [&](const Permute& x) {
-                   each(x.defaults.space.index, x.space.index, x.combine.left, x.combine.right);
-                 },
-                 [](const auto&) {},
-             },
-             form);
+  std::visit(
+      Overloaded{
+          [&](const Loop& x) {
+            f(x.counter);
+            each(x.state);
+          },
+          [&](const Generate& x) { each(x.space.index); },
+          [&](const Fold& x) { each(x.space.index, x.combine.left, x.combine.right); },
+          [&](const Permute& x) {
+            each(x.defaults.space.index, x.space.index, x.combine.left, x.combine.right);
+          },
+          [&](const Distribute& x) { each(x.space.index); },
+          [&](const Scan& x) { each(x.space.index, x.combine.left, x.combine.right, x.prefix); },
+          [&](const Repeat& x) { each(x.state); },
+          [](const auto&) {},
+      },
+      form);
 }
 
 void find_free_variables(Node& node) {
@@ -73,6 +77,23 @@ Expr make_scalar(const Signature& signature, Form form, Origin origin) {
 
 ArrayExpr make_array(Signature signature, Form form, Origin origin) {
   return make_node<ArrayExpr>(std::move(signature), std::move(form), origin);
+}
+
+ArrayExprs make_parts(Form form, Origin origin) {
+  const ArrayExpr whole = make_array({{}, 0}, std::move(form), origin);
+  ArrayExprs parts;
+  const auto add = [&](const Signature& signature) {
+    parts.push_back(make_array(signature, Part{whole, static_cast<int>(parts.size())}, origin));
+  };
+  if (const auto* scan = whole->as<Scan>()) {
+    for (const Scan::Output& output : scan->outputs)
+      add(signature_of(output.element, static_cast<int>(output.extents.size())));
+    return parts;
+  }
+  const auto* branch = whole->as<Branch>();
+  for (const ArrayExpr& model : branch != nullptr ? branch->if_true : whole->as<Repeat>()->state)
+    add(model->signature);
+  return parts;
 }
 
 Signature signature_of(const Exprs& leaves, int rank) {

@@ -46,7 +46,7 @@ struct Constant {
 /// Bound by a scalar function. The node's address is its identity.
 struct Variable {};
 
-/// Bound by the program as a whole: a scalar or an array, as the node's signature says.
+/// Bound by the program as a whole, or by a `Repeat`: a scalar or an array, as its signature says.
 struct Parameter {};
 
 /// Never fails: an integer division stands under a `Require` that its divisor is not zero.
@@ -140,8 +140,58 @@ struct Permute {
   Combiner combine;
 };
 
-using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
-                          Project, Read, ExtentOf, Input, Generate, Fold, Permute>;
+/// The elements of a rank-1 space, in ascending order of `digit`, a `U8`, and otherwise as they
+/// were.
+struct Distribute {
+  Space space;
+  Expr digit;
+  Exprs element;
+};
+
+// Forms that yield several arrays, which `Part` picks. Their own signature has no leaves.
+
+/// Over a rank-1 space, binds `prefix` at each index to the combination, in order, of `element` up
+/// to and including that index. Each output then writes one element there, if `keep` holds.
+///
+/// Only the library builds these. It sees to it that targets differ, and that elements which no
+/// index writes are never used.
+struct Scan {
+  struct Output {
+    Exprs extents;
+    Expr keep;
+    Expr target; ///< A row-major position. One outside the extents writes nothing.
+    Exprs element;
+  };
+  Space space;
+  Exprs element;
+  Combiner combine;
+  Exprs prefix;
+  std::vector<Output> outputs;
+};
+
+/// Only the chosen arrays are computed, or can fail.
+struct Branch {
+  Expr condition;
+  ArrayExprs if_true;
+  ArrayExprs if_false;
+};
+
+/// for (state = initial; test; state = next), where `state` are array `Parameter`s that it binds.
+struct Repeat {
+  ArrayExprs state;
+  ArrayExprs initial;
+  Expr test;
+  ArrayExprs next;
+};
+
+struct Part {
+  ArrayExpr whole;
+  int number;
+};
+
+using Form =
+    std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop, Project, Read,
+                 ExtentOf, Input, Generate, Fold, Permute, Distribute, Scan, Branch, Repeat, Part>;
 
 /// What a node yields.
 struct Signature {
@@ -174,6 +224,8 @@ Expr make_scalar(Type type, Form form, Origin origin = {});
 Expr make_scalar(const Signature& signature, Form form, Origin origin = {});
 ArrayExpr make_array(Signature signature, Form form, Origin origin = {});
 Signature signature_of(const Exprs& leaves, int rank = Signature::scalar);
+/// The `Part`s of a `Scan`, a `Branch` or a `Repeat`.
+ArrayExprs make_parts(Form form, Origin origin);
 
 /// Calls `f` on each field of a form that refers to nodes: a `Handle`, or a list of them.
 template <class F>
@@ -210,6 +262,20 @@ void for_each_field(const Form& form, F&& f) {
                    each(x.keep, x.target);
                    in_combiner(x.combine);
                  },
+                 [&](const Distribute& x) {
+                   in_space(x.space, x.element);
+                   each(x.digit);
+                 },
+                 [&](const Scan& x) {
+                   in_space(x.space, x.element);
+                   in_combiner(x.combine);
+                   each(x.prefix);
+                   for (const Scan::Output& out : x.outputs)
+                     each(out.extents, out.keep, out.target, out.element);
+                 },
+                 [&](const Branch& x) { each(x.condition, x.if_true, x.if_false); },
+                 [&](const Repeat& x) { each(x.initial, x.state, x.test, x.next); },
+                 [&](const Part& x) { each(x.whole); },
              },
              form);
 }

@@ -26,6 +26,11 @@ std::string head_of(const Node& node) {
           [](const Generate& x) -> Text { return x.must_store ? "store" : "generate"; },
           [&](const Fold& x) { return numbered("fold.", x.axis); },
           [](const Permute&) -> Text { return "permute"; },
+          [](const Distribute&) -> Text { return "distribute"; },
+          [](const Scan&) -> Text { return "scan"; },
+          [](const Branch&) -> Text { return "branch"; },
+          [](const Repeat&) -> Text { return "repeat"; },
+          [&](const Part& x) { return numbered("part.", x.number); },
       },
       node.form);
 }

@@ -21,6 +21,8 @@ void append_attributes(Key& key, const Form& form) {
                  [&](const ExtentOf& x) { key.add(x.axis); },
                  [&](const Generate& x) { key.add(x.must_store); },
                  [&](const Fold& x) { key.add(x.axis); },
+                 [&](const Scan& x) { key.add(x.outputs.size()); },
+                 [&](const Part& x) { key.add(x.number); },
                  [](const auto&) {},
              },
              form);

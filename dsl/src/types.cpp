@@ -47,7 +47,7 @@ std::string_view name_of(Op op) {
       "add", "sub", "mul", "div", "neg", "abs", "min", "max",
       "rem", "and", "or", "xor", "shl", "shr", "popcount", "leading_zeros", "trailing_zeros",
       "eq", "ne", "lt", "le", "in_bounds",
-      "select", "cast", "bit_cast",
+      "select", "cast", "bit_cast", "likely",
       "floor", "ceil", "trunc", "round", "rint", "sqrt", "fma", "copysign",
       "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "logb", "cbrt",
       "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",

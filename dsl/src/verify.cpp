@@ -66,11 +66,45 @@ public:
     combiner(x.combine);
   }
 
+  void operator()(const Distribute& x) const {
+    elements(x.space, x.element);
+    ensure(x.space.index.size() == 1 && x.digit->type() == Type::U8,
+           "a vector is sorted by a byte");
+  }
+
+  void operator()(const Scan& x) const {
+    indices(x.space.extents, 1);
+    for (const Exprs* leaves : {&x.combine.left, &x.combine.right, &x.combine.result, &x.prefix})
+      ensure(signature_of(*leaves).leaves == signature_of(x.element).leaves, "a scan has one type");
+    for (const Scan::Output& output : x.outputs) {
+      condition(output.keep);
+      indices({output.target}, 1);
+    }
+  }
+
+  void operator()(const Branch& x) const {
+    condition(x.condition);
+    alike(x.if_true, x.if_false);
+  }
+
+  void operator()(const Repeat& x) const {
+    condition(x.test);
+    alike(x.state, x.initial);
+    alike(x.state, x.next);
+  }
+
   void operator()(const auto& /*form with no operands to agree*/) const {}
 
 private:
   static void condition(const Expr& expr) {
     ensure(expr->type() == Type::Bool, "a test is a bool");
+  }
+
+  static void alike(const ArrayExprs& some, const ArrayExprs& others) {
+    const auto match = [](const ArrayExpr& a, const ArrayExpr& b) {
+      return a->signature.rank == b->signature.rank && a->signature.leaves == b->signature.leaves;
+    };
+    ensure(std::ranges::equal(some, others, match), "arrays that replace each other are alike");
   }
 
   static void indices(const Exprs& exprs, std::size_t count) {

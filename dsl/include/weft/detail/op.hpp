@@ -36,6 +36,8 @@ enum class Op : std::uint8_t {
   Select,
   Cast,
   BitCast,
+  // A bool, unchanged. It tells back ends that nearly all elements find it true.
+  Likely,
   // Floats: the same bits on every back end.
   Floor,
   Ceil,
