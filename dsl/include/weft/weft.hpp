@@ -15,5 +15,8 @@
 #include <weft/plan.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/run.hpp>
+#include <weft/search.hpp>
 #include <weft/shape.hpp>
+#include <weft/stencil.hpp>
 #include <weft/struct.hpp>
+#include <weft/views.hpp>

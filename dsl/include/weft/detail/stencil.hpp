@@ -1,0 +1,34 @@
+// The untyped side of stencils.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include <weft/detail/export.hpp>
+#include <weft/detail/handle.hpp>
+
+namespace weft::detail {
+
+/// What a stencil reads outside its array.
+struct Edge {
+  enum class Rule : std::uint8_t { Clamp, Mirror, Wrap, Given };
+  Rule rule = Rule::Clamp;
+  std::function<Exprs(const Exprs& index)> given = {};
+};
+
+struct StencilSource {
+  ArrayExpr array;
+  Edge edge;
+};
+
+using Offset = std::vector<std::int64_t>;
+/// Reads one source, at an offset from the element that is being computed.
+using Neighbours = std::function<Exprs(const Offset&)>;
+using StencilBody = std::function<Exprs(const std::vector<Neighbours>&)>;
+
+/// Calls `body` twice: to learn how far it reaches, and then for the element.
+WEFT_API ArrayExpr stencil(Origin origin, const std::vector<StencilSource>& sources,
+                           const StencilBody& body);
+
+} // namespace weft::detail

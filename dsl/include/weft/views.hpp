@@ -1,0 +1,147 @@
+// Repeating, cutting, joining and reversing arrays. None of these copies: they fuse.
+#pragma once
+
+#include <type_traits>
+
+#include <weft/acc.hpp>
+#include <weft/detail/views.hpp>
+
+namespace weft {
+
+/// Keeps an axis whole, in `replicate` and `slice`.
+inline constexpr struct All {
+} all;
+
+namespace detail {
+
+/// What `range` returns.
+struct Range {
+  AxisChoice choice;
+};
+
+template <class X>
+AxisChoice slice_choice(const X& choice) {
+  if constexpr (std::is_same_v<X, All>) {
+    return {};
+  } else if constexpr (std::is_same_v<X, Range>) {
+    return choice.choice;
+  } else {
+    static_assert(is_integer_like<X>, "weft: slice takes all, an integer or a range for each axis");
+    return {AxisChoice::Kind::Integer, to_index(choice)};
+  }
+}
+
+template <class X>
+AxisChoice replicate_choice(const X& choice) {
+  if constexpr (std::is_same_v<X, All>) {
+    return {};
+  } else {
+    static_assert(is_integer_like<X>, "weft: replicate takes all or a count for each axis");
+    return {AxisChoice::Kind::Integer, to_extent(choice)};
+  }
+}
+
+template <int Axis, class A, class... More>
+AccLike<A> concat_arrays(Origin origin, const A& first, const More&... more) {
+  static_assert((std::is_same_v<AccLike<A>, AccLike<More>> && ...),
+                "weft: concat joins arrays of one element type and rank");
+  return AccLike<A>(
+      detail::concat(origin, {expr_of(first), expr_of(more)...}, resolve_axis<Axis, A::rank>()));
+}
+
+} // namespace detail
+
+/// For `slice`: `start`, `start + step`, … up to but not including `stop`. `step` may be negative.
+template <class Start, class Stop, class Step>
+detail::Range range(Start start, Stop stop, Step step) {
+  return {{detail::AxisChoice::Kind::Range, detail::to_index(start), detail::to_extent(stop),
+           detail::to_index(step)}};
+}
+
+template <class Start, class Stop>
+detail::Range range(Start start, Stop stop) {
+  return weft::range(start, stop, Index(detail::literal(detail::Type::I64, 1)));
+}
+
+/// One argument for each axis of the result: `all` keeps one of the array's, and a count adds one.
+template <detail::ArrayLike A, class... X>
+auto replicate(const A& array, X... axes) {
+  static_assert((int{std::is_same_v<X, All>} + ... + 0) == A::rank,
+                "weft: replicate needs one `all` for each axis of the array");
+  return detail::AccOf<detail::ElementOf<A>, sizeof...(X)>(detail::replicate(
+      {"replicate"}, detail::expr_of(array), {detail::replicate_choice(axes)...}));
+}
+
+/// One argument for each axis of the array: `all` keeps it, a `range` keeps part of it, and an
+/// integer fixes and removes it. A position outside the array is a `ShapeError`.
+template <detail::ArrayLike A, class... X>
+auto slice(const A& array, X... axes) {
+  static_assert(sizeof...(X) == A::rank, "weft: slice needs one argument for each axis");
+  constexpr int rank = (int{!detail::is_integer_like<X>} + ... + 0);
+  return detail::AccOf<detail::ElementOf<A>, rank>(
+      detail::slice({"slice"}, detail::expr_of(array), {detail::slice_choice(axes)...}));
+}
+
+// These work along the innermost axis, or the one given as in `take<0>(2, m)`. Counts are clamped
+// to the extent.
+
+/// The first `count` elements.
+template <int Axis = detail::innermost, class Count, detail::ArrayLike A>
+detail::AccLike<A> take(Count count, const A& array,
+                        detail::Location location = detail::Location::current()) {
+  return detail::AccLike<A>(detail::take({"take", location}, detail::expr_of(array),
+                                         detail::resolve_axis<Axis, A::rank>(),
+                                         detail::to_extent(count)));
+}
+
+/// All but the first `count` elements.
+template <int Axis = detail::innermost, class Count, detail::ArrayLike A>
+detail::AccLike<A> drop(Count count, const A& array,
+                        detail::Location location = detail::Location::current()) {
+  return detail::AccLike<A>(detail::drop({"drop", location}, detail::expr_of(array),
+                                         detail::resolve_axis<Axis, A::rank>(),
+                                         detail::to_index(count)));
+}
+
+/// `take(length, drop(start, array))`.
+template <int Axis = detail::innermost, class Start, class Length, detail::ArrayLike A>
+detail::AccLike<A> slit(Start start, Length length, const A& array,
+                        detail::Location location = detail::Location::current()) {
+  return weft::take<Axis>(length, weft::drop<Axis>(start, array, location), location);
+}
+
+/// All but the last element.
+template <int Axis = detail::innermost, detail::ArrayLike A>
+detail::AccLike<A> init(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::AccLike<A>(detail::init({"init", location}, detail::expr_of(array),
+                                         detail::resolve_axis<Axis, A::rank>()));
+}
+
+/// All but the first element.
+template <int Axis = detail::innermost, detail::ArrayLike A>
+detail::AccLike<A> tail(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::AccLike<A>(detail::tail({"tail", location}, detail::expr_of(array),
+                                         detail::resolve_axis<Axis, A::rank>()));
+}
+
+template <int Axis = detail::innermost, detail::ArrayLike A>
+detail::AccLike<A> reverse(const A& array,
+                           detail::Location location = detail::Location::current()) {
+  return detail::AccLike<A>(detail::reverse({"reverse", location}, detail::expr_of(array),
+                                            detail::resolve_axis<Axis, A::rank>()));
+}
+
+/// The arrays end to end; `ShapeError` unless their other extents are equal.
+template <int Axis = detail::innermost, detail::ArrayLike A, detail::ArrayLike... More>
+  requires(sizeof...(More) != 1)
+detail::AccLike<A> concat(const A& first, const More&... more) {
+  return detail::concat_arrays<Axis>({"concat"}, first, more...);
+}
+
+template <int Axis = detail::innermost, detail::ArrayLike A, detail::ArrayLike B>
+detail::AccLike<A> concat(const A& a, const B& b,
+                          detail::Location location = detail::Location::current()) {
+  return detail::concat_arrays<Axis>({"concat", location}, a, b);
+}
+
+} // namespace weft
