@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weft/detail/element.hpp>
+#include <weft/detail/half.hpp>
 #include <weft/detail/storage.hpp>
 
 namespace weft {
@@ -54,6 +55,10 @@ template <Element T>
 void print_element(std::ostream& out, const T& value) {
   if constexpr (Primitive<T>) {
     print(out, type_of<T>, to_bits(value));
+  } else if constexpr (is_half<T>) {
+    print_element<float>(out, value);
+  } else if constexpr (requires { Record<T>::print(out, value); }) {
+    Record<T>::print(out, value);
   } else {
     const char* separator = "(";
     std::apply(
@@ -71,8 +76,9 @@ void print_element(std::ostream& out, const T& value) {
 /// it.
 template <class T, int R>
 class Array {
-  static_assert(detail::Element<T>, "weft: this is not an element type; use bool, an integer, "
-                                    "float, double, a std::tuple or a WEFT_STRUCT");
+  static_assert(detail::Element<T>,
+                "weft: this is not an element type; use a number, std::complex, std::optional, "
+                "std::array, std::tuple or a WEFT_STRUCT");
   static_assert(0 <= R && R <= detail::max_rank, "weft: an array's rank is 0 to 8");
 
   using Extents = std::array<std::int64_t, R>;
@@ -154,8 +160,8 @@ public:
 
   /// The elements in place, valid while any copy of this array lives.
   [[nodiscard]] std::span<const T> span() const {
-    static_assert(detail::Primitive<T>, "weft: span() is for primitive elements, as each field of "
-                                        "the others has its own buffer; use to_vector()");
+    static_assert(detail::Number<T>, "weft: span() is for primitive elements, as each field of "
+                                     "the others has its own buffer; use to_vector()");
     return {static_cast<const T*>(detail::host_data(*storage_, 0)),
             static_cast<std::size_t>(size())};
   }
@@ -163,7 +169,12 @@ public:
   [[nodiscard]] const detail::StoragePtr& storage() const { return storage_; }
 
   friend bool operator==(const Array& left, const Array& right) {
-    return detail::equal(detail::leaf_types<T>(), *left.storage_, *right.storage_);
+    if constexpr (detail::holds_half<T>) {
+      return detail::half::equal(detail::leaf_types<T>(), detail::half_flags<T>(), *left.storage_,
+                                 *right.storage_);
+    } else {
+      return detail::equal(detail::leaf_types<T>(), *left.storage_, *right.storage_);
+    }
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Array& array) {
@@ -240,8 +251,8 @@ using Matrix = Array<T, 2>;
 /// Views the caller's memory with no copy. It is read afresh at each `run` and never written.
 template <class T, std::size_t R>
 Array<T, R> borrow(const std::array<std::int64_t, R>& extents, const T* data) {
-  static_assert(detail::Primitive<T>, "weft: only primitive elements can be borrowed");
-  return Array<T, R>(detail::borrow_storage(detail::type_of<T>, extents, data));
+  static_assert(detail::Number<T>, "weft: only primitive elements can be borrowed");
+  return Array<T, R>(detail::borrow_storage(detail::leaf_type<T>, extents, data));
 }
 
 template <class T, std::size_t R>

@@ -21,12 +21,18 @@ decltype(auto) opened(const X& value) {
   }
 }
 
+/// As in `cond(c, some(x), std::nullopt)`.
+template <class Arm, class Other>
+inline constexpr bool other_arm_adapts = false;
+template <class T, AdaptsTo<T> X>
+inline constexpr bool other_arm_adapts<Exp<T>, X> = true;
+
 /// Numbers meet as they do under an operator, and tuples field by field.
 template <class A, class B>
 auto choose(const Expr& condition, const A& a, const B& b) {
   using T = ValueOf<A>;
   using U = ValueOf<B>;
-  if constexpr (Primitive<T> && Primitive<U>) {
+  if constexpr (Number<T> && Number<U>) {
     using Common = typename CommonRule<A, B>::type;
     return Exp<Common>(
         detail::apply(Op::Select, condition, operand<Common>(a), operand<Common>(b)));
@@ -55,7 +61,11 @@ auto call_on_state(F& f, const Exprs& state) {
 /// `a` if `condition` holds, else `b`. Only the chosen arm can fail or loop for ever.
 template <class C, class A, class B>
 auto cond(C condition, A a, B b) {
-  if constexpr (detail::is_shape<A>) {
+  if constexpr (detail::other_arm_adapts<A, B>) {
+    return weft::cond(condition, a, A(b));
+  } else if constexpr (detail::other_arm_adapts<B, A>) {
+    return weft::cond(condition, B(a), b);
+  } else if constexpr (detail::is_shape<A>) {
     return A(
         detail::select(detail::to_condition(condition), a.exprs(), detail::to_indices<A::rank>(b)));
   } else {

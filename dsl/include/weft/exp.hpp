@@ -24,11 +24,11 @@ inline constexpr bool is_exp<Exp<T>> = true;
 
 /// A C++ number, which takes the type of the `Exp` that it meets.
 template <class X>
-concept HostNumber = std::is_arithmetic_v<X>;
+concept HostNumber = std::is_arithmetic_v<X> || is_half<X>;
 
-template <Primitive T, HostNumber H>
+template <Number T, HostNumber H>
 Bits host_bits(H value) {
-  if constexpr (Floating<T>) {
+  if constexpr (Real<T>) {
     return to_bits(static_cast<T>(value));
   } else {
     static_assert(std::is_integral_v<H>,
@@ -42,6 +42,14 @@ struct an_Exp_has_no_value_yet_use_cond_for_if_and_while_loop_for_while;
 
 template <class T, class X>
 Exp<T> coerce(const X& value);
+
+/// Specialised where an `X` may stand for an `Exp<T>` of a composite `T`, with `fields(x)`: a
+/// tuple-like value with something for each field.
+template <class T, class X>
+struct Adapter;
+
+template <class X, class T>
+concept AdaptsTo = requires { &Adapter<T, X>::fields; };
 
 template <class... F>
 class TupleMembers {
@@ -78,6 +86,10 @@ struct RecordExp<T, std::tuple<F...>> : Members<T> {
     requires(is_tuple<T> && sizeof...(X) == sizeof...(F))
   RecordExp(const std::tuple<X...>& each) : RecordExp(each, std::index_sequence_for<F...>{}) {}
 
+  template <AdaptsTo<T> X>
+  RecordExp(const X& value)
+      : RecordExp(Adapter<T, X>::fields(value), std::index_sequence_for<F...>{}) {}
+
 private:
   template <class Tuple, std::size_t... K>
   RecordExp(const Tuple& each, std::index_sequence<K...> /*positions*/)
@@ -86,8 +98,8 @@ private:
 
 template <class T>
 struct FieldsOf {
-  static_assert(Composite<T>, "weft: this is not an element type; use bool, an integer, float, "
-                              "double, a std::tuple or a WEFT_STRUCT");
+  static_assert(Composite<T>, "weft: this is not an element type; use a number, std::complex, "
+                              "std::optional, std::array, std::tuple or a WEFT_STRUCT");
   using type = typename Record<T>::Fields;
 };
 
@@ -101,14 +113,14 @@ public:
 };
 
 /// A computation of a primitive value.
-template <detail::Primitive T>
+template <detail::Number T>
 class Exp<T> {
 public:
-  Exp() : expr_(detail::literal(detail::type_of<T>, 0)) {}
+  Exp() : expr_(detail::literal(detail::leaf_type<T>, 0)) {}
   explicit Exp(detail::Expr expr) : expr_(std::move(expr)) {}
 
   template <detail::HostNumber H>
-  Exp(H value) : expr_(detail::host_scalar(detail::type_of<T>, detail::host_bits<T>(value))) {}
+  Exp(H value) : expr_(detail::host_scalar(detail::leaf_type<T>, detail::host_bits<T>(value))) {}
 
   // A deleted function has no message, but the compiler prints its template argument.
   template <class = detail::an_Exp_has_no_value_yet_use_cond_for_if_and_while_loop_for_while>
@@ -161,7 +173,7 @@ Exp<T> coerce(const X& value) {
   if constexpr (std::is_same_v<X, Exp<T>>) {
     return value;
   } else {
-    static_assert(std::is_same_v<X, T> || (Primitive<T> && HostNumber<X>) ||
+    static_assert(std::is_same_v<X, T> || (Number<T> && HostNumber<X>) || AdaptsTo<X, T> ||
                       (is_tuple<T> && is_tuple<X> && std::is_constructible_v<Exp<T>, X>),
                   "weft: this value must have the type of the array's elements or of the loop's "
                   "state; convert it with cast<T>(x)");
@@ -184,7 +196,7 @@ Exp<ValueOf<X>> lift(const X& value) {
 
 template <class T>
 void append_leaves(const Exp<T>& value, Exprs& leaves) {
-  if constexpr (Primitive<T>) {
+  if constexpr (Number<T>) {
     leaves.push_back(value.expr());
   } else {
     std::apply([&](const auto&... field) { (append_leaves(field, leaves), ...); },
@@ -201,7 +213,7 @@ Exprs leaves_of(const Exp<T>& value) {
 
 template <class T>
 Exp<T> take_leaves(const Expr*& next) {
-  if constexpr (Primitive<T>) {
+  if constexpr (Number<T>) {
     return Exp<T>(*next++);
   } else {
     // Braces, because they are evaluated from left to right.

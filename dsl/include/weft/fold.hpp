@@ -1,6 +1,8 @@
 // Reductions. Each works along the innermost axis, or the one given as in `sum<0>(m)`.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <tuple>
@@ -21,7 +23,7 @@ auto fold_axis(Origin origin, const Acc<Array<T, R>>& array, Combiner combine, E
   return AccOf<T, R - 1>(fold(origin, array.expr(), axis, std::move(combine), std::move(seed)));
 }
 
-/// What `sum` and `product` accumulate in.
+/// What `sum` and `product` return.
 template <class T>
 struct Accumulator {
   using type = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, std::int64_t, T>;
@@ -29,6 +31,11 @@ struct Accumulator {
 template <class... F>
 struct Accumulator<std::tuple<F...>> {
   using type = std::tuple<typename Accumulator<F>::type...>;
+};
+
+template <class T, std::size_t N>
+struct Accumulator<std::array<T, N>> {
+  using type = std::array<typename Accumulator<T>::type, N>;
 };
 
 template <class T, int R>
@@ -44,8 +51,14 @@ auto widened(Origin origin, const Acc<Array<T, R>>& array) {
 template <int Axis, class T, int R>
 auto add_up(Origin origin, const Acc<Array<T, R>>& array) {
   using Wide = typename Accumulator<T>::type;
-  return fold_axis<Axis>(origin, widened(origin, array), leafwise(Op::Add, leaf_types<Wide>()),
-                         leaves_of(Exp<Wide>()));
+  if constexpr (holds_half<T>) {
+    constexpr int axis = resolve_axis<Axis, R>();
+    return AccOf<Wide, R - 1>(
+        half::sum(origin, widened(origin, array).expr(), axis, half_flags<T>()));
+  } else {
+    return fold_axis<Axis>(origin, widened(origin, array), leafwise(Op::Add, leaf_types<Wide>()),
+                           leaves_of(Exp<Wide>()));
+  }
 }
 
 } // namespace detail
@@ -82,7 +95,8 @@ auto fold1_all(F f, const A& array, detail::Location location = detail::Location
                               detail::trace_combiner<detail::ElementOf<A>>(f), {});
 }
 
-/// Adds tuples and structs field by field, and `bool` and small integers as `std::int64_t`.
+/// Adds tuples and structs field by field, `bool` and small integers as `std::int64_t`, and `Half`s
+/// as `float`s, rounding once.
 template <int Axis = detail::innermost, detail::ArrayLike A>
 auto sum(const A& array, detail::Location location = detail::Location::current()) {
   return detail::add_up<Axis>({"sum", location}, Acc(array));
@@ -93,15 +107,19 @@ auto sum_all(const A& array, detail::Location location = detail::Location::curre
   return detail::add_up<0>({"sum_all", location}, flatten(array, location));
 }
 
-/// Multiplies `bool` and small integers as `std::int64_t`.
+/// Multiplies `bool` and small integers as `std::int64_t`, and `Half`s as `float`s, rounding once.
 template <int Axis = detail::innermost, detail::ArrayLike A>
 auto product(const A& array, detail::Location location = detail::Location::current()) {
   using T = typename detail::Accumulator<detail::ElementOf<A>>::type;
-  const detail::Origin origin{"product", location};
-  std::multiplies<> multiply;
-  return detail::fold_axis<Axis>(origin, detail::widened(origin, Acc(array)),
-                                 detail::trace_combiner<T>(multiply),
-                                 detail::leaves_of(Exp<T>(T(1))));
+  if constexpr (detail::is_half<T>) {
+    return cast<Half>(weft::product<Axis>(cast<float>(Acc(array)), location));
+  } else {
+    const detail::Origin origin{"product", location};
+    std::multiplies<> multiply;
+    return detail::fold_axis<Axis>(origin, detail::widened(origin, Acc(array)),
+                                   detail::trace_combiner<T>(multiply),
+                                   detail::leaves_of(Exp<T>(T(1))));
+  }
 }
 
 /// NaN if any element is; an empty row is a `ShapeError`.

@@ -1,6 +1,7 @@
 // The functions of <cmath> and <bit>, and a few more, on `Exp`s and, element by element, on arrays.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <tuple>
 
@@ -121,6 +122,18 @@ WEFT_DETAIL_FUNCTION(isunordered, 2, FloatingRule, bool, derived::isunordered)
 #undef WEFT_DETAIL_SAME
 #undef WEFT_DETAIL_REAL
 
+// A subnormal `Half` is a normal `float`, so these two cannot go through one.
+
+template <std::same_as<Half> T>
+Exp<int> fpclassify(Exp<T> x) {
+  return Exp<int>(detail::half::fpclassify(x.expr()));
+}
+
+template <std::same_as<Half> T>
+Exp<bool> isnormal(Exp<T> x) {
+  return Exp<bool>(detail::half::isnormal(x.expr()));
+}
+
 template <class X, class Y, class Z>
   requires detail::ScalarOperands<X, Y, Z>
 auto hypot(const X& x, const Y& y, const Z& z) {
@@ -145,7 +158,10 @@ template <class X, class Exponent>
   requires detail::ScalarOperands<X, Exponent>
 auto ldexp(X x, Exponent exponent) {
   using T = typename detail::FloatingRule<X>::type;
-  return Exp<T>(detail::derived::ldexp(detail::operand<T>(x), detail::to_index(exponent)));
+  const auto scale = [&](const detail::Expr& value) {
+    return detail::derived::ldexp(value, detail::to_index(exponent));
+  };
+  return detail::scalar_function<detail::FloatingRule>(scale, Exp<T>(detail::operand<T>(x)));
 }
 WEFT_DETAIL_LIFT(ldexp)
 
@@ -157,16 +173,18 @@ auto scalbn(X x, Exponent exponent) {
 
 // Where <cmath> writes a second result through a pointer, these return a tuple of both.
 
-template <detail::Floating T>
+template <detail::Real T>
 Exp<std::tuple<T, int>> frexp(const Exp<T>& x) {
-  const Exp<int> exponent(detail::derived::frexp_exponent(x.expr()));
+  const auto exponent =
+      detail::scalar_function<detail::FloatingRule, int>(detail::derived::frexp_exponent, x);
   return {weft::ldexp(x, -exponent), exponent};
 }
 WEFT_DETAIL_LIFT(frexp)
 
-template <detail::Floating T>
+template <detail::Real T>
 Exp<std::tuple<T, T>> modf(const Exp<T>& x) {
-  return {Exp<T>(detail::derived::modf_fraction(x.expr())), weft::trunc(x)};
+  return {detail::scalar_function<detail::FloatingRule>(detail::derived::modf_fraction, x),
+          weft::trunc(x)};
 }
 WEFT_DETAIL_LIFT(modf)
 

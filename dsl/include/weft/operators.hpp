@@ -15,7 +15,8 @@ inline Expr identity(const Expr& a) { return a; }
 
 template <class X>
 Expr truth_of(const X& value) {
-  return derived::truth(operand<NumberOf<X>>(value));
+  using T = NumberOf<X>;
+  return derived::truth(operand<std::conditional_t<is_half<T>, float, T>>(value));
 }
 
 /// For shifts and rotations: the result has the left type, and the count any integer type.
@@ -38,7 +39,7 @@ Target& assign(Target& target, const Value& value) {
 // Operands are taken by value, so that a lambda need not capture a `constexpr` that it uses.
 // NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
 #define WEFT_DETAIL_UNARY(symbol, ...)                                                             \
-  template <detail::Primitive T>                                                                   \
+  template <detail::Number T>                                                                      \
   auto operator symbol(const Exp<T>& a) {                                                          \
     return __VA_ARGS__;                                                                            \
   }                                                                                                \
@@ -131,10 +132,15 @@ template <class T, class X>
 auto cast(const X& x) {
   if constexpr (detail::is_acc<X>) {
     return detail::elementwise({"cast"}, [](const auto& each) { return cast<T>(each); }, x);
+  } else if constexpr (detail::is_complex<T> && detail::is_complex<X>) {
+    using Part = typename T::value_type;
+    return Exp<T>(cast<Part>(x.real()), cast<Part>(x.imag()));
+  } else if constexpr (detail::is_complex<T>) {
+    return Exp<T>(cast<typename T::value_type>(x));
   } else {
-    static_assert(detail::Primitive<T> && detail::Primitive<detail::ValueOf<X>>,
+    static_assert(detail::Number<T> && detail::Number<detail::ValueOf<X>>,
                   "weft: cast converts between primitive types");
-    return Exp<T>(detail::convert(detail::type_of<T>, detail::lift(x).expr()));
+    return Exp<T>(detail::operand<T>(detail::lift(x)));
   }
 }
 
@@ -146,9 +152,9 @@ auto bit_cast(const X& x) {
     return detail::elementwise({"bit_cast"}, [](const auto& each) { return bit_cast<T>(each); }, x);
   } else {
     using From = detail::NumberOf<X>;
-    static_assert(detail::Primitive<T> && !std::is_same_v<T, bool> && sizeof(T) == sizeof(From),
+    static_assert(detail::Number<T> && !std::is_same_v<T, bool> && sizeof(T) == sizeof(From),
                   "weft: bit_cast gives an integer or floating type of its operand's size");
-    return Exp<T>(detail::reinterpret(detail::type_of<T>, x.expr()));
+    return Exp<T>(detail::reinterpret(detail::leaf_type<T>, x.expr()));
   }
 }
 

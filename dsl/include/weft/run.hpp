@@ -100,6 +100,9 @@ struct Input<Exp<T>> {
     template <HostNumber H>
       requires Primitive<T>
     type(H number) : value(from_bits<T>(host_bits<T>(number))) {}
+    template <HostNumber H>
+      requires is_half<T>
+    type(H number) : value(number) {}
     T value;
   };
   static Exp<T> trace(std::vector<Handle>& parameters) {

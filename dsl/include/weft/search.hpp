@@ -14,9 +14,13 @@ namespace detail {
 
 template <int Axis, class T, int R>
 auto find_extreme(Origin origin, Extreme extreme, const Acc<Array<T, R>>& array) {
-  static_assert(Primitive<T>, "weft: argmin and argmax take an array of real numbers");
+  static_assert(Number<T>, "weft: argmin and argmax take an array of real numbers");
   constexpr int axis = resolve_axis<Axis, R>();
-  return AccOf<std::int64_t, R - 1>(position_of(origin, extreme, array.expr(), axis));
+  if constexpr (is_half<T>) {
+    return find_extreme<Axis>(origin, extreme, cast<float>(array));
+  } else {
+    return AccOf<std::int64_t, R - 1>(position_of(origin, extreme, array.expr(), axis));
+  }
 }
 
 template <class P, class A>

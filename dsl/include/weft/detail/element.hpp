@@ -2,18 +2,41 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <tuple>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <weft/detail/type.hpp>
+#include <weft/half.hpp>
 
 namespace weft::detail {
+
+template <class T>
+inline constexpr bool is_half = std::is_same_v<T, Half>;
+
+/// A type with one leaf. The IR does not know `Half`: its leaf holds its bits.
+template <class T>
+concept Number = Primitive<T> || is_half<T>;
+
+template <class T>
+concept Real = Floating<T> || is_half<T>;
+
+template <Number T>
+inline constexpr Type leaf_type = type_of<std::conditional_t<is_half<T>, std::uint16_t, T>>;
+
+inline Bits to_bits(Half value) { return value.bits(); }
+
+template <class T>
+inline constexpr bool is_complex = false;
 
 /// Specialised for each composite element type `T`, with:
 ///   Fields        a std::tuple of the fields' types
 ///   split(value)  the fields of a `T`, as a tuple
 ///   join(field…)  the `T` with these fields
 ///   Members       the base of `Exp<T>`: built from an `Exp` a field, which `weft_fields()` returns
+///   print(out, value), if it is not to be printed as a tuple
 template <class T>
 struct Record;
 
@@ -21,7 +44,7 @@ template <class T>
 concept Composite = requires { typename Record<T>::Fields; };
 
 template <class T>
-concept Element = Primitive<T> || Composite<T>;
+concept Element = Number<T> || Composite<T>;
 
 template <class... F>
 class TupleMembers;
@@ -56,7 +79,7 @@ inline constexpr std::size_t leaf_count<T> =
 /// Calls `f` on each primitive leaf of a host value, in order.
 template <Element T, class F>
 void for_each_leaf(const T& value, F&& f) {
-  if constexpr (Primitive<T>) {
+  if constexpr (Number<T>) {
     f(value);
   } else {
     std::apply([&](const auto&... field) { (for_each_leaf(field, f), ...); },
@@ -67,7 +90,7 @@ void for_each_leaf(const T& value, F&& f) {
 /// Builds a host value, asking `next.operator()<Leaf>()` for each leaf in order.
 template <Element T, class F>
 T from_each_leaf(F&& next) {
-  if constexpr (Primitive<T>) {
+  if constexpr (Number<T>) {
     return next.template operator()<T>();
   } else {
     // Braces, because they are evaluated from left to right.
@@ -79,8 +102,8 @@ T from_each_leaf(F&& next) {
 
 template <Element T>
 void append_leaf_types(Types& types) {
-  if constexpr (Primitive<T>) {
-    types.push_back(type_of<T>);
+  if constexpr (Number<T>) {
+    types.push_back(leaf_type<T>);
   } else {
     with_fields<T>([&]<class... Field>() { (append_leaf_types<Field>(types), ...); });
   }
@@ -92,6 +115,29 @@ Types leaf_types() {
   Types types;
   append_leaf_types<T>(types);
   return types;
+}
+
+template <class T>
+inline constexpr bool holds_half = is_half<T>;
+template <Composite T>
+inline constexpr bool holds_half<T> =
+    with_fields<T>([]<class... F>() { return (holds_half<F> || ...); });
+
+template <Element T>
+void append_half_flags(std::vector<bool>& flags) {
+  if constexpr (Number<T>) {
+    flags.push_back(is_half<T>);
+  } else {
+    with_fields<T>([&]<class... Field>() { (append_half_flags<Field>(flags), ...); });
+  }
+}
+
+/// For each leaf, whether it holds the bits of a `Half`.
+template <Element T>
+std::vector<bool> half_flags() {
+  std::vector<bool> flags;
+  append_half_flags<T>(flags);
+  return flags;
 }
 
 } // namespace weft::detail

@@ -5,13 +5,19 @@
 #include <type_traits>
 
 #include <weft/acc.hpp>
+#include <weft/detail/half.hpp>
 #include <weft/exp.hpp>
 
 namespace weft::detail {
 
+template <class T>
+inline constexpr bool is_complex<Exp<T>> = is_complex<T>;
+
 /// The operands of a scalar function: at least one `Exp`, so host arithmetic is left alone.
+/// Complex numbers have functions of their own.
 template <class... X>
-concept ScalarOperands = (is_exp<X> || ...) && ((is_exp<X> || HostNumber<X>) && ...);
+concept ScalarOperands =
+    (is_exp<X> || ...) && ((is_exp<X> || HostNumber<X>) && ...) && !(is_complex<X> || ...);
 
 /// The operands of the same function applied element by element.
 template <class... X>
@@ -23,12 +29,20 @@ struct NumberOfTrait {
 };
 template <class T>
 struct NumberOfTrait<Exp<T>> {
-  static_assert(Primitive<T>, "weft: this operator or function takes numbers; apply it to each "
-                              "field of a tuple or struct");
+  static_assert(Number<T>, "weft: this operator or function takes numbers; apply it to each "
+                           "field of a tuple or struct");
   using type = T;
 };
 template <class X>
 using NumberOf = typename NumberOfTrait<X>::type;
+
+/// `std::common_type`, with `Half` between the integers and `float`.
+template <class T, class U>
+struct CommonNumber : std::common_type<T, U> {};
+template <class T, class U>
+  requires(is_half<T> || is_half<U>)
+struct CommonNumber<T, U>
+    : std::conditional<Floating<T>, T, std::conditional_t<Floating<U>, U, Half>> {};
 
 /// Gives, as its return type, an `Exp` or a host number of the type that two operands meet in.
 template <class A, class B>
@@ -36,18 +50,19 @@ auto meet() {
   using T = NumberOf<A>;
   using U = NumberOf<B>;
   if constexpr (is_exp<A> && is_exp<B>) {
-    using Common = std::common_type_t<T, U>;
-    static_assert(std::is_signed_v<Common> || !(std::is_signed_v<T> || std::is_signed_v<U>),
+    using Common = typename CommonNumber<T, U>::type;
+    static_assert(!std::is_unsigned_v<Common> || !(std::is_signed_v<T> || std::is_signed_v<U>),
                   "weft: mixing signed and unsigned integers would lose the sign; convert one "
                   "with cast<T>(x)");
     return std::type_identity<Exp<Common>>{};
   } else if constexpr (is_exp<A>) {
-    constexpr bool host_decides = (Floating<U> && !Floating<T>) || std::is_same_v<T, bool>;
-    return std::type_identity<Exp<std::conditional_t<host_decides, std::common_type_t<T, U>, T>>>{};
+    constexpr bool host_decides = (Real<U> && !Real<T>) || std::is_same_v<T, bool>;
+    return std::type_identity<
+        Exp<std::conditional_t<host_decides, typename CommonNumber<T, U>::type, T>>>{};
   } else if constexpr (is_exp<B>) {
     return meet<B, A>();
   } else {
-    return std::type_identity<std::common_type_t<T, U>>{};
+    return std::type_identity<typename CommonNumber<T, U>::type>{};
   }
 }
 
@@ -89,15 +104,19 @@ struct IntegerRule {
 template <class... X>
 struct FloatingRule {
   using type =
-      std::conditional_t<(Floating<NumberOf<X>> || ...), typename CommonRule<X...>::type, double>;
+      std::conditional_t<(Real<NumberOf<X>> || ...), typename CommonRule<X...>::type, double>;
 };
 
 template <class T, class X>
 Expr operand(const X& value) {
-  if constexpr (is_exp<X>) {
-    return convert(type_of<T>, value.expr());
-  } else {
+  if constexpr (!is_exp<X> || std::is_same_v<X, Exp<T>>) {
     return Exp<T>(value).expr();
+  } else if constexpr (is_half<T>) {
+    return half::narrow(value.expr());
+  } else if constexpr (is_half<NumberOf<X>>) {
+    return convert(type_of<T>, half::widen(value.expr()));
+  } else {
+    return convert(type_of<T>, value.expr());
   }
 }
 
@@ -109,7 +128,10 @@ template <template <class...> class Rule, class Result = Same, class Builder, cl
 auto scalar_function(Builder builder, const X&... x) {
   using T = typename Rule<X...>::type;
   using Value = Exp<std::conditional_t<std::is_same_v<Result, Same>, T, Result>>;
-  if constexpr (std::is_same_v<Builder, Op>) {
+  if constexpr (is_half<T>) {
+    const Expr wide = half::compute(builder, operand<T>(x)...);
+    return Value(std::is_same_v<Result, Same> ? half::narrow(wide) : wide);
+  } else if constexpr (std::is_same_v<Builder, Op>) {
     return Value(detail::apply(builder, operand<T>(x)...));
   } else {
     return Value(builder(operand<T>(x)...));

@@ -1,0 +1,40 @@
+// The untyped side of `Half`. Its leaf is a `U16` that holds its bits, and its arithmetic is a
+// wider type's, rounded again. So no back end knows it.
+#pragma once
+
+#include <vector>
+
+#include <weft/detail/build.hpp>
+
+namespace weft::detail::half {
+
+/// The same value as an `F32`.
+WEFT_API Expr widen(const Expr& bits);
+/// The nearest `Half` to a value of any type, ties to even. Every NaN gives the same one.
+WEFT_API Expr narrow(const Expr& value);
+
+/// `op` on `Half`s, in a type wide enough that `narrow` gives what rounding once would.
+WEFT_API Expr apply_widely(Op op, const Exprs& operands);
+
+template <class... X>
+Expr compute(Op op, const X&... bits) {
+  return apply_widely(op, {bits...});
+}
+
+template <class F, class... X>
+Expr compute(F derived_function, const X&... bits) {
+  return derived_function(widen(bits)...);
+}
+
+WEFT_API Expr isnormal(const Expr& bits);
+WEFT_API Expr fpclassify(const Expr& bits);
+
+// These take a flag for each leaf, which says whether it holds a `Half`.
+
+/// Adds each leaf along `axis`: a `Half` as a `float`, which is rounded at the end.
+WEFT_API ArrayExpr sum(Origin origin, const ArrayExpr& array, int axis,
+                       const std::vector<bool>& flags);
+WEFT_API bool equal(const Types& types, const std::vector<bool>& flags, const Storage& left,
+                    const Storage& right);
+
+} // namespace weft::detail::half
