@@ -21,6 +21,8 @@ SkeletonHalves halves_of(Skeleton skeleton) {
   switch (skeleton) {
     case Skeleton::Map: return {write_map, run_map};
     case Skeleton::Fold: return {write_fold, run_fold};
+    case Skeleton::Scan: return {write_scan, run_scan};
+    case Skeleton::Distribute: return {write_distribute, run_distribute};
     case Skeleton::Permute: break;
   }
   return {write_permute, run_permute};
@@ -39,7 +41,7 @@ public:
   [[nodiscard]] const void* latch() const override { return &latch_; }
 
   void launch(const jit::Call& call) override {
-    if (latch_.is_claimed != 0) return;
+    if (has_failed()) return;
     Launcher launcher(call, machine_, workers_, pool_);
     halves_of(call.profile.skeleton).run(launcher);
   }
@@ -48,6 +50,7 @@ public:
     std::memcpy(host, device, bytes);
   }
 
+  [[nodiscard]] bool has_failed() const override { return latch_.is_claimed != 0; }
   const jit::FailureRecord& wait() override { return record_; }
 
 private:

@@ -38,8 +38,10 @@ Strategy choose_permute(const jit::Profile& profile, jit::Sizes sizes, Machine m
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
   switch (profile.skeleton) {
     case Skeleton::Map:
-      return sizes.first > cached_output_bytes / profile.stored_bytes ? Strategy::StreamingMap
-                                                                      : Strategy::Map;
+    case Skeleton::Scan:
+      return sizes.first > cached_output_bytes / profile.stored_bytes ? Strategy::Streaming
+                                                                      : Strategy::Plain;
+    case Skeleton::Distribute: return Strategy::Plain;
     case Skeleton::Fold: {
       const bool has_long_rows = sizes.second >= shortest_vector_row || sizes.first == 1;
       return has_long_rows && (profile.folds_innermost || sizes.first == 1)
@@ -57,7 +59,9 @@ int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine
   if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2)
     registers = 4;
   const int lanes = registers * machine.vector_bytes / profile.widest_data;
-  return std::min(lanes, profile.skeleton == Skeleton::Permute ? 16 : 64);
+  const bool is_all_vector_code =
+      profile.skeleton == Skeleton::Map || profile.skeleton == Skeleton::Fold;
+  return std::min(lanes, is_all_vector_code ? 64 : 16);
 }
 
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine) {
@@ -81,6 +85,12 @@ FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes
   }
   shape.chunks = std::max<std::int64_t>(1, divide_up(sizes.second, shape.chunk_length));
   return shape;
+}
+
+std::int64_t scan_tile(const jit::Profile& profile) {
+  constexpr std::int64_t tile_bytes = 128 << 10; // Well inside the second-level cache.
+  return round_up(std::min(tile_bytes / profile.leaf_bytes, task_work / profile.cost) + 1,
+                  scan_run);
 }
 
 PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes,

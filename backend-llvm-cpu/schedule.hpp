@@ -14,8 +14,8 @@ struct Machine {
 };
 
 enum class Strategy : std::uint8_t {
-  Map,
-  StreamingMap,   ///< Its output is too large for the caches.
+  Plain,          ///< A map, a scan or a distribution.
+  Streaming,      ///< A map or a scan whose output is too large for the caches.
   FoldAlongRows,  ///< The lanes hold neighbours in one row.
   FoldAcrossRows, ///< Each lane has a row of its own.
   PermuteAlone,   ///< One thread updates the result.
@@ -47,6 +47,11 @@ struct FoldShape {
 };
 FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy,
                                    int lanes);
+
+/// A scan's totals pass from strip to strip for this many elements, and then from run to run.
+inline constexpr std::int64_t scan_run = 256;
+/// The elements that a worker scans at once: a whole number of runs, whatever the threads.
+std::int64_t scan_tile(const jit::Profile& profile);
 
 template <class Word>
 struct PrivateBins {

@@ -34,7 +34,7 @@ public:
   void add(const std::string& name, const std::function<void(jit::KernelEmitter&, Task)>& body) {
     jit::Builder builder(module_, dialect_, name, 0, 3);
     jit::KernelEmitter emitter(builder, kernel_,
-                               {.streams_stores = strategy() == Strategy::StreamingMap});
+                               {.streams_stores = strategy() == Strategy::Streaming});
     body(emitter,
          {builder.scalar_parameter(0), builder.scalar_parameter(1), builder.scalar_parameter(2)});
     names_.push_back(name);
@@ -76,5 +76,11 @@ void run_fold(Launcher& launcher);
 
 void write_permute(EntryWriter& writer);
 void run_permute(Launcher& launcher);
+
+void write_scan(EntryWriter& writer);
+void run_scan(Launcher& launcher);
+
+void write_distribute(EntryWriter& writer);
+void run_distribute(Launcher& launcher);
 
 } // namespace weft::cpu

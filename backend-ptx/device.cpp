@@ -19,6 +19,8 @@ SkeletonHalves halves_of(Skeleton skeleton) {
   switch (skeleton) {
     case Skeleton::Map: return {write_map, run_map};
     case Skeleton::Fold: return {write_fold, run_fold};
+    case Skeleton::Scan: return {write_scan, run_scan};
+    case Skeleton::Distribute: return {write_distribute, run_distribute};
     case Skeleton::Permute: break;
   }
   return {write_permute, run_permute};
@@ -130,6 +132,11 @@ public:
   void read(void* host, const void* device, std::size_t bytes) override {
     memory_.download(host, device, bytes);
     is_busy_ = false;
+  }
+
+  [[nodiscard]] bool has_failed() const override {
+    return std::atomic_ref(latch_.record->site).load(std::memory_order_relaxed) !=
+           jit::FailureRecord::no_site;
   }
 
   const jit::FailureRecord& wait() override {

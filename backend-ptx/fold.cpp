@@ -7,6 +7,7 @@
 // totals until the span ends; otherwise the warp reduces each step in order, by shuffles. The
 // warps of a group then meet in shared memory. Across rows, a thread walks a strip of rows.
 #include "backend-ptx/skeletons.hpp"
+#include "backend-ptx/warp.hpp"
 #include "jit/reduce.hpp"
 
 namespace weft::ptx {
@@ -30,8 +31,7 @@ public:
   void along_rows() {
     const Reg warp = thread_.warp_in_block();
     const Reg group_size = b_.index(1) << level_.group;
-    const Reg item =
-        (thread_.block() * (thread_.block_size() / thread_.warp_size()) + warp) >> level_.group;
+    const Reg item = (thread_.block() * thread_.warps_per_block() + warp) >> level_.group;
     const Reg row = quotient(item, level_.chunks);
     const Reg member = warp & (group_size - 1);
     const Reg begin = (((item - row * level_.chunks) << level_.group) + member) * level_.span;
@@ -121,22 +121,6 @@ private:
 };
 
 } // namespace
-
-Regs reduce_warp(KernelEmitter& kernel, const Thread& thread, Regs values, Reg is_real) {
-  Builder& b = kernel.builder();
-  for (int distance = 1; distance != thread.warp_size(); distance *= 2) {
-    const Reg source = thread.in_warp() + distance;
-    const Regs right = thread.shuffle(values, source);
-    if (is_true(is_real) && kernel.monoids()) {
-      values = kernel.combine(values, right);
-      continue;
-    }
-    const Reg has_right =
-        ((thread.in_warp() & (2 * distance - 1)) == 0) & thread.shuffle({is_real}, source)[0];
-    values = b.select(has_right, kernel.combine(values, right, has_right), values);
-  }
-  return values;
-}
 
 void write_fold(EntryWriter& writer) {
   const std::size_t words = word_count<FoldLevel> + 2 * writer.kernel().leaves().size();

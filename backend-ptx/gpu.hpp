@@ -42,6 +42,10 @@ public:
   virtual void barrier(jit::Builder& builder) const = 0;
   /// The 32-bit `value` of the warp's thread `source`, modulo its size. The whole warp must call.
   virtual jit::Reg shuffle(jit::Reg value, jit::Reg source) const = 0;
+  /// A bit for each thread of the warp, set where `condition` holds. The whole warp must call.
+  [[nodiscard]] virtual jit::Reg ballot(jit::Reg condition) const = 0;
+  /// A barrier for the warp alone.
+  virtual void sync_warp(jit::Builder& builder) const = 0;
   /// The block's shared memory, aligned to 16 bytes.
   virtual jit::Pointer shared_memory(jit::Builder& builder) const = 0;
 };

@@ -63,6 +63,16 @@ public:
                                {whole_warp, value, source, like(value, 31)}, Effects::Any);
   }
 
+  [[nodiscard]] Reg ballot(Reg condition) const override {
+    Builder& builder = *condition.builder;
+    return builder.call("llvm.nvvm.vote.ballot.sync", Type::I32,
+                        {builder.integer(Type::I32, -1), condition}, Effects::Any);
+  }
+
+  void sync_warp(Builder& builder) const override {
+    builder.call("llvm.nvvm.bar.warp.sync", {}, {builder.integer(Type::I32, -1)}, Effects::Any);
+  }
+
   Pointer shared_memory(Builder& builder) const override {
     llvm::Module& module = *builder.function().getParent();
     auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0);
@@ -76,6 +86,15 @@ public:
     return {&builder, memory, Type::U8};
   }
 };
+
+/// libdevice's hypot of the greatest number and a small one rounds up to infinity.
+Reg without_false_overflow(Reg a, Reg b, Reg hypot) {
+  Builder& builder = *a.builder;
+  a = builder.apply(Op::Abs, {a});
+  b = builder.apply(Op::Abs, {b});
+  const Reg negligible = builder.constant(a.type, ir::float_bits(a.type, 0x1p27));
+  return builder.select(min(a, b) * negligible < max(a, b), max(a, b), hypot);
+}
 
 Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
   static constexpr std::array approximated{Op::Exp,   Op::Exp10, Op::Log, Op::Log2,
@@ -92,7 +111,7 @@ Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
     for (Reg& operand : lane) operand = builder.lane(operand, builder.index(k));
     results = builder.with_lane(results, k, builder.call(name, model.type, lane, Effects::None));
   }
-  return results;
+  return op == Op::Hypot ? without_false_overflow(operands[0], operands[1], results) : results;
 }
 
 /// The newest that LLVM knows and the GPU can run. The driver translates it for newer ones.
@@ -114,10 +133,18 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architectur
     return llvm::TargetRegistry::lookupTarget(triple, problem);
   }();
   llvm::TargetOptions options;
+  options.UnsafeFPMath = is_fast_math;
   // Strict also makes each instruction name its rounding, which stops ptxas from fusing it.
   options.AllowFPOpFusion = is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(triple, architecture, "+ptx81", options, std::nullopt));
+}
+
+/// The approximate instructions take several more around them unless they may flush.
+void flush_subnormals(llvm::Module& module) {
+  module.addModuleFlag(llvm::Module::Override, "nvvm-reflect-ftz", 1);
+  for (llvm::Function& function : module)
+    function.addFnAttr("denormal-fp-math-f32", "preserve-sign");
 }
 
 /// Links the functions that the module calls, and no others, to be inlined.
@@ -163,6 +190,7 @@ PtxCompiler::Output PtxCompiler::compile(const ModuleWriter& write) const {
   Module module(*machine);
   std::vector<std::string> entries = write(module);
   link_libdevice(module.llvm(), libdevice_);
+  if (dialect_.is_fast_math) flush_subnormals(module.llvm());
   module.optimise();
   return {module.assembly(), std::move(entries)};
 }

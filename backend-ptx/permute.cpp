@@ -101,13 +101,10 @@ private:
 
   Reg holds_something(Reg slot, const Regs& values) {
     if (!kernel_.monoids()) return b_.load(locks_ + slot) == is_filled;
-    const auto bits = [&](Reg value) {
-      return ir::is_float(value.type) ? b_.bit_cast(ir::unsigned_of(value.type), value) : value;
-    };
     const Regs identities = kernel_.identities(1);
     Reg differs = b_.boolean(false);
     for (std::size_t leaf = 0; leaf != values.size(); ++leaf)
-      differs = differs | (bits(values[leaf]) != bits(identities[leaf]));
+      differs = differs | (b_.bits_of(values[leaf]) != b_.bits_of(identities[leaf]));
     return differs;
   }
 

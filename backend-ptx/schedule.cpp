@@ -13,6 +13,7 @@ using jit::round_up;
 constexpr int widest_access = 16;
 constexpr std::int64_t largest_unrolled_kernel = 300;
 constexpr std::int64_t slot_alignment = 16;
+constexpr std::int64_t scan_bytes_per_thread = 128;
 
 std::int64_t bit_log2(std::int64_t value) {
   return std::bit_width(static_cast<std::uint64_t>(value)) - 1;
@@ -31,6 +32,8 @@ std::int64_t shared_bin_bytes(const jit::Profile& profile) {
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry) {
   switch (profile.skeleton) {
     case Skeleton::Map: return Strategy::Map;
+    case Skeleton::Scan: return Strategy::Scan;
+    case Skeleton::Distribute: return Strategy::Distribute;
     case Skeleton::Fold: {
       const bool fills_warp = profile.folds_innermost && sizes.second > geometry.warp_size;
       return fills_warp || sizes.first == 1 ? Strategy::FoldAlongRows : Strategy::FoldAcrossRows;
@@ -47,6 +50,12 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Ge
 
 int choose_lanes(const jit::Profile& profile, Strategy strategy) {
   if (profile.has_loop || profile.nodes > largest_unrolled_kernel) return 1;
+  if (strategy == Strategy::Distribute) return 1;
+  if (strategy == Strategy::Scan) {
+    // Large tiles, so that there are few to look back over, as far as the registers allow.
+    const auto fitting = static_cast<unsigned>(scan_bytes_per_thread / profile.leaf_bytes);
+    return static_cast<int>(std::bit_floor(std::clamp(fitting, 1U, 16U)));
+  }
   // Neighbouring rows of the innermost axis are not neighbours in memory.
   if (strategy == Strategy::FoldAcrossRows && profile.folds_innermost) return 1;
   if (profile.skeleton == Skeleton::Permute && !profile.has_monoids &&

@@ -9,6 +9,8 @@ namespace weft::ptx {
 
 enum class Strategy : std::uint8_t {
   Map,
+  Scan,
+  Distribute,
   FoldAlongRows,  ///< A warp, or a few, for each chunk of a row.
   FoldAcrossRows, ///< A thread for each chunk of a strip of rows.
   PermuteGlobal,  ///< Straight into the result.

@@ -67,10 +67,6 @@ public:
   Gpu& gpu;
 };
 
-/// In the warp's first thread, the total in order of the first threads, for which `is_real` holds.
-jit::Regs reduce_warp(jit::KernelEmitter& kernel, const Thread& thread, jit::Regs values,
-                      jit::Reg is_real);
-
 void write_map(EntryWriter& writer);
 void run_map(Launcher& launcher);
 
@@ -79,5 +75,11 @@ void run_fold(Launcher& launcher);
 
 void write_permute(EntryWriter& writer);
 void run_permute(Launcher& launcher);
+
+void write_scan(EntryWriter& writer);
+void run_scan(Launcher& launcher);
+
+void write_distribute(EntryWriter& writer);
+void run_distribute(Launcher& launcher);
 
 } // namespace weft::ptx

@@ -32,14 +32,10 @@ Regs Thread::shuffle(Regs values, Reg source) const {
     return builder_.cast(bits.type, builder_.cast(Type::U32, word));
   };
   for (Reg& value : values) {
-    if (value.type == Type::Bool) {
-      value = shuffle_word(builder_.cast(Type::U8, value)) != 0;
-      continue;
-    }
-    const Reg bits = builder_.bit_cast(ir::unsigned_of(value.type), value);
+    const Reg bits = builder_.bits_of(value);
     Reg moved = shuffle_word(bits);
     if (bits.type == Type::U64) moved = moved | shuffle_word(bits >> 32) << 32;
-    value = builder_.bit_cast(value.type, moved);
+    value = builder_.from_bits(value.type, moved);
   }
   return values;
 }

@@ -12,6 +12,8 @@ public:
   [[nodiscard]] int warp_size() const { return warp_size_; }
   [[nodiscard]] int block_size() const { return block_size_; }
 
+  [[nodiscard]] int warps_per_block() const { return block_size_ / warp_size_; }
+
   [[nodiscard]] jit::Reg block() const { return block_; }
   [[nodiscard]] jit::Reg in_block() const { return in_block_; }
   [[nodiscard]] jit::Reg in_grid() const { return block_ * block_size_ + in_block_; }
@@ -19,6 +21,8 @@ public:
   [[nodiscard]] jit::Reg warp_in_block() const;
 
   void barrier() const { intrinsics_.barrier(builder_); }
+  void sync_warp() const { intrinsics_.sync_warp(builder_); }
+  [[nodiscard]] jit::Reg ballot(jit::Reg condition) const { return intrinsics_.ballot(condition); }
   /// The values of the warp's thread `source`. The whole warp must call.
   [[nodiscard]] jit::Regs shuffle(jit::Regs values, jit::Reg source) const;
 

@@ -79,16 +79,16 @@ private:
 } // namespace
 
 void extract_kernels(Plan& plan) {
-  for (Step& step : plan.steps) {
+  for_each_step(plan.steps, [&](Step& step) {
     auto* stage = std::get_if<Stage>(&step);
-    if (stage == nullptr) continue;
+    if (stage == nullptr) return;
     for (Function* function : KernelBody::functions(stage->body))
       make_strict(plan.graph, *function);
     auto kernel = std::make_shared<Kernel>();
     Launch launch{kernel, {}, {}, std::move(stage->label), plan.launch_count++};
     Extractor(plan, *kernel, launch).extract(std::move(stage->body));
     step = std::move(launch);
-  }
+  });
 }
 
 void keep_host_values(Plan& plan) {
@@ -102,7 +102,7 @@ void keep_host_values(Plan& plan) {
                                [&](Values& values) { values = copy(std::move(values)); }};
   for (auto& input : plan.scalar_inputs) keep(input.symbol);
   for (auto& input : plan.array_inputs) keep(input.array.extents);
-  for (Step& step : plan.steps) {
+  for_each_step(plan.steps, [&](Step& step) {
     std::visit(Overloaded{
                    [&](Launch& launch) { keep(launch.arguments); },
                    [&](Allocate& allocate) { copy(plan.buffers[allocate.buffer].count); },
@@ -112,10 +112,16 @@ void keep_host_values(Plan& plan) {
                      keep(check.failure.details);
                    },
                    [&](ReadScalar& read) { keep(read.symbol); },
+                   [&](Assign& assign) {
+                     for (auto& move : assign.symbols) keep(move.from);
+                     for (auto& move : assign.symbols) keep(move.to);
+                   },
+                   [&](Branch& branch) { keep(branch.condition); },
+                   [&](Repeat& repeat) { keep(repeat.condition); },
                    [](auto&) {},
                },
                step);
-  }
+  });
   for (StoredArray& result : plan.results) keep(result.extents);
   for (BufferInfo& buffer : plan.buffers) keep(buffer.count);
   plan.graph = std::move(host);

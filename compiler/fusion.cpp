@@ -51,23 +51,56 @@ void add_recoverable(const Node& index, std::set<const Node*>& variables, int de
   }
 }
 
-std::vector<const Node*> nodes_of(const ir::Exprs& exprs) {
+std::vector<const Node*> nodes_of(const std::same_as<ir::Exprs> auto&... lists) {
   std::vector<const Node*> nodes;
-  for (const ir::Expr& expr : exprs) nodes.push_back(expr.get());
+  for (const ir::Exprs* list : {&lists...})
+    for (const ir::Expr& expr : *list) nodes.push_back(expr.get());
   return nodes;
 }
 
-/// The variables of each space that an array's kernels run over, the main one first.
-std::vector<std::vector<const Node*>> index_variables(const Node& array) {
-  std::vector<std::vector<const Node*>> spaces;
-  std::visit(
-      [&](const auto& form) {
-        if constexpr (requires { form.space; }) spaces.push_back(nodes_of(form.space.index));
-        if constexpr (requires { form.defaults; })
-          spaces.push_back(nodes_of(form.defaults.space.index));
+/// A scalar function that one of an array's kernels calls for each index of a space.
+struct Pass {
+  const ir::Space* space;
+  std::vector<const Node*> roots;
+  bool is_repeated = false;
+};
+
+/// The first pass of a fused array is the one that its readers inline.
+std::vector<Pass> passes_of(const Node& array) {
+  std::vector<const Node*> operands;
+  ir::for_each_operand(array, [&](const Node& operand) { operands.push_back(&operand); });
+  using Passes = std::vector<Pass>;
+  return std::visit(
+      ir::Overloaded{
+          [&](const ir::Generate& x) { return Passes{{&x.space, operands}}; },
+          [&](const ir::Fold& x) { return Passes{{&x.space, operands}}; },
+          [&](const ir::Distribute& x) { return Passes{{&x.space, operands, true}}; },
+          [&](const ir::Permute& x) {
+            return Passes{
+                {&x.space, nodes_of(x.element, ir::Exprs{x.keep}, x.target, x.combine.result)},
+                {&x.defaults.space, nodes_of(x.defaults.element)}};
+          },
+          [&](const ir::Scan& x) {
+            Passes passes{{&x.space, nodes_of(x.element, x.combine.result)}};
+            for (const ir::Scan::Output& out : x.outputs)
+              passes.push_back({&x.space, nodes_of(out.element, ir::Exprs{out.keep, out.target})});
+            return passes;
+          },
+          [](const auto&) { return Passes{}; },
       },
       array.form);
-  return spaces;
+}
+
+/// The nodes under `roots` that depend on an index or another variable.
+std::vector<const Node*> body_of(const std::vector<const Node*>& roots) {
+  std::vector<const Node*> body;
+  std::unordered_set<const Node*> seen;
+  const auto reach = [&](const Node& node) {
+    if (node.is_nested && seen.insert(&node).second) body.push_back(&node);
+  };
+  for (const Node* root : roots) reach(*root);
+  for (std::size_t next = 0; next < body.size();) ir::for_each_operand(*body[next++], reach);
+  return body;
 }
 
 /// One array's reads of another at one index.
@@ -76,12 +109,16 @@ struct Reading {
   std::vector<const Node*> index; ///< Empty for the reader's own index.
   bool is_checked;
   bool is_once;
+  bool is_in_first_pass;
 
   friend auto operator<=>(const Reading&, const Reading&) = default;
 };
 
 /// Stands for whichever kernels use a read that depends on no index.
 constexpr const Node* any_kernel = nullptr;
+
+/// The route at which a kernel's passes after the first begin.
+constexpr int other_pass = -1;
 
 struct Access {
   const Node* kernel;
@@ -104,6 +141,16 @@ public:
   explicit Placer(const ir::Program& program) : program_(program) {
     for (const ir::ArrayExpr& result : program.results())
       placements_[result.get()] = Placement::Result;
+    for (const Node* node : program.nodes()) {
+      if (const auto* repeat = node->as<ir::Repeat>()) {
+        for (const ir::ArrayExpr& state : repeat->state) loop_of_[state.get()] = node;
+      } else if (node->as<ir::Branch>() == nullptr) {
+        continue;
+      }
+      ir::for_each_operand(*node, [&](const Node& operand) {
+        if (operand.is_array()) placements_.try_emplace(&operand, Placement::PassedOn);
+      });
+    }
   }
 
   Placements place() && {
@@ -128,22 +175,19 @@ private:
     if (generate == nullptr) placements_.try_emplace(&array, Placement::Primitive);
     if (generate != nullptr && generate->must_store) placements_[&array] = Placement::Requested;
 
-    std::vector<const Node*> body;
-    std::unordered_set<const Node*> seen;
-    const auto reach = [&](const Node& node) {
-      if (node.is_nested && seen.insert(&node).second) body.push_back(&node);
-    };
-    ir::for_each_operand(array, reach);
-    for (std::size_t next = 0; next != body.size(); ++next) {
-      const Node& node = *body[next];
-      ir::for_each_operand(node, reach);
-      summary.cost = std::min(unbounded_cost, summary.cost + cost_of(node));
-      const auto* read = node.as<ir::Read>();
-      if (read != nullptr && !read->array->is_nested)
-        summary.readings.insert(reading(array, *read));
+    bool is_light = true;
+    const std::vector<Pass> passes = passes_of(array);
+    for (const Pass& pass : passes) {
+      for (const Node* node : body_of(pass.roots)) {
+        summary.size += 1;
+        summary.cost = std::min(unbounded_cost, summary.cost + cost_of(*node));
+        is_light &= cost_of(*node) <= cheap_element;
+        const auto* read = node->as<ir::Read>();
+        if (read != nullptr && !read->array->is_nested)
+          summary.readings.insert(reading(array, pass, &pass == passes.data(), *read));
+      }
     }
 
-    summary.size += body.size();
     const Node* last_source = nullptr;
     for (const Reading& each : summary.readings) {
       const bool is_stored = placements_.contains(each.source);
@@ -156,8 +200,7 @@ private:
     // Work that depends on no index is repeated too, unless it is an array's only element.
     if (generate->space.index.empty() && has_costly_constant(generate->element))
       summary.cost = unbounded_cost;
-    summary.is_view = summary.readings.size() == 1 && only_reads(generate->element) &&
-                      std::ranges::all_of(body, [](const Node* n) { return cost_of(*n) <= 4; });
+    summary.is_view = is_light && summary.readings.size() == 1 && only_reads(generate->element);
   }
 
   static bool only_reads(const ir::Exprs& element) {
@@ -178,14 +221,24 @@ private:
     return cost > cheap_element;
   }
 
-  static Reading reading(const Node& reader, const ir::Read& read) {
-    Reading result{read.array.get(), nodes_of(read.index), read.is_checked, false};
+  [[nodiscard]] std::ptrdiff_t loops_around(const Node& array) const {
+    std::set<const Node*> loops;
+    for (const Node* variable : array.free)
+      if (const auto loop = loop_of_.find(variable); loop != loop_of_.end())
+        loops.insert(loop->second);
+    return std::ssize(loops);
+  }
+
+  [[nodiscard]] Reading reading(const Node& reader, const Pass& pass, bool is_first,
+                                const ir::Read& read) const {
+    const std::vector<const Node*> own = nodes_of(pass.space->index);
     std::set<const Node*> recoverable;
     for (const ir::Expr& index : read.index) add_recoverable(*index, recoverable);
-    const auto spaces = index_variables(reader);
-    for (const std::vector<const Node*>& own : spaces)
-      result.is_once |= recoverable == std::set(own.begin(), own.end());
-    if (result.index == spaces.front()) result.index.clear();
+    // A source that a loop's state does not change would be computed again on each trip.
+    const bool is_once = !pass.is_repeated && recoverable == std::set(own.begin(), own.end()) &&
+                         loops_around(*read.array) == loops_around(reader);
+    Reading result{read.array.get(), nodes_of(read.index), read.is_checked, is_once, is_first};
+    if (result.index == own) result.index.clear();
     return result;
   }
 
@@ -222,6 +275,7 @@ private:
   }
 
   int route_through(int route, const Reading& reading) {
+    if (!reading.is_in_first_pass) route = other_pass;
     if (reading.index.empty() && !reading.is_checked) return route;
     const auto next = static_cast<int>(routes_.size()) + 1;
     return routes_.try_emplace({route, reading.index}, next).first->second;
@@ -229,6 +283,7 @@ private:
 
   const ir::Program& program_;
   Placements placements_;
+  std::unordered_map<const Node*, const Node*> loop_of_; ///< From a state to its `Repeat`.
   std::unordered_map<const Node*, Summary> summaries_;
   std::unordered_map<const Node*, std::size_t> kernel_sizes_;
   std::map<std::pair<int, std::vector<const Node*>>, int> routes_;
@@ -241,6 +296,7 @@ std::string_view reason_for(Placement placement) {
     case Placement::Fused: return "fused";
     case Placement::Result: return "it is a result";
     case Placement::Requested: return "compute asks for it";
+    case Placement::PassedOn: return "acond or awhile passes it on";
     case Placement::Primitive: return "its elements cannot be computed one at a time";
     case Placement::ReadRepeatedly: return "it is costly and read more than once";
     case Placement::KernelFull: break;

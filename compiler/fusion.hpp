@@ -13,6 +13,7 @@ enum class Placement : std::uint8_t {
   Fused,
   Result,
   Requested,
+  PassedOn,
   Primitive,
   ReadRepeatedly,
   KernelFull,

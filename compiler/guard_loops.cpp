@@ -6,7 +6,7 @@
 //
 // A guard must be known before its loop starts, yet a condition may depend on that very loop:
 //     a = cond(g, loop, 0);  cond(a > 0, loop, 1)
-// The select with the late condition then gets its own copy of the loops in its arms.
+// The selects on the late condition then get their own copy of the loops in their arms.
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -27,7 +27,7 @@ struct Guard {
   Value predicate{};
   std::optional<Value> condition = {}; ///< What a branch adds to its parent; a union has none.
   Lateness lateness = 0;
-  Value latest_chooser{}; ///< The select whose condition is that late.
+  Value latest_condition{};
 };
 
 bool is_chooser(const Node& node) { return node.is(Op::Select) || node.kind == Kind::Require; }
@@ -45,7 +45,7 @@ public:
   Scope(Graph& graph, Values roots) : graph_(graph), roots_(std::move(roots)) {}
 
   Values guarded() && {
-    while (const std::optional<Value> chooser = spread_demand()) unshare_arms(*chooser);
+    while (const std::optional<Value> late = spread_demand()) unshare_arms(*late);
     return rebuild();
   }
 
@@ -70,7 +70,7 @@ private:
                                     graph_.boolean(false));
     if (lateness(tested) > guard.lateness) {
       guard.lateness = lateness(tested);
-      guard.latest_chooser = chooser;
+      guard.latest_condition = tested;
     }
     return &guard;
   }
@@ -84,7 +84,7 @@ private:
     return &unions_.emplace_back(
         Guard{ancestor, ancestor->depth + 1,
               graph_.select(a->predicate, graph_.boolean(true), b->predicate), std::nullopt,
-              later.lateness, later.latest_chooser});
+              later.lateness, later.latest_condition});
   }
 
   const Guard* any_of(std::vector<const Guard*> guards) {
@@ -101,7 +101,7 @@ private:
     return joined;
   }
 
-  /// Finds each loop's guard, or else a select whose condition comes too late for one.
+  /// Finds each loop's guard, or else a condition that comes too late for one.
   std::optional<Value> spread_demand() {
     region_ = with_loops(roots_);
     for (const Value value : region_) {
@@ -120,7 +120,7 @@ private:
       const Guard* guard = any_of(std::move(demands.at(*value)));
       const Node& node = graph_[*value];
       if (node.kind == Kind::Loop) {
-        if (guard->lateness >= lateness_of_loop(*value)) return guard->latest_chooser;
+        if (guard->lateness >= lateness_of_loop(*value)) return guard->latest_condition;
         predicates_[*value] = guard->predicate;
       }
       const auto operands = node.kind == Kind::Loop ? entry_operands(node) : node.operands_from(0);
@@ -151,19 +151,29 @@ private:
     return rewrite;
   }
 
-  void unshare_arms(Value chooser) {
-    Node node = graph_[chooser];
-    const auto arms = std::span(node.operands.data() + 1, node.is(Op::Select) ? 2 : 1);
-    Rewriter copy = rebuilt(with_loops(arms), [&](Value, Loop& loop, Rewriter&) {
+  void unshare_arms(Value condition) {
+    const auto arm_count = [&](Value chooser) -> std::size_t { return graph_[chooser].is(Op::Select) ? 2 : 1; };
+    Values choosers;
+    Values arms;
+    for (const Value value : region_) {
+      const Node& node = graph_[value];
+      if (!is_chooser(node) || node.operands[0] != condition) continue;
+      choosers.push_back(value);
+      for (const Value arm : node.operands_from(1).first(arm_count(value))) arms.push_back(arm);
+    }
+Rewriter copy = rebuilt(with_loops(arms), [&](Value, Loop& loop, Rewriter&) {
       // A new counter makes it a new loop.
       const Value counter = graph_.fresh(Kind::Variable, Type::I64);
       loop.next = substitute(graph_, loop.next, {loop.counter}, {counter});
       loop.counter = counter;
     });
-    for (Value& arm : arms) arm = copy(arm);
     Rewriter rewrite = rebuilt({}, [](Value, Loop&, Rewriter&) {});
-    rewrite.replace(chooser, graph_.make(node));
-    roots_ = rewrite(roots_);
+    for (const Value chooser : choosers) {
+      Node node = graph_[chooser];
+      for (std::size_t arm = 1; arm <= arm_count(chooser); ++arm) node.operands[arm] = copy(node.operands[arm]);
+      rewrite.replace(chooser, graph_.make(node));
+    }
+roots_ = rewrite(roots_);
   }
 
   Values rebuild() {

@@ -51,6 +51,12 @@ enum class Skeleton : std::uint8_t {
   /// extents = {size, bins}. At each position `element` gives (keep, target, leaves…), and if
   /// `keep`, targets[target] = combine(leaves, targets[target]).
   Permute,
+  /// extents = {size}. At each position, passes to `finish` the combination, in order, of `element`
+  /// up to and including that position.
+  Scan,
+  /// extents = {size}. At each position `element` gives (digit, leaves…). `targets` get the leaves
+  /// in ascending order of the digit, a byte, and otherwise in order of position.
+  Distribute,
 };
 
 /// A kernel's parts, as values of some graph.

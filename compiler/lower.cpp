@@ -39,6 +39,23 @@ Lowering::Lowering(const ir::Program& program, const std::vector<bool>& is_promo
     : program_(program), is_promoted_(is_promoted), plan_(plan), graph_(plan.graph),
       outermost_{.valid = graph_.boolean(true)} {}
 
+Lowering::Scope::~Scope() {
+  auto& lowered = lowering_.outermost_.lowered;
+  for (auto& changes = lowering_.changes_; changes.size() != changes_; changes.pop_back()) {
+    auto& [node, before] = changes.back();
+    if (before.empty()) {
+      lowered.erase(node);
+    } else {
+      lowered[node] = std::move(before);
+    }
+  }
+}
+
+void Lowering::record(Frame& home, const ir::Node& node, Values values) {
+  Values before = std::exchange(home.lowered[&node], std::move(values));
+  if (&home == &outermost_) changes_.emplace_back(&node, std::move(before));
+}
+
 Values Lowering::lower(const ir::Origin& origin, const ir::Exprs& exprs, const ir::Exprs& variables,
                        const Values& values) {
   Frame frame = bind(outermost_, outermost_.valid, origin, variables, values);
@@ -132,7 +149,7 @@ Value Lowering::lower_in(Frame& frame, const ir::Expr& expr) {
       std::reverse(stack.begin() + waiting, stack.end());
       if (std::ssize(stack) != waiting) continue;
       Frame& home = home_of(node, frame);
-      home.lowered.emplace(&node, lower_node(node, home, frame.origin));
+      record(home, node, lower_node(node, home, frame.origin));
     }
     stack.pop_back();
   }
@@ -207,6 +224,7 @@ Values Lowering::extents_in(Frame& home, const ir::Node& array) {
 Value Lowering::lower_read(const ir::Node& node, Frame& frame, const ir::Origin& enclosing) {
   const auto& read = *node.as<ir::Read>();
   const ir::Node& array = *read.array;
+  if (is_on_host(array)) return stored(array).on_host[read.leaf];
   Frame& home = home_of(array, frame);
   const Values index = lower_in(frame, read.index);
   const Values extents = extents_in(home, array);

@@ -28,12 +28,29 @@ public:
   /// A slot is compiled in as a constant unless `is_promoted` says otherwise of its binding.
   Lowering(const ir::Program& program, const std::vector<bool>& is_promoted, Plan& plan);
 
+  /// Forgets, when it ends, what has been lowered or defined of scalars since it began.
+  class Scope {
+  public:
+    explicit Scope(Lowering& lowering) : lowering_(lowering), changes_(lowering.changes_.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+  private:
+    Lowering& lowering_;
+    std::size_t changes_;
+  };
+
   /// Says what a scalar node with no free variables is worth from now on.
-  void define(const ir::Node& scalar, Value value) { outermost_.lowered[&scalar] = {value}; }
+  void define(const ir::Node& scalar, Value value) { record(outermost_, scalar, {value}); }
   /// Says where an array is. One that is not defined is fused.
   void define(const ir::Node& array, StoredArray stored) { stored_[&array] = std::move(stored); }
   [[nodiscard]] const StoredArray& stored(const ir::Node& array) const {
     return stored_.at(&array);
+  }
+
+  [[nodiscard]] bool is_on_host(const ir::Node& array) const {
+    return stored_.contains(&array) && !stored(array).on_host.empty();
   }
 
   /// `exprs` as scalar code of the operation `origin`, with `variables` bound to `values`.
@@ -58,6 +75,7 @@ private:
                     const ir::Exprs& variables, const Values& values);
   static Frame& home_of(const ir::Node& node, Frame& frame);
 
+  void record(Frame& home, const ir::Node& node, Values values);
   Values lower_in(Frame& frame, const ir::Exprs& exprs);
   Value lower_in(Frame& frame, const ir::Expr& expr);
   Values lower_node(const ir::Node& node, Frame& frame, const ir::Origin& enclosing);
@@ -79,6 +97,9 @@ private:
   Frame outermost_;
   std::unordered_map<const ir::Node*, StoredArray> stored_;
   std::vector<ir::Attribution> fused_;
+  std::vector<std::pair<const ir::Node*, Values>>
+      changes_; ///< To `outermost_`, with what was there.
+
   int depth_ = 0;        ///< How many arrays are being inlined.
   int nested_depth_ = 0; ///< How many of those are nested.
 };

@@ -76,6 +76,7 @@ public:
       }
       // A check needs no stage, so it goes ahead of those that are waiting.
       if (!std::holds_alternative<Check>(step)) flush();
+      for (Steps* block : blocks_in(step)) *block = Merger(plan_).merged(std::move(*block));
       result.push_back(std::move(step));
     }
     flush();

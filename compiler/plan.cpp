@@ -10,30 +10,40 @@ BufferIds in_plan(const Launch& launch, BufferIds buffers) {
   return buffers;
 }
 
+BufferIds ends_of(const Assign& assign, BufferId Assign::Move<BufferId>::* end) {
+  BufferIds buffers;
+  for (const auto& move : assign.buffers) buffers.push_back(move.*end);
+  return buffers;
+}
+
 } // namespace
 
 BufferIds buffers_read(const Graph& graph, const Step& step) {
-  return std::visit(Overloaded{
-                        [&](const Stage& stage) { return buffers_read(graph, stage.body); },
-                        [](const Launch& launch) {
-                          const Kernel& kernel = *launch.kernel;
-                          return in_plan(launch, buffers_read(kernel.graph, kernel.body));
-                        },
-                        [](const ReadScalar& read) { return BufferIds{read.buffer}; },
-                        [](const auto&) { return BufferIds{}; },
-                    },
-                    step);
+  return std::visit(
+      Overloaded{
+          [&](const Stage& stage) { return buffers_read(graph, stage.body); },
+          [](const Launch& launch) {
+            const Kernel& kernel = *launch.kernel;
+            return in_plan(launch, buffers_read(kernel.graph, kernel.body));
+          },
+          [](const ReadScalar& read) { return BufferIds{read.buffer}; },
+          [](const Assign& assign) { return ends_of(assign, &Assign::Move<BufferId>::from); },
+          [](const auto&) { return BufferIds{}; },
+      },
+      step);
 }
 
 BufferIds buffers_written(const Step& step) {
-  return std::visit(Overloaded{
-                        [](const Stage& stage) { return buffers_written(stage.body); },
-                        [](const Launch& launch) {
-                          return in_plan(launch, buffers_written(launch.kernel->body));
-                        },
-                        [](const auto&) { return BufferIds{}; },
-                    },
-                    step);
+  return std::visit(
+      Overloaded{
+          [](const Stage& stage) { return buffers_written(stage.body); },
+          [](const Assign& assign) { return ends_of(assign, &Assign::Move<BufferId>::to); },
+          [](const Launch& launch) {
+            return in_plan(launch, buffers_written(launch.kernel->body));
+          },
+          [](const auto&) { return BufferIds{}; },
+      },
+      step);
 }
 
 } // namespace weft::compiler

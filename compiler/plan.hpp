@@ -21,12 +21,15 @@ struct BufferInfo {
   Type type;
   Value count;
   bool is_pinned = false; ///< Its readers must not be merged with its writer.
+  bool is_oversized =
+      false; ///< It has room for the worst case, so a prefix of it need not be copied.
 };
 
 /// An array in memory.
 struct StoredArray {
   Values extents;
   std::vector<BufferId> leaves;
+  Values on_host = {}; ///< The element of a rank-0 array, if the host knows it.
 };
 
 /// What a kernel computes, for `explain`.
@@ -69,8 +72,37 @@ struct ReadScalar {
   Value symbol;
 };
 
-using Step = std::variant<Stage, Launch, Allocate, Release, Check, ReadScalar>;
+/// Gives buffers and symbols the values that others have, all at once.
+struct Assign {
+  template <class T>
+  struct Move {
+    T to;
+    T from;
+  };
+  std::vector<Move<BufferId>> buffers;
+  std::vector<Move<Value>> symbols;
+};
+
+struct Branch;
+struct Repeat;
+using Step =
+    std::variant<Stage, Launch, Allocate, Release, Check, ReadScalar, Assign, Branch, Repeat>;
 using Steps = std::vector<Step>;
+
+struct Branch {
+  Value condition;
+  Steps if_true;
+  Steps if_false;
+};
+
+/// Runs `test`, and then, while `condition` holds, `trip` and `test` again. `first_trip` runs just
+/// before the first `trip`.
+struct Repeat {
+  Steps test;
+  Value condition{};
+  Steps first_trip;
+  Steps trip;
+};
 
 struct Plan {
   struct ScalarInput {
@@ -93,7 +125,26 @@ struct Plan {
   std::size_t launch_count = 0;
 };
 
-/// The buffers that a step reads or updates, and those that it writes.
+/// The lists of steps directly inside a step, in order. `S` is `Step` or `const Step`.
+template <class S>
+auto blocks_in(S& step) {
+  using Blocks = std::vector<std::conditional_t<std::is_const_v<S>, const Steps*, Steps*>>;
+  if (auto* branch = std::get_if<Branch>(&step)) return Blocks{&branch->if_true, &branch->if_false};
+  if (auto* repeat = std::get_if<Repeat>(&step))
+    return Blocks{&repeat->test, &repeat->first_trip, &repeat->trip};
+  return Blocks{};
+}
+
+/// Calls `f` on each step, and then on those inside it.
+template <class StepList, class F>
+void for_each_step(StepList& steps, F&& f) {
+  for (auto& step : steps) {
+    f(step);
+    for (auto* block : blocks_in(step)) for_each_step(*block, f);
+  }
+}
+
+/// The buffers that a step reads or updates, and those that it writes; not those of inner steps.
 std::vector<BufferId> buffers_read(const Graph& graph, const Step& step);
 std::vector<BufferId> buffers_written(const Step& step);
 

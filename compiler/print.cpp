@@ -34,6 +34,8 @@ std::string_view name_of(Skeleton skeleton) {
   switch (skeleton) {
     case Skeleton::Map: return "map";
     case Skeleton::Fold: return "fold";
+    case Skeleton::Scan: return "scan";
+    case Skeleton::Distribute: return "distribute";
     case Skeleton::Permute: break;
   }
   return "permute";
@@ -48,7 +50,7 @@ public:
       out_ << "input " << array(input.array) << '\n';
     for (const Plan::ScalarInput& input : plan_.scalar_inputs)
       out_ << "input " << value(input.symbol) << '\n';
-    for (const Step& step : plan_.steps) std::visit([&](const auto& each) { print(each); }, step);
+    print(plan_.steps);
     for (const StoredArray& result : plan_.results) out_ << "return " << array(result) << '\n';
     return std::move(out_).str();
   }
@@ -77,29 +79,66 @@ private:
 
   void print(const Launch& launch) {
     const KernelBody& body = launch.kernel->body;
-    out_ << "kernel " << launch.number << ": " << name_of(body.skeleton) << " over "
-         << values(std::span(launch.arguments).first(body.indices.size())) << ", for "
-         << text_of(launch.label.root) << '\n';
-    if (!launch.label.fused.empty()) out_ << "  fuses " << fused_text(launch.label) << '\n';
-    out_ << "  reads " << buffers(buffers_read(plan_.graph, launch)) << "; writes "
-         << buffers(buffers_written(launch)) << ", as " << launch.label.reason << '\n';
+    line() << "kernel " << launch.number << ": " << name_of(body.skeleton) << " over "
+           << values(std::span(launch.arguments).first(body.indices.size())) << ", for "
+           << text_of(launch.label.root) << '\n';
+    if (!launch.label.fused.empty()) line() << "  fuses " << fused_text(launch.label) << '\n';
+    line() << "  reads " << buffers(buffers_read(plan_.graph, launch)) << "; writes "
+           << buffers(buffers_written(launch)) << ", as " << launch.label.reason << '\n';
   }
 
   void print(const Allocate& step) {
     const BufferInfo& buffer = plan_.buffers[step.buffer];
-    out_ << "allocate " << name_of(step.buffer) << ": " << ir::name_of(buffer.type) << '['
-         << value(buffer.count) << "]\n";
+    line() << "allocate " << name_of(step.buffer) << ": " << ir::name_of(buffer.type) << '['
+           << value(buffer.count) << "]\n";
   }
 
-  void print(const Release& step) { out_ << "release " << name_of(step.buffer) << '\n'; }
-  void print(const Check& step) { out_ << "fail if " << value(step.failure.failed) << '\n'; }
+  void print(const Release& step) { line() << "release " << name_of(step.buffer) << '\n'; }
+  void print(const Check& step) { line() << "fail if " << value(step.failure.failed) << '\n'; }
   void print(const ReadScalar& step) {
-    out_ << "wait, and read " << value(step.symbol) << " from " << name_of(step.buffer) << '\n';
+    line() << "wait, and read " << value(step.symbol) << " from " << name_of(step.buffer) << '\n';
   }
+  void print(const Assign& step) {
+    const auto moved = [](const std::string& to, const std::string& from) {
+      return to + " = " + from;
+    };
+    const std::string arrays = listed(
+        step.buffers, [&](auto move) { return moved(name_of(move.to), name_of(move.from)); });
+    const std::string numbers =
+        listed(step.symbols, [&](auto move) { return moved(value(move.to), value(move.from)); });
+    line() << "set " << arrays << (arrays.empty() || numbers.empty() ? "" : ", ") << numbers
+           << '\n';
+  }
+
+  void print(const Branch& step) {
+    print_under("if " + value(step.condition), step.if_true);
+    print_under("else", step.if_false);
+  }
+
+  void print(const Repeat& step) {
+    print_under("before each trip", step.test);
+    if (!step.first_trip.empty()) print_under("before the first trip", step.first_trip);
+    print_under("while " + value(step.condition), step.trip);
+  }
+
+  void print(const Steps& steps) {
+    for (const Step& step : steps) std::visit([&](const auto& each) { print(each); }, step);
+  }
+
+  void print_under(const std::string& heading, const Steps& steps) {
+    line() << heading << ":\n";
+    ++depth_;
+    print(steps);
+    --depth_;
+  }
+
+  std::ostream& line() { return out_ << std::string(2 * depth_, ' '); }
+
   static void print(const Stage& /*step*/) { ir::internal_error("a finished plan has a stage"); }
 
   const Plan& plan_;
   std::ostringstream out_;
+  std::size_t depth_ = 0;
 };
 
 std::string escaped(const std::string& text) {
@@ -115,9 +154,13 @@ std::string to_string(const Plan& plan) { return Printer(plan).print(); }
 std::string to_dot(const Plan& plan) {
   std::ostringstream out;
   out << "digraph plan {\n";
-  for (const Step& step : plan.steps) {
+  for_each_step(plan.steps, [&](const Step& step) {
+    if (const auto* assign = std::get_if<Assign>(&step)) {
+      for (const auto& [to, from] : assign->buffers)
+        out << "  " << name_of(from) << " -> " << name_of(to) << " [style=dashed];\n";
+    }
     const auto* launch = std::get_if<Launch>(&step);
-    if (launch == nullptr) continue;
+    if (launch == nullptr) return;
     const std::string kernel = "kernel" + std::to_string(launch->number);
     out << "  " << kernel << " [shape=box, label=\"" << escaped(text_of(launch->label.root))
         << "\\n"
@@ -126,7 +169,7 @@ std::string to_dot(const Plan& plan) {
       out << "  " << name_of(buffer) << " -> " << kernel << ";\n";
     for (const BufferId buffer : buffers_written(step))
       out << "  " << kernel << " -> " << name_of(buffer) << ";\n";
-  }
+  });
   for (const StoredArray& result : plan.results)
     for (const BufferId leaf : result.leaves) out << "  " << name_of(leaf) << " [peripheries=2];\n";
   out << "}\n";

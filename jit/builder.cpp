@@ -42,8 +42,7 @@ Reg Builder::word(std::size_t k, Type type) {
                        ? first
                        : load(pointer(Type::I64, first) + static_cast<std::int64_t>(k), 1,
                               {.is_constant = true});
-  if (type == Type::Bool) return bits != 0;
-  return bit_cast(type, cast(ir::unsigned_of(type), bits));
+  return from_bits(type, bits);
 }
 
 Reg Builder::scalar_parameter(std::size_t k) { return {this, function().getArg(1 + k), Type::I64}; }

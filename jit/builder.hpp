@@ -96,6 +96,10 @@ public:
   Reg apply(Op op, Regs operands);
   Reg cast(Type type, Reg value);
   Reg bit_cast(Type type, Reg value);
+  /// Any value's bits as an unsigned integer of its size, and back from the low bits of any
+  /// integer.
+  Reg bits_of(Reg value);
+  Reg from_bits(Type type, Reg bits);
   Reg select(Reg condition, Reg if_true, Reg if_false);
   Regs select(Reg condition, Regs if_true, const Regs& if_false);
   /// The value of an integer or bool that is the same constant in every lane.

@@ -171,6 +171,7 @@ std::optional<std::int64_t> Builder::known(Reg value) {
 }
 
 Reg Builder::apply(Op op, Regs operands) {
+  if (op == Op::Likely) return operands[0];
   if (op == Op::Select) return select(operands[0], operands[1], operands[2]);
   if (const auto folded = fold_logic(op, operands.front(), operands.back())) return *folded;
   const int lanes = std::ranges::max(operands, {}, &Reg::lanes).lanes;
@@ -202,6 +203,16 @@ Regs Builder::select(Reg condition, Regs if_true, const Regs& if_false) {
 Reg Builder::bit_cast(Type type, Reg value) {
   return {this, state_->ir.CreateBitCast(value.raw, state_->type_of(type, value.lanes)), type,
           value.lanes};
+}
+
+Reg Builder::bits_of(Reg value) {
+  return value.type == Type::Bool ? cast(Type::U8, value)
+                                  : bit_cast(ir::unsigned_of(value.type), value);
+}
+
+Reg Builder::from_bits(Type type, Reg bits) {
+  const Reg low = cast(ir::unsigned_of(type), bits);
+  return type == Type::Bool ? low != 0 : bit_cast(type, low);
 }
 
 Reg Builder::cast(Type type, Reg value) {

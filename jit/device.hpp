@@ -57,6 +57,8 @@ public:
   virtual void launch(const Call& call) = 0;
   /// Waits for the kernels, and then copies from the device.
   virtual void read(void* host, const void* device, std::size_t bytes) = 0;
+  /// Whether a failure has been seen so far. It does not wait.
+  [[nodiscard]] virtual bool has_failed() const = 0;
   /// Waits for the kernels. The record has a site if one of them failed.
   virtual const FailureRecord& wait() = 0;
 };

@@ -1,5 +1,7 @@
 #include "jit/executor.hpp"
 
+#include <algorithm>
+
 #include "jit/host_values.hpp"
 
 namespace weft::jit {
@@ -32,13 +34,12 @@ public:
         host_(plan_, bindings), buffers_(plan_.buffers.size()), queue_(device_.open_queue()) {
     for (const auto& [binding, array] : plan_.array_inputs) {
       for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf)
-        buffers_[array.leaves[leaf]].whole = bindings.arrays[binding]->leaves[leaf];
+        buffers_[array.leaves[leaf]].input = bindings.arrays[binding]->leaves[leaf];
     }
   }
 
   std::vector<ir::StoragePtr> results() {
-    for (const compiler::Step& step : plan_.steps)
-      std::visit([&](const auto& each) { perform(each); }, step);
+    perform(plan_.steps);
     wait();
     std::vector<ir::StoragePtr> arrays;
     for (const compiler::StoredArray& result : plan_.results) arrays.push_back(storage_of(result));
@@ -46,11 +47,10 @@ public:
   }
 
 private:
-  /// An input has a `whole` buffer, and gets a block when a kernel needs one. A result is made the
-  /// other way round.
+  /// An input gets its block only when a kernel needs one.
   struct Slot {
     Block block;
-    std::shared_ptr<ir::Buffer> whole;
+    std::shared_ptr<ir::Buffer> input;
   };
 
   std::size_t bytes_of(BufferId buffer) {
@@ -59,7 +59,7 @@ private:
 
   void* address_of(BufferId buffer) {
     Slot& slot = buffers_[buffer];
-    if (slot.block.get() == nullptr) slot.block = device_.resident(*slot.whole);
+    if (slot.block.get() == nullptr) slot.block = device_.resident(*slot.input);
     return slot.block.get();
   }
 
@@ -67,9 +67,9 @@ private:
     ir::Storage storage{host_.integers(array.extents), 1, {}};
     for (const std::int64_t extent : storage.extents) storage.size *= extent;
     for (const BufferId leaf : array.leaves) {
-      Slot& slot = buffers_[leaf];
-      slot.whole = slot.whole ? ir::owned(slot.whole) : device_.adopt(slot.block, bytes_of(leaf));
-      storage.leaves.push_back(slot.whole);
+      const auto& [block, input] = buffers_[leaf];
+      const std::size_t bytes = ir::bytes_for(plan_.buffers[leaf].type, storage.size);
+      storage.leaves.push_back(input ? ir::owned(input) : device_.adopt(block, bytes));
     }
     return std::make_shared<ir::Storage>(std::move(storage));
   }
@@ -118,6 +118,35 @@ private:
     ++runtime.launched_count;
   }
 
+  void perform(const compiler::Assign& step) {
+    std::vector<Slot> slots;
+    std::vector<Bits> numbers;
+    for (const auto& move : step.buffers) slots.push_back(buffers_[move.from]);
+    for (const auto& move : step.symbols) numbers.push_back(host_.bits(move.from));
+    for (std::size_t k = 0; k != slots.size(); ++k)
+      buffers_[step.buffers[k].to] = std::move(slots[k]);
+    for (std::size_t k = 0; k != numbers.size(); ++k) host_.set(step.symbols[k].to, numbers[k]);
+  }
+
+  void perform(const compiler::Branch& step) {
+    perform(host_.bits(step.condition) != 0 ? step.if_true : step.if_false);
+  }
+
+  void perform(const compiler::Repeat& step) {
+    for (bool is_first = true;; is_first = false) {
+      perform(step.test);
+      if (host_.bits(step.condition) == 0) return;
+      if (is_first) perform(step.first_trip);
+      perform(step.trip);
+      if (queue_->has_failed()) wait();
+    }
+  }
+
+  void perform(const compiler::Steps& steps) {
+    for (const compiler::Step& step : steps)
+      std::visit([&](const auto& each) { perform(each); }, step);
+  }
+
   static void perform(const compiler::Stage& /*step*/) {
     ir::internal_error("a finished plan has a stage");
   }
@@ -132,8 +161,9 @@ private:
 
 Executor::Executor(std::shared_ptr<Runtime> runtime, compiler::Plan plan)
     : runtime_(std::move(runtime)), plan_(std::move(plan)) {
-  for (const compiler::Step& step : plan_.steps)
+  for_each_step(plan_.steps, [&](const compiler::Step& step) {
     if (const auto* launch = std::get_if<Launch>(&step)) variants_.emplace_back(launch->kernel);
+  });
 }
 
 std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings) const {
@@ -145,21 +175,22 @@ std::string Executor::source(const ir::Bindings& bindings) const {
   Device& device = *runtime_->device;
   HostValues host(plan_, bindings);
   std::string text;
-  for (const compiler::Step& step : plan_.steps) {
+  for_each_step(plan_.steps, [&](const compiler::Step& step) {
     if (const auto* read = std::get_if<compiler::ReadScalar>(&step))
       host.set(read->symbol, typical_size & ir::all_ones(plan_.graph.type(read->symbol)));
-    if (const auto* check = std::get_if<compiler::Check>(&step)) {
-      if (host.bits(check->failure.failed) != 0) break; // The later sizes mean nothing.
-    }
+    if (const auto* assign = std::get_if<compiler::Assign>(&step))
+      for (const auto& [to, from] : assign->symbols) host.set(to, host.bits(from));
     const auto* launch = std::get_if<Launch>(&step);
-    if (launch == nullptr) continue;
+    if (launch == nullptr) return;
+    // An extent is negative if its check would have failed.
+    const auto [first, second] = sizes_of(*launch, host);
+    const Sizes sizes{std::max<std::int64_t>(first, 1), std::max<std::int64_t>(second, 0)};
     const Words words = argument_words(*launch, host);
-    const Variant variant =
-        device.choose(variants_[launch->number].profile(), sizes_of(*launch, host));
+    const Variant variant = device.choose(variants_[launch->number].profile(), sizes);
     const auto facts =
         analyse(*launch->kernel, arguments_in(words, *launch), variant.vectorisation);
     text += device.source(specialise(*launch->kernel, facts, variant.vectorisation), variant);
-  }
+  });
   return text;
 }
 

@@ -1,10 +1,12 @@
-// A function is emitted twice for a strip: with no mask, for a whole strip inside one row, and with
-// one, for the rest. The masked copy takes a strip a row at a time, so in both the row is uniform
-// and the column consecutive. Skeletons thus see flat positions, and no tails or rows.
+// A function is emitted twice for a strip: with no mask, for a whole strip inside one row in which
+// every `Likely` holds, and with one, for the rest. The masked copy takes a strip a row at a time,
+// so in both the row is uniform and the column consecutive. Skeletons thus see flat positions, and
+// no tails or rows.
 #include "jit/kernel_emitter.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <unordered_set>
 
 #include "compiler/walk.hpp"
 
@@ -63,6 +65,7 @@ ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Str
          k == strip.axis ? Lanes{strip.indices[k], 1, lane_bits} : Lanes{strip.indices[k]});
   for (std::size_t k = 0; k != parameters.size(); ++k)
     bind(function.parameters[k], {parameters[k]});
+  if (!parameters.empty()) scalar.distrust_variables();
   if (const auto& split = kernel_.row_split; split && row) {
     bind(split->row, {row->row});
     bind(split->column, {row->column, 1, split->is_aligned ? lane_bits : 0});
@@ -70,19 +73,48 @@ ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Str
   return scalar;
 }
 
+/// The `Likely` values that can be told from the indices alone.
+compiler::Values KernelEmitter::expectations(const compiler::Function& function) const {
+  const compiler::Graph& graph = kernel_.graph;
+  std::unordered_set<compiler::Value> from_indices(body().indices.begin(), body().indices.end());
+  if (const auto& split = kernel_.row_split) from_indices.insert({split->row, split->column});
+  compiler::Values found;
+  for (const compiler::Value value : cone(graph, function.outputs(), compiler::LoopBodies::Enter)) {
+    const compiler::Node& node = graph[value];
+    const auto is_known = [&](compiler::Value operand) { return from_indices.contains(operand); };
+    if (node.kind == compiler::Kind::Variable || node.kind == compiler::Kind::Load ||
+        !std::ranges::all_of(node.operands, is_known))
+      continue;
+    from_indices.insert(value);
+    if (node.is(Op::Likely)) found.push_back(value);
+  }
+  return found;
+}
+
 void KernelEmitter::visit(const compiler::Function& function, const Strip& strip,
                           const Regs& parameters, const Consumer& consume) {
-  const auto call = [&](const std::optional<Row>& row, Reg mask) {
-    const Regs results = bound(function, strip, parameters, row).call(function, mask);
+  const Reg all = builder_.boolean(true);
+  const auto call = [&](const std::optional<Row>& row, Reg mask, const compiler::Values& assumed) {
+    ScalarEmitter scalar = bound(function, strip, parameters, row);
+    for (const compiler::Value value : assumed) scalar.bind(value, {all});
+    const Regs results = scalar.call(function, mask);
     if (consume) consume(results, mask);
   };
+  const auto fast_or_else = [&](Reg is_whole, const std::optional<Row>& row,
+                                const Builder::Body& otherwise) {
+    const compiler::Values expected = expectations(function);
+    ScalarEmitter scalar = bound(function, strip, parameters, row);
+    Reg holds = all;
+    for (const compiler::Value value : expected) holds = holds & scalar.evaluate(value, all);
+    builder_.if_(
+        is_whole & !builder_.any(!holds), [&] { call(row, all, expected); }, otherwise,
+        Builder::Odds::Likely);
+  };
   const Reg is_whole = strip.count == strip.lanes;
-  const Reg all = builder_.boolean(true);
   const auto& split = kernel_.row_split;
   if (!split || !splits_rows(function)) {
-    builder_.if_(
-        is_whole, [&] { call({}, all); },
-        [&] { call({}, builder_.first_lanes(strip.count, strip.lanes)); }, Builder::Odds::Likely);
+    fast_or_else(is_whole, {},
+                 [&] { call({}, builder_.first_lanes(strip.count, strip.lanes), {}); });
     return;
   }
 
@@ -99,14 +131,13 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
     builder_.for_(like(column, 0) - column, count, width, [&](Reg start) {
       const Reg mask = builder_.first_lanes(min(start + width, count), strip.lanes) &
                        !builder_.first_lanes(max(start, 0), strip.lanes);
-      call(Row{row + rows_done.get(), like(start, 0) - start}, mask);
+      call(Row{row + rows_done.get(), like(start, 0) - start}, mask, {});
       rows_done.set(rows_done.get() + 1);
     });
   };
   const bool stays_in_row = split->is_aligned || strip.lanes == 1;
-  builder_.if_(
-      is_whole & (stays_in_row ? all : column + strip.lanes <= width),
-      [&] { call(Row{row, column}, all); }, row_by_row, Builder::Odds::Likely);
+  fast_or_else(is_whole & (stays_in_row ? all : column + strip.lanes <= width), Row{row, column},
+               row_by_row);
 }
 
 Regs KernelEmitter::elements(const Strip& strip) {
@@ -115,6 +146,11 @@ Regs KernelEmitter::elements(const Strip& strip) {
     gathered.set(builder_.select(mask, results, gathered.get()));
   });
   return gathered.get();
+}
+
+Regs KernelEmitter::element_at(Reg position) {
+  const Strip single{{position}, 0, 1, builder_.index(1)};
+  return bound(body().element, single, {}, {}).call(body().element, builder_.boolean(true));
 }
 
 Regs KernelEmitter::combine(const Regs& left, const Regs& right, Reg mask) {

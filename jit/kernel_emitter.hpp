@@ -60,6 +60,9 @@ public:
   /// The elements of a strip in one vector for each leaf, with `identities` in the other lanes.
   Regs elements(const Strip& strip);
 
+  /// The results of `element` at one position of a kernel that has one index and one lane.
+  Regs element_at(Reg position);
+
   /// The kernel's combining function. Only the lanes in `mask` can fail or loop.
   Regs combine(const Regs& left, const Regs& right, Reg mask);
   Regs combine(const Regs& left, const Regs& right) {
@@ -75,6 +78,7 @@ private:
   };
 
   [[nodiscard]] bool splits_rows(const compiler::Function& function) const;
+  [[nodiscard]] compiler::Values expectations(const compiler::Function& function) const;
   ScalarEmitter bound(const compiler::Function& function, const Strip& strip,
                       const Regs& parameters, const std::optional<Row>& row);
 

@@ -61,7 +61,9 @@ void Module::optimise() {
   builder.crossRegisterProxies(loops, functions, call_graphs, modules);
   llvm::ModulePassManager passes;
   // libdevice asks which GPU it is on, and the answer must be in before its branches are folded.
-  const std::string prefix = machine_.getTargetTriple().isNVPTX() ? "function(nvvm-reflect)," : "";
+  // Vector arithmetic is taken apart early: NVPTX misaligns the stack slots that it would use.
+  const std::string prefix =
+      machine_.getTargetTriple().isNVPTX() ? "function(nvvm-reflect,sroa,scalarizer)," : "";
   if (llvm::Error error = builder.parsePassPipeline(passes, prefix + pipeline))
     ir::internal_error(llvm::toString(std::move(error)));
   passes.run(*module_, modules);

@@ -41,6 +41,7 @@ Profile profile_of(const compiler::Kernel& kernel) {
     profile.leaf_count += 1;
     profile.leaf_bytes += ir::bytes_of(leaf);
   }
+  for (const compiler::BufferId target : body.targets) note_data(kernel.buffers[target]);
   for (const compiler::Function* function : compiler::KernelBody::functions(body)) {
     for (const compiler::Store& store : function->stores) {
       note_data(kernel.buffers[store.buffer]);

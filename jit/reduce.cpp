@@ -81,6 +81,37 @@ Regs reduce_lanes(KernelEmitter& kernel, Regs values, Reg count) {
   return values;
 }
 
+Regs prefixed(KernelEmitter& kernel, Reg has_prefix, const Regs& prefix, const Regs& values) {
+  return kernel.builder().select(has_prefix, kernel.combine(prefix, values, has_prefix), values);
+}
+
+Regs lane_of(Regs values, int lane) { return lanes_of(std::move(values), 1, lane, 0); }
+
+Regs scan_lanes(KernelEmitter& kernel, Regs values, Reg count) {
+  Builder& builder = kernel.builder();
+  const int lanes = values.front().lanes;
+  if (builder.dialect().is_simt) {
+    for (int k = 1; k != lanes; ++k) {
+      const Reg is_real = kernel.monoids() ? builder.boolean(true) : count > k;
+      const Regs total = kernel.combine(lane_of(values, k - 1), lane_of(values, k), is_real);
+      for (std::size_t leaf = 0; leaf != values.size(); ++leaf)
+        values[leaf] = builder.with_lane(values[leaf], k, total[leaf]);
+    }
+    return values;
+  }
+  // Each round, the upper half of every group takes the last total of its lower half.
+  const Reg is_real = kernel.monoids() ? builder.boolean(true) : builder.first_lanes(count, lanes);
+  for (int half = 1; half != lanes; half *= 2) {
+    Regs lower = values;
+    for (Reg& leaf : lower)
+      leaf = builder.shuffle(leaf, leaf, lanes,
+                             [&](int k) { return k / (2 * half) * (2 * half) + half - 1; });
+    const Reg is_upper = (builder.iota(Type::I32, lanes) & half) != 0;
+    values = builder.select(is_upper, kernel.combine(lower, values, is_upper & is_real), values);
+  }
+  return values;
+}
+
 void add_strip(KernelEmitter& kernel, const Accumulator& accumulator, const Strip& strip) {
   if (kernel.monoids()) {
     kernel.visit(kernel.body().element, strip, {},

@@ -49,6 +49,15 @@ private:
 /// The total of the first `count` lanes, at least one. With a monoid, the rest hold its identity.
 Regs reduce_lanes(KernelEmitter& kernel, Regs values, Reg count);
 
+/// `values`, after `prefix` in the lanes where `has_prefix` holds.
+Regs prefixed(KernelEmitter& kernel, Reg has_prefix, const Regs& prefix, const Regs& values);
+
+/// In each of the first `count` lanes, the total up to and including that lane.
+Regs scan_lanes(KernelEmitter& kernel, Regs values, Reg count);
+
+/// One lane of each of `values`.
+Regs lane_of(Regs values, int lane);
+
 /// Adds the elements of a strip along a row: lane by lane with a monoid, and otherwise in order
 /// into an accumulator of one lane.
 void add_strip(KernelEmitter& kernel, const Accumulator& accumulator, const Strip& strip);

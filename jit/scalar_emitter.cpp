@@ -117,6 +117,10 @@ Lanes ScalarEmitter::emit(const Node& node, Reg mask) {
 }
 
 Lanes ScalarEmitter::emit_apply(const Node& node) {
+  if (node.op == Op::Select) {
+    if (const auto decided = Builder::known((*this)[node.operands[0]].reg))
+      return (*this)[node.operands[*decided != 0 ? 1 : 2]];
+  }
   const Lanes& a = (*this)[node.operands.front()];
   const Lanes& b = (*this)[node.operands.back()];
   std::optional<std::int64_t> stride;

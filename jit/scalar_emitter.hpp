@@ -37,6 +37,8 @@ public:
       : builder_(builder), graph_(graph), inputs_(inputs), lanes_(lanes), values_(graph.size()) {}
 
   void bind(compiler::Value variable, Lanes value);
+  /// Says that a failure elsewhere in this same kernel may have spoilt the variables.
+  void distrust_variables() { latch_access_ = {.is_shared = true}; }
   /// The results, after the stores and the report of any failure.
   Regs call(const compiler::Function& function, Reg mask);
   Reg evaluate(compiler::Value value, Reg mask) {
@@ -84,6 +86,7 @@ private:
   std::unordered_map<Value, Regs> loop_results_;
   Values emitted_;
   int loop_depth_ = 0;
+  Access latch_access_{.is_constant = true};
 };
 
 } // namespace weft::jit

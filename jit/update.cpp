@@ -26,10 +26,8 @@ void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
   builder.while_(
       [&] {
         const Reg expected = seen.get();
-        const Reg old = builder.cast(bits, expected >> shift);
-        const Reg updated = f(type == Type::Bool ? old != 0 : builder.bit_cast(type, old));
-        const Reg placed =
-            builder.cast(word, type == Type::Bool ? updated : builder.bit_cast(bits, updated));
+        const Reg updated = f(builder.from_bits(type, expected >> shift));
+        const Reg placed = builder.cast(word, builder.bits_of(updated));
         const Reg desired = (expected & !field) | placed << shift;
         // An update that changes nothing, as most of a maximum's do, needs no swap.
         builder.if_(desired != expected,

@@ -105,13 +105,22 @@ std::int32_t block() { return current->number; }
 void* shared_memory() { return current->shared.get(); }
 void barrier() { meet(current->everyone, current->size); }
 
+void sync_warp() { meet(current->warps[thread() / warp_size], warp_size); }
+
 std::int32_t shuffle(std::int32_t value, std::int32_t source) {
-  const std::int32_t warp = thread() / warp_size;
   current->offered[thread()] = value;
-  meet(current->warps[warp], warp_size);
-  const std::int32_t received = current->offered[warp * warp_size + (source & (warp_size - 1))];
-  meet(current->warps[warp], warp_size);
+  sync_warp();
+  const std::int32_t received =
+      current->offered[thread() / warp_size * warp_size + (source & (warp_size - 1))];
+  sync_warp();
   return received;
+}
+
+std::int32_t ballot(std::int32_t condition) {
+  std::int32_t bits = 0;
+  for (std::int32_t source = 0; source != warp_size; ++source)
+    bits |= shuffle(condition, source) << source;
+  return bits;
 }
 
 } // namespace weft::test::fibres

@@ -17,6 +17,8 @@ void run_grid(ptx::Grid grid, const std::function<void()>& kernel);
 std::int32_t thread();
 std::int32_t block();
 void barrier();
+void sync_warp();
+std::int32_t ballot(std::int32_t condition);
 std::int32_t shuffle(std::int32_t value, std::int32_t source);
 void* shared_memory();
 

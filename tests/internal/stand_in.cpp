@@ -30,6 +30,13 @@ public:
     return call(*value.builder, fibres::shuffle, Type::I32, {value, source});
   }
 
+  [[nodiscard]] Reg ballot(Reg condition) const override {
+    Builder& b = *condition.builder;
+    return call(b, fibres::ballot, Type::I32, {b.cast(Type::I32, condition)});
+  }
+
+  void sync_warp(Builder& b) const override { call(b, fibres::sync_warp, {}, {}); }
+
   jit::Pointer shared_memory(Builder& b) const override {
     return b.pointer(Type::U8, call(b, fibres::shared_memory, Type::I64, {}));
   }
@@ -104,6 +111,7 @@ private:
 
 class PtxWriter final : public StandIn {
 public:
+  explicit PtxWriter(bool is_fast_math) : compiler_(90, ptx::read_libdevice(), is_fast_math) {}
   [[nodiscard]] const ptx::Geometry& geometry() const override { return geometry_; }
   [[nodiscard]] const jit::Dialect& dialect() const override { return compiler_.dialect(); }
   [[nodiscard]] const ptx::Intrinsics& intrinsics() const override {
@@ -115,16 +123,16 @@ public:
 
 private:
   ptx::Geometry geometry_{.multiprocessors = 132};
-  ptx::PtxCompiler compiler_{90, ptx::read_libdevice(), false};
+  ptx::PtxCompiler compiler_;
 };
 
 } // namespace
 
 std::shared_ptr<ptx::Gpu> make_stand_in() { return std::make_shared<StandIn>(); }
 
-std::shared_ptr<ptx::Gpu> make_ptx_writer() {
+std::shared_ptr<ptx::Gpu> make_ptx_writer(bool is_fast_math) {
   try {
-    return std::make_shared<PtxWriter>();
+    return std::make_shared<PtxWriter>(is_fast_math);
   } catch (const BackendError&) {
     return nullptr;
   }

@@ -11,6 +11,6 @@ namespace weft::test {
 std::shared_ptr<ptx::Gpu> make_stand_in();
 
 /// One that only writes PTX, for a real GPU's geometry; null if there is no libdevice.
-std::shared_ptr<ptx::Gpu> make_ptx_writer();
+std::shared_ptr<ptx::Gpu> make_ptx_writer(bool is_fast_math = false);
 
 } // namespace weft::test
