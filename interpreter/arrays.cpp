@@ -1,5 +1,8 @@
 #include "interpreter/arrays.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace weft::interpreter {
 namespace {
 
@@ -46,11 +49,55 @@ public:
     return out;
   }
 
+  MutableArray operator()(const ir::Distribute& distribute) const {
+    MutableArray out = allocate(scalars_.coordinates(distribute.space.extents));
+    std::vector<std::pair<ir::Bits, std::int64_t>> digits_and_sources;
+    for (std::int64_t source = 0; source != out.size(); ++source) {
+      scalars_.bind(distribute.space.index, Coordinates{source});
+      digits_and_sources.emplace_back(scalars_.element({distribute.digit}).front(), source);
+    }
+    std::ranges::sort(digits_and_sources);
+    std::int64_t place = 0;
+    for (const auto& [digit, source] : digits_and_sources) {
+      scalars_.bind(distribute.space.index, Coordinates{source});
+      out.set(place++, scalars_.element(distribute.element));
+    }
+    return out;
+  }
+
+  [[nodiscard]] std::vector<ir::StoragePtr> outputs_of(const ir::Scan& scan) const {
+    const std::int64_t size = scalars_.coordinates(scan.space.extents).front();
+    std::vector<MutableArray> outputs;
+    for (const ir::Scan::Output& output : scan.outputs) {
+      outputs.emplace_back(ir::signature_of(output.element), scalars_.coordinates(output.extents),
+                           bytes_in_use_);
+      outputs.back().fill_with_zeros();
+    }
+    std::vector<Block> blocks;
+    for (std::int64_t position = 0; position != size; ++position) {
+      scalars_.bind(scan.space.index, Coordinates{position});
+      append(scan.combine, blocks, scalars_.element(scan.element));
+      scalars_.bind(scan.prefix, blocks.back().prefix);
+      for (std::size_t k = 0; k != outputs.size(); ++k) write(scan.outputs[k], outputs[k]);
+    }
+    std::vector<ir::StoragePtr> arrays;
+    arrays.reserve(outputs.size());
+    for (MutableArray& output : outputs) arrays.push_back(std::move(output).freeze());
+    return arrays;
+  }
+
   MutableArray operator()(const auto& /*form*/) const {
     ir::internal_error("a node that is no array operation is computed as one");
   }
 
 private:
+  /// Consecutive elements of a scan.
+  struct Block {
+    std::int64_t count;
+    Element total;
+    Element prefix; ///< Of all the elements up to the block's end.
+  };
+
   [[nodiscard]] MutableArray allocate(const Coordinates& extents) const {
     return {node_.signature, extents, bytes_in_use_};
   }
@@ -81,6 +128,23 @@ private:
     return combine(fold.combine, left, fold_pairwise(fold, index, first + half, count - half));
   }
 
+  /// Blocks of equal size merge, as the bits of a counter carry, which brackets pairwise.
+  void append(const ir::Combiner& combiner, std::vector<Block>& blocks, Element total) const {
+    std::int64_t count = 1;
+    for (; !blocks.empty() && blocks.back().count == count; count *= 2) {
+      total = combine(combiner, blocks.back().total, total);
+      blocks.pop_back();
+    }
+    Element prefix = blocks.empty() ? total : combine(combiner, blocks.back().prefix, total);
+    blocks.push_back({count, std::move(total), std::move(prefix)});
+  }
+
+  void write(const ir::Scan::Output& output, MutableArray& out) const {
+    if (!scalars_.holds(output.keep)) return;
+    const std::int64_t target = scalars_.coordinates({output.target}).front();
+    if (0 <= target && target < out.size()) out.set(target, scalars_.element(output.element));
+  }
+
   const ir::Node& node_;
   Evaluator& scalars_;
   const ByteCount& bytes_in_use_;
@@ -88,10 +152,23 @@ private:
 
 } // namespace
 
+bool is_operation(const ir::Node& node) {
+  return !node.is_nested &&
+         (node.as<ir::Generate>() != nullptr || node.as<ir::Fold>() != nullptr ||
+          node.as<ir::Permute>() != nullptr || node.as<ir::Distribute>() != nullptr ||
+          node.as<ir::Scan>() != nullptr);
+}
+
 ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
                              const ByteCount& bytes_in_use) {
   scalars.enter(array.origin);
   return std::visit(ArrayForms(array, scalars, bytes_in_use), array.form).freeze();
+}
+
+std::vector<ir::StoragePtr> compute_scan(const ir::Node& scan, Evaluator& scalars,
+                                         const ByteCount& bytes_in_use) {
+  scalars.enter(scan.origin);
+  return ArrayForms(scan, scalars, bytes_in_use).outputs_of(std::get<ir::Scan>(scan.form));
 }
 
 } // namespace weft::interpreter

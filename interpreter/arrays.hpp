@@ -1,13 +1,21 @@
 // What each array form means.
 #pragma once
 
+#include <vector>
+
 #include "interpreter/evaluator.hpp"
 #include "interpreter/values.hpp"
 
 namespace weft::interpreter {
 
+/// Whether the node computes elements, where others only choose, repeat or pass on arrays.
+bool is_operation(const ir::Node& node);
+
 /// Every element of an array operation whose operands are already in `scalars`.
 ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
                              const ByteCount& bytes_in_use);
+/// The same for each output of a `Scan`.
+std::vector<ir::StoragePtr> compute_scan(const ir::Node& scan, Evaluator& scalars,
+                                         const ByteCount& bytes_in_use);
 
 } // namespace weft::interpreter

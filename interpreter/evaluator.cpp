@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "interpreter/operations.hpp"
 
@@ -28,10 +29,10 @@ Evaluator::Evaluator(const ir::Program& program, const ir::Bindings& bindings)
     }
 
     const auto* constant = node->as<ir::Constant>();
+    const bool is_argument = program.number(*node) < program.parameters().size();
     if (constant != nullptr && constant->role == ir::Constant::Role::Literal) {
       set(cell, constant->value);
-    } else if (constant != nullptr || node->as<ir::Parameter>() != nullptr ||
-               node->as<ir::Input>() != nullptr) {
+    } else if (constant != nullptr || is_argument || node->as<ir::Input>() != nullptr) {
       if (node->is_array()) cell.storage = bindings.arrays[program.binding(*node)];
       if (!node->is_array()) set(cell, bindings.scalars[program.binding(*node)]);
     }
@@ -65,6 +66,12 @@ void Evaluator::bind(const ir::Exprs& variables, const Element& values) {
 void Evaluator::bind(const ir::Exprs& variables, const Coordinates& values) {
   for (std::size_t k = 0; k != variables.size(); ++k)
     bind(variables[k], detail::to_bits(values[k]));
+}
+
+void Evaluator::bind(const ir::ArrayExpr& parameter, ir::StoragePtr array) {
+  Cell& cell = cell_of(*parameter);
+  cell.storage = std::move(array);
+  cell.set_at = ++now_;
 }
 
 std::int64_t Evaluator::known_integer(const ir::Expr& expr) {

@@ -29,6 +29,7 @@ public:
 
   void bind(const ir::Exprs& variables, const Element& values);
   void bind(const ir::Exprs& variables, const Coordinates& values);
+  void bind(const ir::ArrayExpr& parameter, ir::StoragePtr array);
 
   bool holds(const ir::Expr& condition);
   Element element(const ir::Exprs& leaves);

@@ -1,20 +1,14 @@
-// Runs a program's array operations one after another, each into a fresh array.
+// The interpreter as a back end.
 #include "interpreter/interpreter.hpp"
 
-#include <atomic>
 #include <utility>
 
 #include "dsl/src/buffer.hpp"
-#include "interpreter/arrays.hpp"
-#include "interpreter/schedule.hpp"
+#include "interpreter/describe.hpp"
+#include "interpreter/runner.hpp"
 
 namespace weft::interpreter {
 namespace {
-
-struct Counters {
-  std::atomic<std::int64_t> operations_run = 0;
-  ByteCount bytes_in_use = std::make_shared<ByteCount::element_type>(0);
-};
 
 ir::StoragePtr without_borrowed_buffers(const ir::Storage& array) {
   auto copy = std::make_shared<ir::Storage>(array);
@@ -25,24 +19,16 @@ ir::StoragePtr without_borrowed_buffers(const ir::Storage& array) {
 class Executable final : public ir::Executable {
 public:
   Executable(ir::Program program, std::shared_ptr<Counters> counters)
-      : program_(std::move(program)), steps_(schedule(program_)), counters_(std::move(counters)) {}
+      : program_(std::move(program)), counters_(std::move(counters)) {}
 
   [[nodiscard]] std::vector<ir::StoragePtr> run(const ir::Bindings& bindings) const override {
-    Evaluator scalars(program_, bindings);
-    for (const auto& [operation, dead] : steps_) {
-      ++counters_->operations_run;
-      scalars.storage_of(*operation) = compute_array(*operation, scalars, counters_->bytes_in_use);
-      for (const ir::Node* array : dead) scalars.storage_of(*array).reset();
-    }
-    std::vector<ir::StoragePtr> results;
-    for (const ir::ArrayExpr& result : program_.results())
-      results.push_back(without_borrowed_buffers(*scalars.storage_of(*result)));
+    std::vector<ir::StoragePtr> results = compute_results(program_, bindings, *counters_);
+    for (ir::StoragePtr& result : results) result = without_borrowed_buffers(*result);
     return results;
   }
 
 private:
   ir::Program program_;
-  std::vector<Step> steps_;
   std::shared_ptr<Counters> counters_;
 };
 

@@ -170,7 +170,7 @@ To saturate(double value) {
 
 Bits operate(Op op, Type type, const Operands& operands) {
   const auto [a, b, unused] = operands;
-  if (op == Op::BitCast) return a;
+  if (op == Op::BitCast || op == Op::Likely) return a;
   if (type == Type::F32) return on_floats<float>(op, operands);
   if (type == Type::F64) return on_floats<double>(op, operands);
   ir::ensure(b != 0 || (op != Op::Div && op != Op::Rem), "a division is guarded");

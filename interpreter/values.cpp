@@ -92,4 +92,9 @@ void MutableArray::set(std::int64_t position, const Element& element) {
   }
 }
 
+void MutableArray::fill_with_zeros() {
+  const Element zero(types_.size(), 0);
+  for (std::int64_t position = 0; position != size(); ++position) set(position, zero);
+}
+
 } // namespace weft::interpreter

@@ -48,6 +48,7 @@ public:
 
   [[nodiscard]] Element get(std::int64_t position) const;
   void set(std::int64_t position, const Element& element);
+  void fill_with_zeros();
 
   ir::StoragePtr freeze() && { return std::move(storage_); }
 

@@ -3,10 +3,12 @@
 
 #include <weft/acc.hpp>
 #include <weft/array.hpp>
+#include <weft/array_control.hpp>
 #include <weft/backend.hpp>
 #include <weft/control.hpp>
 #include <weft/error.hpp>
 #include <weft/exp.hpp>
+#include <weft/filter.hpp>
 #include <weft/fold.hpp>
 #include <weft/map.hpp>
 #include <weft/math.hpp>
@@ -15,5 +17,8 @@
 #include <weft/plan.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/run.hpp>
+#include <weft/scan.hpp>
+#include <weft/segmented.hpp>
 #include <weft/shape.hpp>
+#include <weft/sort.hpp>
 #include <weft/struct.hpp>

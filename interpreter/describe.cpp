@@ -1,20 +1,17 @@
-#include "interpreter/schedule.hpp"
+#include "interpreter/describe.hpp"
 
-#include <algorithm>
-#include <ranges>
 #include <set>
 #include <sstream>
 #include <string>
 #include <unordered_set>
+#include <vector>
+
+#include "interpreter/arrays.hpp"
 
 namespace weft::interpreter {
 namespace {
 
 bool is_stored(const ir::Node& node) { return node.is_array() && !node.is_nested; }
-
-bool is_operation(const ir::Node& node) {
-  return is_stored(node) && node.as<ir::Input>() == nullptr && node.as<ir::Parameter>() == nullptr;
-}
 
 /// The numbers of the stored arrays whose elements an operation's scalar code reads.
 std::set<std::uint32_t> sources_of(const ir::Program& program, const ir::Node& operation) {
@@ -37,31 +34,6 @@ std::set<std::uint32_t> sources_of(const ir::Program& program, const ir::Node& o
 }
 
 } // namespace
-
-std::vector<Step> schedule(const ir::Program& program) {
-  std::vector<Step> steps;
-  for (const ir::Node* node : program.nodes())
-    if (is_operation(*node)) steps.push_back({node, {}});
-
-  // The last step that may need each node. Scalar code runs in the steps of its users.
-  const std::size_t after_the_end = steps.size();
-  std::vector<std::size_t> last_use(program.nodes().size());
-  for (const ir::ArrayExpr& result : program.results())
-    last_use[program.number(*result)] = after_the_end;
-  std::size_t step = steps.size();
-  for (const ir::Node* node : std::views::reverse(program.nodes())) {
-    std::size_t runs_until = last_use[program.number(*node)];
-    if (is_operation(*node)) {
-      if (runs_until != after_the_end) steps[runs_until].dead.push_back(node);
-      runs_until = --step;
-    }
-    ir::for_each_operand(*node, [&](const ir::Node& operand) {
-      std::size_t& use = last_use[program.number(operand)];
-      use = std::max(use, runs_until);
-    });
-  }
-  return steps;
-}
 
 Plan describe(const ir::Program& program) {
   int operations = 0;

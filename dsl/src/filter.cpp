@@ -1,0 +1,86 @@
+// Results whose length depends on the data. A scan finds each element's place.
+#include <utility>
+#include <vector>
+
+#include "dsl/src/sweep.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// For each of `elements`, a vector of its values wherever in a rank-1 space `keep` holds.
+/// One pass writes them to the front of arrays with room for all, and counts them.
+ArrayExprs survivors(Origin origin, const Space& space, const Expr& keep,
+                     const std::vector<Exprs>& elements) {
+  const Expr& size = space.extents.front();
+  const Expr kept = variables({Type::I64}).front();
+  ir::Scan scan{space, {convert(Type::I64, keep)}, leafwise(Op::Add, {Type::I64}), {kept}, {}};
+  for (const Exprs& element : elements) scan.outputs.push_back({{size}, keep, kept - 1, element});
+  const Expr is_last = !apply(Op::Likely, space.index.front() < size - 1);
+  scan.outputs.push_back({{}, is_last, index_literal(0), {kept}});
+
+  ArrayExprs vectors = ir::make_parts(std::move(scan), origin);
+  const Expr count = pick(size > 0, read_inside(vectors.back(), {}).front(), 0);
+  vectors.pop_back();
+  for (ArrayExpr& vector : vectors) {
+    const Space front = space_over({count});
+    vector = generate(origin, front, element_in(front, vector));
+  }
+  return vectors;
+}
+
+Expr differ(const Exprs& a, const Exprs& b) {
+  Expr any = a.front() != b.front();
+  for (std::size_t leaf = 1; leaf != a.size(); ++leaf) any = any | (a[leaf] != b[leaf]);
+  return any;
+}
+
+/// For each position below `total`, the number of the stretch between `offsets` that holds it.
+ArrayExpr owners(Origin origin, const ArrayExpr& offsets, const Expr& total) {
+  const Space space = space_over({size_of(offsets) - 1});
+  const Expr& owner = space.index.front();
+  const Expr start = read_inside(offsets, {owner}).front();
+  const Expr has_elements = start < read_inside(offsets, {owner + 1}).front();
+  const ArrayExpr zeros = generate(origin, space_over({total}), {index_literal(0)});
+  return running(
+      origin, Op::Max,
+      permute(origin, zeros, space, {owner}, has_elements, {start}, keep_left({Type::I64})));
+}
+
+} // namespace
+
+ArrayExpr compact(Origin origin, Space space, const Expr& keep, Exprs element) {
+  element.push_back(keep);
+  const ArrayExpr flagged = flatten(origin, generate(origin, std::move(space), std::move(element)));
+  const Space flat = space_over(extents_of(flagged));
+  const Exprs leaves = element_in(flat, flagged);
+  return survivors(origin, flat, leaves.back(), {Exprs(leaves.begin(), leaves.end() - 1)}).front();
+}
+
+ArrayExpr expand(Origin origin, const ArrayExpr& counts,
+                 const std::function<Exprs(const Exprs& x, const Expr& k)>& get,
+                 const ArrayExpr& vector) {
+  const ArrayExpr offsets =
+      offsets_from(origin, counts, {ir::ErrorKind::Shape, "element {} has the negative count {}"});
+  const Space space = checked_space(origin, read(origin, offsets, {size_of(counts)}));
+  const Exprs owner = element_in(space, owners(origin, offsets, space.extents.front()));
+  const Expr k = space.index.front() - read(origin, offsets, owner).front();
+  return generate(origin, space, get(read(origin, vector, owner), k));
+}
+
+ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector) {
+  const Space space = space_over(extents_of(vector));
+  const Expr& position = space.index.front();
+  const Exprs value = element_in(space, vector);
+  const Expr starts_run =
+      pick(apply(Op::Likely, position > 0), differ(read(origin, vector, {position - 1}), value), 1);
+  const ArrayExprs runs = survivors(origin, space, starts_run, {value, {position}});
+
+  const ArrayExpr& starts = runs[1];
+  const Space each = space_over(extents_of(starts));
+  const Expr next = each.index.front() + 1;
+  const Expr end = pick(apply(Op::Likely, next < each.extents.front()),
+                        read(origin, starts, {next}).front(), space.extents.front());
+  return {runs[0], generate(origin, each, {end - element_in(each, starts).front()})};
+}
+
+} // namespace weft::detail

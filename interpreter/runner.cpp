@@ -1,0 +1,186 @@
+// A walk on an explicit stack makes nodes ready: an array by computing it, and scalar code by
+// making ready all that it may read. A node stays ready until a loop's state under it changes.
+#include "interpreter/runner.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "interpreter/arrays.hpp"
+#include "interpreter/evaluator.hpp"
+
+namespace weft::interpreter {
+namespace {
+
+using Arrays = std::vector<ir::StoragePtr>;
+
+class Runner {
+public:
+  Runner(const ir::Program& program, const ir::Bindings& bindings, Counters& counters)
+      : program_(program), scalars_(program, bindings), counters_(counters),
+        states_(program.nodes().size()) {
+    for (const ir::Node* node : program.nodes()) {
+      ir::for_each_operand(*node, [&](const ir::Node& operand) { ++state_of(operand).users; });
+      for (const ir::Node* variable : node->free) state_of(*variable).ready_at = now_;
+    }
+    for (const ir::ArrayExpr& result : program.results()) ++state_of(*result).users;
+  }
+
+  Arrays run() {
+    have(program_.results());
+    while (!pending_.empty()) {
+      const ir::Node& node = *pending_.back();
+      if (is_ready(node)) {
+        pending_.pop_back();
+      } else if (std::visit([&](const auto& form) { return this->step(node, form); }, node.form)) {
+        state_of(node).ready_at = now_;
+        if (node.is_array() && !node.is_nested && !may_run_again(node)) retire(node);
+      }
+    }
+    return arrays_of(program_.results());
+  }
+
+private:
+  using Time = std::uint64_t;
+  static constexpr Time never = 0;
+
+  struct State {
+    Time ready_at = never;
+    std::int64_t users = 0; ///< The references from results, and from nodes not yet retired.
+    bool is_retired = false;
+    bool is_looping = false;
+    Arrays parts;
+  };
+
+  State& state_of(const ir::Node& node) { return states_[program_.number(node)]; }
+
+  bool is_ready(const ir::Node& node) {
+    const Time ready_at = state_of(node).ready_at;
+    const auto is_older = [&](const ir::Node* free) {
+      return state_of(*free).ready_at <= ready_at;
+    };
+    return ready_at != never && std::ranges::all_of(node.free, is_older);
+  }
+
+  /// Whether it is ready. If not it is pushed, to be made ready first.
+  bool have(const ir::Node& node) {
+    if (is_ready(node)) return true;
+    pending_.push_back(&node);
+    return false;
+  }
+
+  bool have(const ir::ArrayExprs& arrays) {
+    const std::size_t depth = pending_.size();
+    for (const ir::ArrayExpr& array : std::views::reverse(arrays)) have(*array);
+    return pending_.size() == depth;
+  }
+
+  bool have_operands(const ir::Node& node) {
+    const auto depth = std::ssize(pending_);
+    ir::for_each_operand(node, [&](const ir::Node& operand) { have(operand); });
+    std::reverse(pending_.begin() + depth, pending_.end());
+    return std::ssize(pending_) == depth;
+  }
+
+  // Each returns whether the node is now ready. If not, it is called again after what it pushed.
+
+  bool step(const ir::Node& node, const auto& /*form*/) { return step_strictly(node); }
+
+  bool step(const ir::Node& node, const ir::Part& part) {
+    if (!have(*part.whole)) return false;
+    scalars_.storage_of(node) = state_of(*part.whole).parts[static_cast<std::size_t>(part.number)];
+    return true;
+  }
+
+  bool step(const ir::Node& node, const ir::Branch& branch) {
+    if (!have(*branch.condition)) return false;
+    const ir::ArrayExprs& arm = holds(node, branch.condition) ? branch.if_true : branch.if_false;
+    if (!have(arm)) return false;
+    state_of(node).parts = arrays_of(arm);
+    return true;
+  }
+
+  bool step(const ir::Node& node, const ir::Repeat& repeat) {
+    State& loop = state_of(node);
+    if (!have(repeat.initial)) return false;
+    if (!std::exchange(loop.is_looping, true)) bind(repeat.state, arrays_of(repeat.initial));
+    if (!have(*repeat.test)) return false;
+    if (holds(node, repeat.test)) {
+      if (have(repeat.next)) bind(repeat.state, arrays_of(repeat.next));
+      return false;
+    }
+    loop.is_looping = false;
+    loop.parts = arrays_of(repeat.state);
+    return true;
+  }
+
+  bool step_strictly(const ir::Node& node) {
+    if (!have_operands(node)) return false;
+    if (!is_operation(node)) return true;
+    ++counters_.operations_run;
+    if (node.as<ir::Scan>() != nullptr) {
+      state_of(node).parts = compute_scan(node, scalars_, counters_.bytes_in_use);
+    } else {
+      scalars_.storage_of(node) = compute_array(node, scalars_, counters_.bytes_in_use);
+    }
+    return true;
+  }
+
+  bool holds(const ir::Node& control, const ir::Expr& condition) {
+    scalars_.enter(control.origin);
+    return scalars_.holds(condition);
+  }
+
+  Arrays arrays_of(const ir::ArrayExprs& exprs) {
+    Arrays arrays;
+    for (const ir::ArrayExpr& expr : exprs) arrays.push_back(scalars_.storage_of(*expr));
+    return arrays;
+  }
+
+  void bind(const ir::ArrayExprs& state, const Arrays& arrays) {
+    ++now_;
+    for (std::size_t k = 0; k != state.size(); ++k) {
+      scalars_.bind(state[k], arrays[k]);
+      state_of(*state[k]).ready_at = now_;
+    }
+  }
+
+  /// Whether it depends on a loop's state. Each trip then replaces what the one before computed.
+  [[nodiscard]] bool may_run_again(const ir::Node& array) const {
+    return std::ranges::any_of(array.free, [&](const ir::Node* parameter) {
+      return program_.number(*parameter) >= program_.parameters().size();
+    });
+  }
+
+  /// The node will not run again, so the arrays that only it needed are freed.
+  void retire(const ir::Node& finished) {
+    std::vector<const ir::Node*> unneeded{&finished};
+    while (!unneeded.empty()) {
+      const ir::Node& node = *unneeded.back();
+      unneeded.pop_back();
+      if (std::exchange(state_of(node).is_retired, true)) continue;
+      ir::for_each_operand(node, [&](const ir::Node& operand) {
+        if (--state_of(operand).users != 0) return;
+        scalars_.storage_of(operand).reset();
+        state_of(operand).parts.clear();
+        unneeded.push_back(&operand);
+      });
+    }
+  }
+
+  const ir::Program& program_;
+  Evaluator scalars_;
+  Counters& counters_;
+  std::vector<State> states_;
+  std::vector<const ir::Node*> pending_;
+  Time now_ = never + 1;
+};
+
+} // namespace
+
+std::vector<ir::StoragePtr> compute_results(const ir::Program& program,
+                                            const ir::Bindings& bindings, Counters& counters) {
+  return Runner(program, bindings, counters).run();
+}
+
+} // namespace weft::interpreter
