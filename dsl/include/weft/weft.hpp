@@ -18,7 +18,10 @@
 #include <weft/rearrange.hpp>
 #include <weft/run.hpp>
 #include <weft/scan.hpp>
+#include <weft/search.hpp>
 #include <weft/segmented.hpp>
 #include <weft/shape.hpp>
 #include <weft/sort.hpp>
+#include <weft/stencil.hpp>
 #include <weft/struct.hpp>
+#include <weft/views.hpp>
