@@ -8,6 +8,7 @@ target_link_libraries(weft-internal-tests PRIVATE
 
 add_test(NAME internals COMMAND weft-internal-tests ptx-host --source-file=*/internal/*)
 foreach(mode cpu-wide ptx-host ptx-host-wide ptxas)
-  add_test(NAME conformance.${mode} COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*)
+  add_test(NAME conformance.${mode}
+    COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*,*/random/*)
   set_tests_properties(conformance.${mode} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include <weft/weft.hpp>
 
@@ -19,6 +20,8 @@ using Location = std::source_location;
 struct AnyArray {
   template <class T, int R>
   AnyArray(const Array<T, R>& array) : types(detail::leaf_types<T>()), storage(array.storage()) {}
+  AnyArray(detail::Types leaves, detail::StoragePtr elements)
+      : types(std::move(leaves)), storage(std::move(elements)) {}
 
   detail::Types types;
   detail::StoragePtr storage;

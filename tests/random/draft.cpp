@@ -1,0 +1,148 @@
+#include "tests/random/draft.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "tests/support/inputs.hpp"
+
+namespace weft::test::random {
+namespace {
+
+/// Mostly small numbers, which collide and compare equal, and sometimes those at a type's edge.
+detail::Bits any_value(Dice& dice, Type type) {
+  const int kind = dice.below(8);
+  const std::uint64_t bits = dice.bits();
+  const std::int64_t small = static_cast<std::int64_t>(bits % 13) - 3;
+  if (ir::is_float(type)) {
+    const std::array edges{-0.0, infinity<double>, -infinity<double>, not_a_number<double>, 1e-40};
+    const double value = kind == 0 ? edges[bits % edges.size()] : static_cast<double>(small) / kind;
+    return type == Type::F32 ? detail::to_bits(static_cast<float>(value)) : detail::to_bits(value);
+  }
+  const detail::Bits ones = ir::all_ones(type);
+  if (kind == 0) return ones / 2 + bits % 2;
+  return (kind < 3 ? bits : static_cast<detail::Bits>(small)) & ones;
+}
+
+std::string describe(const AnyAcc& array) {
+  constexpr std::array names{"bool", "i8",  "i16", "i32", "i64", "u8",
+                             "u16",  "u32", "u64", "f32", "f64"};
+  std::string text;
+  for (const Type type : array.types) text += std::string(names[static_cast<int>(type)]) + ' ';
+  text += "within (";
+  for (const std::int64_t bound : array.bounds) text += ' ' + std::to_string(bound);
+  return text + " )";
+}
+
+Operation any_operation(Dice& dice) {
+  static const std::vector<Operation> weighted = [] {
+    std::vector<Operation> all;
+    for (const auto family : {primitive_operations()}) {
+      for (const Operation& each : family) all.insert(all.end(), each.weight, each);
+    }
+    return all;
+  }();
+  return dice.pick(weighted);
+}
+
+} // namespace
+
+Draft::Draft(std::uint64_t seed, int variation)
+    : dice(seed), data_(dice.bits() + variation), variation_(variation),
+      hazard_(dice.one_in(3)
+                  ? dice.pick({Hazard::Index, Hazard::Division, Hazard::Shape, Hazard::All})
+                  : Hazard::None),
+      long_extent_(dice.one_in(5) ? capped(dice.pick({257, 1000, 1024, 2049, 4099, 9001, 100'003}))
+                                  : 0) {}
+
+bool Draft::risks(Hazard kind) {
+  return (hazard_ == kind || hazard_ == Hazard::All) && dice.one_in(3);
+}
+
+Type Draft::any_type() {
+  return dice.one_in(5) ? dice.pick({Type::Bool, Type::F32, Type::F64}) : integer_type();
+}
+
+Type Draft::integer_type() {
+  using enum Type;
+  return dice.pick({I8, I16, I32, I32, I32, I64, I64, U8, U16, U32, U64});
+}
+
+Types Draft::any_types() {
+  Types types(dice.pick({1, 1, 1, 2, 2, 3}));
+  for (Type& type : types) type = any_type();
+  return types;
+}
+
+Extents Draft::any_extents(int rank) {
+  Extents extents(rank);
+  const bool has_long_axis = long_extent_ != 0 && rank != 0 && !dice.one_in(3);
+  for (std::int64_t& extent : extents) {
+    if (dice.one_in(20)) continue;
+    const bool is_short = has_long_axis || (rank > 1 && dice.one_in(2));
+    extent = is_short ? dice.between(1, 3) : dice.pick({1, 2, 4, 5, 7, 8, 9, 16, 17, 31, 33, 65});
+  }
+  if (has_long_axis) extents[dice.below(rank)] = long_extent_ / (long_extent_ > 10'000 ? rank : 1);
+  while (!has_long_axis && volume(extents) > 3000) *std::ranges::max_element(extents) /= 2;
+  return extents;
+}
+
+Term Draft::constant(Type type) {
+  const detail::Bits value = any_value(dice, type);
+  if (dice.one_in(3)) return {detail::literal(type, value), type};
+  const bool varies = dice.one_in(2) && variation_ != 0;
+  return {detail::host_scalar(type, varies ? any_value(data_, type) : value), type};
+}
+
+AnyAcc Draft::add(std::string_view operation, AnyAcc array) {
+  array.name = 'a' + std::to_string(arrays_.size());
+  trace_ += "  " + array.name + " = " + std::string(operation) + std::exchange(operands_, {}) +
+            ": " + describe(array) + '\n';
+  return arrays_.emplace_back(std::move(array));
+}
+
+AnyAcc Draft::add_input(const Types& types, const Extents& extents) {
+  const std::int64_t size = std::ranges::count(extents, 0) == 0 ? volume(extents) : 0;
+  std::vector<void*> leaves(types.size());
+  const detail::StoragePtr storage = detail::allocate_storage(types, extents, size, leaves);
+  for (std::size_t leaf = 0; leaf != types.size(); ++leaf) {
+    const int bytes = ir::bytes_of(types[leaf]);
+    for (std::int64_t position = 0; position != size; ++position) {
+      const detail::Bits value = any_value(data_, types[leaf]);
+      std::memcpy(static_cast<char*>(leaves[leaf]) + position * bytes, &value, bytes);
+    }
+  }
+  std::string waiting = std::exchange(operands_, {});
+  AnyAcc input = add("input", {detail::input(types, storage), types, extents});
+  operands_ = std::move(waiting);
+  return input;
+}
+
+AnyAcc Draft::operand(int lowest_rank, int highest_rank) {
+  std::vector<AnyAcc> fitting = arrays_;
+  std::erase_if(fitting, [&](const AnyAcc& array) {
+    return array.rank() < lowest_rank || array.rank() > highest_rank;
+  });
+  if (fitting.empty()) {
+    const Types types = any_types();
+    fitting.push_back(add_input(types, any_extents(dice.between(lowest_rank, highest_rank))));
+  }
+  AnyAcc chosen = dice.pick_recent(fitting);
+  operands_ += ' ' + chosen.name;
+  return chosen;
+}
+
+std::vector<AnyAcc> complete(Draft& draft) {
+  for (int count = draft.dice.between(1, 5); count != 0; --count) {
+    const Operation operation = any_operation(draft.dice);
+    draft.add(operation.name, operation.build(draft));
+  }
+  std::vector<AnyAcc> results{draft.arrays().back()};
+  while (results.size() < 4 && draft.dice.one_in(2))
+    results.push_back(draft.dice.pick_recent(draft.arrays()));
+  return results;
+}
+
+} // namespace weft::test::random

@@ -1,0 +1,68 @@
+// A random program, while it is being built and after.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/random/dice.hpp"
+#include "tests/random/untyped.hpp"
+
+namespace weft::test::random {
+
+/// The ways in which a program may fail. Most programs have none.
+enum class Hazard { None, Index, Division, Shape, All };
+
+class Draft {
+public:
+  /// Drafts that differ only in `variation` have the same structure, but other data and scalars.
+  Draft(std::uint64_t seed, int variation);
+
+  Dice dice;
+
+  [[nodiscard]] Hazard hazard() const { return hazard_; }
+  [[nodiscard]] const std::vector<AnyAcc>& arrays() const { return arrays_; }
+  [[nodiscard]] const std::string& trace() const { return trace_; }
+
+  /// Whether to leave out a precaution against this kind of failure.
+  bool risks(Hazard kind);
+
+  Type any_type();
+  Type integer_type();
+  Types any_types();
+  Extents any_extents(int rank);
+  Term constant(Type type);
+
+  /// Names an array, and offers it to the operations that follow.
+  AnyAcc add(std::string_view operation, AnyAcc array);
+  AnyAcc add_input(const Types& types, const Extents& extents);
+
+  /// An earlier array, or else a new input. The trace lists it as an operand of the next array.
+  AnyAcc operand(int lowest_rank, int highest_rank);
+  AnyAcc operand(int rank) { return operand(rank, rank); }
+
+private:
+  Dice data_;
+  int variation_;
+  Hazard hazard_;
+  std::int64_t long_extent_; ///< 0 in a program of small arrays.
+  std::vector<AnyAcc> arrays_;
+  std::string operands_;
+  std::string trace_;
+};
+
+struct Operation {
+  std::string_view name;
+  int weight;
+  AnyAcc (*build)(Draft&);
+};
+
+/// Those that are built for every type and rank, and those that go through the typed surface.
+std::span<const Operation> primitive_operations();
+
+/// Adds a few operations, and returns the arrays that are the program's results.
+std::vector<AnyAcc> complete(Draft& draft);
+
+} // namespace weft::test::random

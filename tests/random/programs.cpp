@@ -1,0 +1,102 @@
+// Compares each back end with the interpreter on random programs, in values and in errors.
+//
+//   WEFT_TEST_SEED=1        The first seed. Each program has its own.
+//   WEFT_TEST_PROGRAMS=200  How many.
+#include <cstdlib>
+#include <exception>
+#include <string>
+#include <typeindex>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include "tests/random/draft.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/check.hpp"
+
+namespace weft::test::random {
+namespace {
+
+struct Outcome {
+  detail::Results arrays;
+  std::string error;
+  std::type_index error_class = typeid(void);
+};
+
+detail::ArrayExprs exprs_of(const std::vector<AnyAcc>& arrays) {
+  detail::ArrayExprs exprs;
+  for (const AnyAcc& array : arrays) exprs.push_back(array.expr);
+  return exprs;
+}
+
+Outcome outcome_of(const Backend& backend, const std::vector<AnyAcc>& results) {
+  try {
+    return {detail::run(backend, exprs_of(results)), {}};
+  } catch (const Error& error) {
+    return {{}, error.what(), typeid(error)};
+  }
+}
+
+bool is_allowed(std::type_index error_class, Hazard hazard) {
+  const auto allows = [&](Hazard kind) { return hazard == kind || hazard == Hazard::All; };
+  return (error_class == typeid(IndexError) && allows(Hazard::Index)) ||
+         (error_class == typeid(ArithmeticError) && allows(Hazard::Division)) ||
+         (error_class == typeid(ShapeError) && allows(Hazard::Shape));
+}
+
+std::string listing(const Draft& draft, const std::vector<AnyAcc>& results) {
+  std::string text = "the program:\n" + draft.trace() + "  results:";
+  for (const AnyAcc& result : results) text += ' ' + result.name;
+  return text + '\n' + detail::explain(interpreter(), exprs_of(results)).source();
+}
+
+void check_outcome(const Outcome& found, const Outcome& expected, Hazard hazard,
+                   const std::vector<AnyAcc>& results) {
+  INFO("its error: ", found.error, "\n  the interpreter's: ", expected.error);
+  if (!expected.error.empty()) {
+    CHECK(is_allowed(found.error_class, hazard));
+    return;
+  }
+  CHECK(found.error.empty());
+  for (std::size_t k = 0; k != found.arrays.size(); ++k) {
+    INFO("result: ", results[k].name);
+    check_same({results[k].types, found.arrays[k]}, {results[k].types, expected.arrays[k]});
+  }
+}
+
+void check_program(std::uint64_t seed, int variation) {
+  Draft draft(seed, variation);
+  std::vector<AnyAcc> results = complete(draft);
+  const Outcome expected = outcome_of(interpreter(), results);
+  // The interpreter computes every array whole, but a back end need report a failure only in an
+  // element that a result needs.
+  if (!expected.error.empty()) results = draft.arrays();
+
+  INFO("variation ", variation, " of ", listing(draft, results));
+  on_each_backend([&](const Backend& backend) {
+    check_outcome(is_compiled(backend) ? outcome_of(backend, results) : expected, expected,
+                  draft.hazard(), results);
+  });
+}
+
+std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+} // namespace
+
+TEST_CASE("random programs agree with the interpreter") {
+  const std::uint64_t first = setting("WEFT_TEST_SEED", 1);
+  const std::uint64_t count = setting("WEFT_TEST_PROGRAMS", 200);
+  for (std::uint64_t seed = first; seed != first + count; ++seed) {
+    // A subcase's name is printed even after a crash, or when a hung test is terminated.
+    SUBCASE(("WEFT_TEST_SEED=" + std::to_string(seed)).c_str()) {
+      check_program(seed, 0);
+      // The same program with other scalars meets the first one's plans and kernels in the caches.
+      if (seed % 8 == 0) check_program(seed, 1);
+    }
+  }
+}
+
+} // namespace weft::test::random
