@@ -2,8 +2,9 @@
 //
 //   WEFT_TEST_SEED=1        The first seed. Each program has its own.
 //   WEFT_TEST_PROGRAMS=200  How many.
+//   WEFT_TEST_VERBOSE=1     Print each before it runs, for one that crashes or hangs.
 #include <cstdlib>
-#include <exception>
+#include <iostream>
 #include <string>
 #include <typeindex>
 #include <vector>
@@ -72,6 +73,7 @@ void check_program(std::uint64_t seed, int variation) {
   // element that a result needs.
   if (!expected.error.empty()) results = draft.arrays();
 
+  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr) std::cout << listing(draft, results) << std::flush;
   INFO("variation ", variation, " of ", listing(draft, results));
   on_each_backend([&](const Backend& backend) {
     check_outcome(is_compiled(backend) ? outcome_of(backend, results) : expected, expected,
