@@ -41,9 +41,10 @@ private:
 };
 
 Sizes sizes_for(const weft::Backend& backend, double scale) {
-  const double full_side = backend.name() == "ptx" ? 16384 : 8192;
+  const bool is_gpu = backend.name() == "ptx";
+  const double full_side = is_gpu ? 16384 : 8192;
   const std::int64_t side = 16 * std::max(1L, std::lround(full_side * std::sqrt(scale) / 16));
-  return {side, side * side};
+  return {side, side * side, is_gpu ? 4 * side : side};
 }
 
 std::vector<Workload> select_workloads(const std::vector<std::string>& filters) {

@@ -5,12 +5,21 @@
 #include <cmath>
 #include <functional>
 #include <tuple>
+#include <vector>
 
 #include <weft/weft.hpp>
 
 #include "random.hpp"
 
 using namespace weft;
+
+struct Body {
+  float x;
+  float y;
+  float z;
+  float mass;
+};
+WEFT_STRUCT(Body, x, y, z, mass);
 
 namespace bench {
 namespace {
@@ -133,10 +142,96 @@ Trial mandelbrot(Sizes sizes) {
           }};
 }
 
+Trial scan(Sizes sizes) {
+  const auto x = uniform<int>(sizes.n, -100, 100);
+  return {.inputs = columns_of(x), .bytes = 8 * sizes.n, .program = [=](const Backend& on) {
+            return columns_of(run(on, scanl1(std::plus{}, use(x))));
+          }};
+}
+
+Trial filter_half(Sizes sizes) {
+  const auto x = uniform<float>(sizes.n, -1, 1);
+  const auto is_positive = [](Exp<float> each) { return each > 0; };
+  return {.inputs = columns_of(x), .bytes = 6 * sizes.n, .program = [=](const Backend& on) {
+            return columns_of(run(on, filter(is_positive, use(x))));
+          }};
+}
+
+Trial five_point_stencil(Sizes sizes) {
+  const Matrix<float> grid({sizes.side, sizes.side}, uniform_draws<float>(sizes.n, -1, 1));
+  const auto blur = [](auto w) {
+    return 0.2 * (w(0, 0) + w(-1, 0) + w(1, 0) + w(0, -1) + w(0, 1));
+  };
+  return {.inputs = columns_of(grid),
+          .bytes = 8 * sizes.n,
+          .tolerance = {.absolute = 1e-6},
+          .program = [=](const Backend& on) {
+            return columns_of(run(on, stencil(blur, boundary::clamp, use(grid))));
+          }};
+}
+
+Acc<Vector<std::tuple<float, float, float>>> accelerations(Acc<Vector<Body>> bodies,
+                                                           float softening) {
+  const auto pull = [&](const Exp<Body>& on, const Exp<Body>& from) {
+    const auto dx = from.x - on.x;
+    const auto dy = from.y - on.y;
+    const auto dz = from.z - on.z;
+    const auto inverse = rsqrt(dx * dx + dy * dy + dz * dz + softening);
+    const auto scale = from.mass * inverse * inverse * inverse;
+    return std::tuple{dx * scale, dy * scale, dz * scale};
+  };
+  return map(
+      [&](Exp<Body> p) { return the(sum(map([&](Exp<Body> q) { return pull(p, q); }, bodies))); },
+      bodies);
+}
+
+Trial n_body(Sizes sizes) {
+  const float softening = 0.01F;
+  const auto coordinate = [&] { return uniform<float>(sizes.bodies, -1, 1); };
+  const auto as_body = [](auto... field) { return Exp<Body>{field...}; };
+  const Vector<Body> bodies =
+      run(backend("interpreter"), zip_with(as_body, coordinate(), coordinate(), coordinate(),
+                                           uniform<float>(sizes.bodies, 0, 1)));
+  // The pulls do not cancel, so the totals grow with the count.
+  return {.inputs = columns_of(bodies),
+          .parameters = {softening},
+          .bytes = 28 * sizes.bodies,
+          .tolerance = {.absolute = 1e-4 * static_cast<double>(sizes.bodies)},
+          .program = [=](const Backend& on) {
+            return columns_of(run(on, accelerations(bodies, softening)));
+          }};
+}
+
+/// Rows have 0 to 32 entries, in random columns.
+Trial sparse_product(Sizes sizes) {
+  const std::int64_t rows = sizes.n / 64;
+  std::vector<int> ends{0};
+  for (const int length : uniform_draws<int>(rows, 0, 33)) ends.push_back(ends.back() + length);
+  const std::int64_t entries = ends.back();
+  const Vector<int> offsets(ends);
+  const auto columns = uniform<int>(entries, 0, static_cast<double>(rows));
+  const auto values = uniform<float>(entries, -1, 1);
+  const auto x = uniform<float>(rows, -1, 1);
+  return {.inputs = columns_of(offsets, columns, values, x),
+          .bytes = 8 * entries + 12 * rows,
+          .tolerance = {.absolute = 1e-4},
+          .program = [=](const Backend& on) {
+            const auto products = use(values) * gather(use(columns), use(x));
+            return columns_of(run(on, fold_seg_offsets(std::plus{}, 0, products, use(offsets))));
+          }};
+}
+
+Trial sort_keys(Sizes sizes) {
+  const auto keys = uniform<std::uint32_t>(sizes.n / 4, 0, 0x1p32);
+  return {.inputs = columns_of(keys), .bytes = 8 * keys.size(), .program = [=](const Backend& on) {
+            return columns_of(run(on, sort(use(keys))));
+          }};
+}
+
 } // namespace
 
 std::span<const Workload> workloads() {
-  static constexpr auto all = std::to_array<Workload>({
+  static constexpr auto table = std::to_array<Workload>({
       {"saxpy", saxpy},
       {"dot", dot},
       {"yax", yax},
@@ -145,8 +240,14 @@ std::span<const Workload> workloads() {
       {"histogram-skewed", skewed_histogram},
       {"gather", random_gather},
       {"mandelbrot", mandelbrot},
+      {"scan", scan},
+      {"filter", filter_half},
+      {"stencil", five_point_stencil},
+      {"n-body", n_body},
+      {"csr", sparse_product},
+      {"sort", sort_keys},
   });
-  return all;
+  return table;
 }
 
 Trial copy(Sizes sizes) {

@@ -42,4 +42,8 @@ PEER_SCALAR int escape_time(int row, int column, float pixel, int limit) {
   return steps;
 }
 
+PEER_SCALAR float blur(float centre, float above, float below, float left, float right) {
+  return 0.2F * (centre + above + below + left + right);
+}
+
 } // namespace peer

@@ -66,6 +66,11 @@ public:
     return data;
   }
 
+  /// For a result whose length depends on the data: call it from `before_check`.
+  void shorten_output(std::size_t index, std::size_t bytes) {
+    outputs_.at(index) = outputs_.at(index).first(bytes);
+  }
+
   /// Work that the check needs, but that is not timed.
   void before_check(std::function<void()> work) { before_check_ = std::move(work); }
 

@@ -26,9 +26,25 @@ def black_scholes(spot, strike, years, rate, volatility):
     return call, call - spot + discounted
 
 
+def stencil(grid):
+    from torch.nn.functional import pad
+
+    p = pad(grid[None], (1, 1, 1, 1), mode="replicate")[0]
+    return (0.2 * (grid + p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:]),)
+
+
+def n_body(x, y, z, mass, softening):
+    dx, dy, dz = (axis[None, :] - axis[:, None] for axis in (x, y, z))
+    inverse = (dx * dx + dy * dy + dz * dz + softening).rsqrt()
+    scale = mass * inverse * inverse * inverse
+    return (dx * scale).sum(1), (dy * scale).sum(1), (dz * scale).sum(1)
+
+
 # For each workload: the target, and a function from inputs and parameters to a tuple of outputs.
 PEERS = {
     "black-scholes": (1.0, black_scholes),
+    "stencil": (1.0, stencil),
+    "n-body": (1.0, n_body),
 }
 
 

@@ -38,11 +38,11 @@ std::string describe(const AnyAcc& array) {
 
 Operation any_operation(Dice& dice) {
   static const std::vector<Operation> weighted = [] {
-    std::vector<Operation> all;
-    for (const auto family : {primitive_operations()}) {
-      for (const Operation& each : family) all.insert(all.end(), each.weight, each);
+    std::vector<Operation> list;
+    for (const auto family : {primitive_operations(), view_operations()}) {
+      for (const Operation& each : family) list.insert(list.end(), each.weight, each);
     }
-    return all;
+    return list;
   }();
   return dice.pick(weighted);
 }

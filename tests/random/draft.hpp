@@ -59,8 +59,8 @@ struct Operation {
   AnyAcc (*build)(Draft&);
 };
 
-/// Those that are built for every type and rank, and those that go through the typed surface.
 std::span<const Operation> primitive_operations();
+std::span<const Operation> view_operations();
 
 /// Adds a few operations, and returns the arrays that are the program's results.
 std::vector<AnyAcc> complete(Draft& draft);

@@ -159,7 +159,7 @@ AnyAcc overwrite(Draft& draft) {
 } // namespace
 
 std::span<const Operation> primitive_operations() {
-  static constexpr auto all = std::to_array<Operation>({
+  static constexpr auto table = std::to_array<Operation>({
       {"generate", 6, generate},
       {"map", 12, map},
       {"zip_with", 6, zip_with},
@@ -174,7 +174,7 @@ std::span<const Operation> primitive_operations() {
       {"permute", 5, permute},
       {"overwrite", 2, overwrite},
   });
-  return all;
+  return table;
 }
 
 } // namespace weft::test::random

@@ -1,5 +1,8 @@
 // The peers from CUB.
 #include <cub/device/device_histogram.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 
 #include "cuda/gpu.cuh"
 
@@ -27,11 +30,52 @@ Timed histogram(Job& job) {
   });
 }
 
+Timed scan(Job& job) {
+  const auto n = static_cast<int>(job.extent(0));
+  const auto* x = job.input<int>(0);
+  auto* out = job.output<int>(n);
+  return with_scratch(job, [=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(scratch, bytes, x, out, n);
+  });
+}
+
+struct IsPositive {
+  __device__ bool operator()(float x) const { return x > 0; }
+};
+
+/// The count stays on the device until the check, though Weft must fetch its own.
+Timed filter(Job& job) {
+  const auto n = static_cast<int>(job.extent(0));
+  const auto* x = job.input<float>(0);
+  auto* out = job.output<float>(n);
+  auto* kept = job.scratch<int>(1);
+  job.before_check([&job, kept] {
+    int count = 0;
+    check(cudaMemcpy(&count, kept, sizeof count, cudaMemcpyDeviceToHost));
+    job.shorten_output(0, count * sizeof(float));
+  });
+  return with_scratch(job, [=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceSelect::If(scratch, bytes, x, out, kept, n, IsPositive{});
+  });
+}
+
+Timed sort(Job& job) {
+  const auto n = static_cast<int>(job.extent(0));
+  const auto* keys = job.input<std::uint32_t>(0);
+  auto* out = job.output<std::uint32_t>(n);
+  return with_scratch(job, [=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, out, n);
+  });
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
   return Library<Gpu>::of({
       {"histogram", "CUB", 1.3, histogram},
       {"histogram-skewed", "CUB", 1.3, histogram},
+      {"scan", "CUB", 0.95, scan},
+      {"filter", "CUB", 0.9, filter},
+      {"sort", "CUB", 0.5, sort},
   });
 }

@@ -57,11 +57,84 @@ Timed mandelbrot(Job& job) {
   return [=] { mandelbrot_kernel<<<grid, block>>>(side, pixel, limit, out); };
 }
 
+struct Bodies {
+  const float *x, *y, *z, *mass;
+};
+
+/// Each lane holds several bodies, so that one read of shared memory feeds that many pulls. The
+/// warps of a block hold the same bodies and share out the others, so that there are enough blocks.
+constexpr int warp_size = 32;
+constexpr int warps = block_size / warp_size;
+constexpr int bodies_per_lane = 4;
+constexpr int bodies_per_block = warp_size * bodies_per_lane;
+
+__device__ float4 body_or_nothing(Bodies bodies, int i, int n) {
+  return i < n ? float4{bodies.x[i], bodies.y[i], bodies.z[i], bodies.mass[i]} : float4{};
+}
+
+__device__ void add_pull(float3& total, float4 on, float4 from, float softening) {
+  const float dx = from.x - on.x;
+  const float dy = from.y - on.y;
+  const float dz = from.z - on.z;
+  const float inverse = rsqrtf(fmaf(dx, dx, fmaf(dy, dy, fmaf(dz, dz, softening))));
+  const float scale = from.w * inverse * inverse * inverse;
+  total = {total.x + dx * scale, total.y + dy * scale, total.z + dz * scale};
+}
+
+__global__ void __launch_bounds__(block_size)
+    n_body_kernel(int n, float softening, Bodies bodies, float* out_x, float* out_y, float* out_z) {
+  __shared__ float4 tiles[warps][warp_size];
+  __shared__ float3 shares[warps][bodies_per_block];
+  const int lane = threadIdx.x % warp_size;
+  const int warp = threadIdx.x / warp_size;
+  const int first = blockIdx.x * bodies_per_block;
+  float4 own[bodies_per_lane];
+  float3 totals[bodies_per_lane] = {};
+  for (int k = 0; k < bodies_per_lane; ++k)
+    own[k] = body_or_nothing(bodies, first + k * warp_size + lane, n);
+
+  for (int start = warp * warp_size; start < n; start += block_size) {
+    tiles[warp][lane] = body_or_nothing(bodies, start + lane, n);
+    __syncwarp();
+#pragma unroll 8
+    for (int j = 0; j < warp_size; ++j)
+      for (int k = 0; k < bodies_per_lane; ++k)
+        add_pull(totals[k], own[k], tiles[warp][j], softening);
+    __syncwarp();
+  }
+
+  for (int k = 0; k < bodies_per_lane; ++k) shares[warp][k * warp_size + lane] = totals[k];
+  __syncthreads();
+  const int i = first + threadIdx.x;
+  if (threadIdx.x >= bodies_per_block || i >= n) return;
+  float3 total{};
+  for (const auto& share : shares) {
+    const float3 part = share[threadIdx.x];
+    total = {total.x + part.x, total.y + part.y, total.z + part.z};
+  }
+  out_x[i] = total.x;
+  out_y[i] = total.y;
+  out_z[i] = total.z;
+}
+
+Timed n_body(Job& job) {
+  const auto n = static_cast<int>(job.extent(0));
+  const auto softening = job.parameter<float>(0);
+  const Bodies bodies{job.input<float>(0), job.input<float>(1), job.input<float>(2),
+                      job.input<float>(3)};
+  auto* x = job.output<float>(n);
+  auto* y = job.output<float>(n);
+  auto* z = job.output<float>(n);
+  const int blocks = (n + bodies_per_block - 1) / bodies_per_block;
+  return [=] { n_body_kernel<<<blocks, block_size>>>(n, softening, bodies, x, y, z); };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
   return Library<Gpu>::of({
       {"black-scholes", "CUDA", no_target, black_scholes},
       {"mandelbrot", "CUDA", no_target, mandelbrot},
+      {"n-body", "CUDA", no_target, n_body},
   });
 }

@@ -1,5 +1,6 @@
 // Plain CUDA, with 16-byte accesses: a thread takes four elements, and `n` counts such fours.
 #include "cuda/gpu.cuh"
+#include "formulas.hpp"
 
 using namespace peer;
 
@@ -46,6 +47,41 @@ Timed gather(Job& job) {
   return [=] { gather_kernel<<<blocks_for(n), block_size>>>(n, indices, values, out); };
 }
 
+/// A thread walks down this many rows, and keeps the last two in registers.
+constexpr int stencil_rows = 4;
+
+__global__ void stencil_kernel(int rows, int n, const float4* __restrict__ grid,
+                               float4* __restrict__ out) {
+  const int column = blockIdx.x * block_size + threadIdx.x;
+  if (column >= n) return;
+  const int first = blockIdx.y * stencil_rows;
+  const auto at = [&](int row) { return std::int64_t{min(max(row, 0), rows - 1)} * n + column; };
+  float4 above = grid[at(first - 1)];
+  float4 centre = grid[at(first)];
+#pragma unroll
+  for (int step = 0; step < stencil_rows; ++step) {
+    const std::int64_t here = at(first + step);
+    const float4 below = grid[at(first + step + 1)];
+    const float left = column == 0 ? centre.x : grid[here - 1].w;
+    const float right = column == n - 1 ? centre.w : grid[here + 1].x;
+    out[here] = {blur(centre.x, above.x, below.x, left, centre.y),
+                 blur(centre.y, above.y, below.y, centre.x, centre.z),
+                 blur(centre.z, above.z, below.z, centre.y, centre.w),
+                 blur(centre.w, above.w, below.w, centre.z, right)};
+    above = centre;
+    centre = below;
+  }
+}
+
+Timed stencil(Job& job) {
+  const auto rows = static_cast<int>(job.extent(0, 0));
+  const auto n = static_cast<int>(job.extent(0, 1) / 4);
+  const auto* grid = job.input<float4>(0);
+  auto* out = job.output<float4>(std::int64_t{rows} * n);
+  const dim3 blocks(blocks_for(n), rows / stencil_rows);
+  return [=] { stencil_kernel<<<blocks, block_size>>>(rows, n, grid, out); };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
@@ -53,5 +89,6 @@ const PeerLibrary* peer_library() {
       {"copy", "cudaMemcpy", no_target, copy},
       {"saxpy", "CUDA", 0.95, saxpy},
       {"gather", "CUDA", 0.95, gather},
+      {"stencil", "CUDA", no_target, stencil},
   });
 }

@@ -1,4 +1,5 @@
 // The peers that are bound by arithmetic.
+#include <cmath>
 #include <cstdint>
 
 #include "formulas.hpp"
@@ -36,11 +37,45 @@ Timed mandelbrot(Job& job) {
   };
 }
 
+Timed n_body(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto softening = job.parameter<float>(0);
+  const auto* x = job.input<float>(0);
+  const auto* y = job.input<float>(1);
+  const auto* z = job.input<float>(2);
+  const auto* mass = job.input<float>(3);
+  auto* out_x = job.output<float>(n);
+  auto* out_y = job.output<float>(n);
+  auto* out_z = job.output<float>(n);
+  return [=] {
+#pragma omp parallel for firstprivate(softening, x, y, z, mass)
+    for (std::int64_t i = 0; i < n; ++i) {
+      float ax = 0;
+      float ay = 0;
+      float az = 0;
+      for (std::int64_t j = 0; j < n; ++j) {
+        const float dx = x[j] - x[i];
+        const float dy = y[j] - y[i];
+        const float dz = z[j] - z[i];
+        const float inverse = 1 / std::sqrt(dx * dx + dy * dy + dz * dz + softening);
+        const float scale = mass[j] * inverse * inverse * inverse;
+        ax += dx * scale;
+        ay += dy * scale;
+        az += dz * scale;
+      }
+      out_x[i] = ax;
+      out_y[i] = ay;
+      out_z[i] = az;
+    }
+  };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
   return Library<Host>::of({
       {"black-scholes", "OpenMP", 1.0, black_scholes},
       {"mandelbrot", "OpenMP", 6.0, mandelbrot},
+      {"n-body", "OpenMP", 0.9, n_body},
   });
 }

@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numeric>
 
+#include <omp.h>
 #include <xmmintrin.h>
 
+#include "formulas.hpp"
 #include "openmp/host.hpp"
 
 using namespace peer;
@@ -100,6 +103,88 @@ Timed gather(Job& job) {
   };
 }
 
+/// Each thread adds up its share, and then scans it from the total of the shares before.
+Timed scan(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto* x = job.input<int>(0);
+  auto* out = job.output<int>(n);
+  auto* totals = job.scratch<int>(omp_get_max_threads());
+  return [=] {
+#pragma omp parallel firstprivate(x, out)
+    {
+      const int thread = omp_get_thread_num();
+      const int threads = omp_get_num_threads();
+      const std::int64_t first = n * thread / threads;
+      const std::int64_t limit = n * (thread + 1) / threads;
+      if (thread + 1 != threads) totals[thread] = std::reduce(x + first, x + limit);
+#pragma omp barrier
+      int total = std::reduce(totals, totals + thread);
+#pragma omp simd reduction(inscan, + : total)
+      for (std::int64_t i = first; i < limit; ++i) {
+        total += x[i];
+#pragma omp scan inclusive(total)
+        out[i] = total;
+      }
+    }
+  };
+}
+
+Timed filter(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto* x = job.input<float>(0);
+  auto* out = job.output<float>(n);
+  auto* kept = job.scratch<std::size_t>(1);
+  job.before_check([&job, kept] { job.shorten_output(0, *kept * sizeof(float)); });
+  return [=] { *kept = std::copy_if(x, x + n, out, [](float each) { return each > 0; }) - out; };
+}
+
+Timed stencil(Job& job) {
+  const std::int64_t rows = job.extent(0, 0);
+  const std::int64_t columns = job.extent(0, 1);
+  const auto* grid = job.input<float>(0);
+  auto* out = job.output<float>(rows * columns);
+  return [=] {
+#pragma omp parallel for
+    for (std::int64_t i = 0; i < rows; ++i) {
+      const float* row = grid + i * columns;
+      const float* above = i == 0 ? row : row - columns;
+      const float* below = i == rows - 1 ? row : row + columns;
+      float* result = out + i * columns;
+      const std::int64_t last = columns - 1;
+      result[0] = blur(row[0], above[0], below[0], row[0], row[1]);
+#pragma omp simd
+      for (std::int64_t j = 1; j < last; ++j)
+        result[j] = blur(row[j], above[j], below[j], row[j - 1], row[j + 1]);
+      result[last] = blur(row[last], above[last], below[last], row[last - 1], row[last]);
+    }
+  };
+}
+
+Timed sparse_product(Job& job) {
+  const std::int64_t rows = job.extent(0) - 1;
+  const auto* offsets = job.input<int>(0);
+  const auto* columns = job.input<int>(1);
+  const auto* values = job.input<float>(2);
+  const auto* x = job.input<float>(3);
+  auto* out = job.output<float>(rows);
+  return [=] {
+#pragma omp parallel for
+    for (std::int64_t row = 0; row < rows; ++row) {
+      float total = 0;
+      for (int k = offsets[row]; k < offsets[row + 1]; ++k) total += values[k] * x[columns[k]];
+      out[row] = total;
+    }
+  };
+}
+
+/// The copy is timed, since Weft too leaves its input as it was.
+Timed sort(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto* keys = job.input<std::uint32_t>(0);
+  auto* out = job.output<std::uint32_t>(n);
+  return [=] { std::sort(out, std::copy_n(keys, n, out)); };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
@@ -111,5 +196,10 @@ const PeerLibrary* peer_library() {
       {"histogram", "OpenMP", 1.0, histogram},
       {"histogram-skewed", "OpenMP", 2.0, histogram},
       {"gather", "OpenMP", 1.0, gather},
+      {"scan", "OpenMP", 1.3, scan},
+      {"filter", "std::copy_if", 6.0, filter},
+      {"stencil", "OpenMP", 1.0, stencil},
+      {"csr", "OpenMP", no_target, sparse_product},
+      {"sort", "std::sort", 6.0, sort},
   });
 }

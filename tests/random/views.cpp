@@ -1,0 +1,138 @@
+// Random views, stencils and searches.
+#include <algorithm>
+#include <array>
+
+#include "tests/random/scope.hpp"
+
+namespace weft::test::random {
+namespace {
+
+using detail::AxisChoice;
+
+AnyAcc cut(Draft& draft) {
+  AnyAcc array = draft.operand(1, 3);
+  const int axis = draft.dice.below(array.rank());
+  if (draft.dice.one_in(3)) {
+    array.expr = draft.dice.pick({detail::init, detail::tail})(origin, array.expr, axis);
+    return array;
+  }
+  const Index few = Scope(draft).below(6) - 1;
+  const Index count = draft.dice.one_in(2) ? few : array.extent(axis) - few;
+  array.expr = draft.dice.pick({detail::take, detail::drop})(origin, array.expr, axis, count.expr());
+  return array;
+}
+
+AnyAcc reverse(Draft& draft) {
+  AnyAcc array = draft.operand(1, 3);
+  array.expr = detail::reverse(origin, array.expr, draft.dice.below(array.rank()));
+  return array;
+}
+
+AnyAcc concat(Draft& draft) {
+  AnyAcc left = draft.operand(1, 3);
+  AnyAcc right = converted(draft.operand(left.rank()), left.types);
+  const int joined = draft.dice.below(left.rank());
+  for (int axis = 0; axis != left.rank(); ++axis) {
+    if (axis == joined || draft.risks(Hazard::Shape)) continue;
+    left.expr = detail::take(origin, left.expr, axis, right.extent(axis).expr());
+    right.expr = detail::take(origin, right.expr, axis, left.extent(axis).expr());
+    left.bounds[axis] = std::min(left.bounds[axis], right.bounds[axis]);
+  }
+  left.expr = detail::concat(origin, {left.expr, right.expr}, joined);
+  left.bounds[joined] += right.bounds[joined];
+  return left;
+}
+
+AnyAcc replicate(Draft& draft) {
+  AnyAcc array = draft.operand(0, 2);
+  const int axis = draft.dice.between(0, array.rank());
+  const int count = volume(array.bounds) > 1000 ? 2 : draft.dice.pick({0, 1, 3, 17});
+  detail::AxisChoices choices(array.rank() + 1);
+  choices[axis] = {AxisChoice::Kind::Integer, detail::to_extent(count)};
+  array.expr = detail::replicate(origin, array.expr, choices);
+  array.bounds.insert(array.bounds.begin() + axis, count);
+  return array;
+}
+
+AnyAcc slice(Draft& draft) {
+  AnyAcc array = draft.operand(1, 3);
+  const int axis = draft.dice.below(array.rank());
+  const Index extent = array.extent(axis);
+  const Index start = Scope(draft).below(extent);
+  const int step = draft.dice.pick({1, 2, 3, -1, -2});
+  detail::AxisChoices choices(array.rank());
+  if (draft.risks(Hazard::Shape)) {
+    choices[axis] = {AxisChoice::Kind::Integer, (start + 1).expr()};
+    array.bounds.erase(array.bounds.begin() + axis);
+  } else {
+    choices[axis] = (step > 0 ? range(start, extent, step) : range(extent - 1, start - 1, step)).choice;
+  }
+  array.expr = detail::slice(origin, array.expr, choices);
+  return array;
+}
+
+detail::Edge any_edge(Draft& draft, const AnyAcc& array) {
+  if (!draft.dice.one_in(3))
+    return {draft.dice.pick({boundary::clamp, boundary::mirror, boundary::wrap})};
+  const Expr bias = draft.constant(Type::I64).expr;
+  return {detail::Edge::Rule::Given, [bias, types = array.types](const Exprs& index) {
+            const Term value{(Index(index.front()) * 3 + Index(bias)).expr(), Type::I64};
+            Exprs leaves;
+            for (const Type type : types) leaves.push_back(value.as(type));
+            return leaves;
+          }};
+}
+
+AnyAcc stencil(Draft& draft) {
+  const AnyAcc source = draft.operand(1, 3);
+  std::vector<detail::Offset> offsets(draft.dice.between(1, 4), detail::Offset(source.rank()));
+  for (detail::Offset& offset : offsets) {
+    for (std::int64_t& step : offset) step = draft.dice.pick({0, 0, -1, -1, 1, 1, -2, 3, -9});
+  }
+  const Types types{Type::I64, draft.any_type()};
+  const auto body = [&](const std::vector<detail::Neighbours>& windows) {
+    Scope scope(draft, {}, volume(source.bounds));
+    Index hash;
+    for (const detail::Offset& offset : offsets) {
+      const Terms neighbour = terms_of(windows[0](offset), source.types);
+      scope.offer(neighbour);
+      hash = hash * 3 + neighbour.back().index();
+    }
+    return Exprs{hash.expr(), scope.value(types[1], 2)};
+  };
+  return {detail::stencil(origin, {{source.expr, any_edge(draft, source)}}, body), types,
+          source.bounds};
+}
+
+AnyAcc position_of_extreme(Draft& draft) {
+  const AnyAcc given = draft.operand(1, 3);
+  AnyAcc array = converted(given, {given.types.front()});
+  const int axis = draft.dice.below(array.rank());
+  if (!draft.risks(Hazard::Shape)) {
+    Exprs extents = detail::extents_of(array.expr);
+    extents[axis] = Index(1).expr();
+    const ArrayExpr padding = detail::generate(origin, detail::checked_space(origin, extents),
+                                               {draft.constant(array.types[0]).expr});
+    array.expr = detail::concat(origin, {array.expr, padding}, axis);
+  }
+  const auto extreme = draft.dice.pick({detail::Extreme::Least, detail::Extreme::Greatest});
+  array.bounds.erase(array.bounds.begin() + axis);
+  return {detail::position_of(origin, extreme, array.expr, axis), {Type::I64}, array.bounds};
+}
+
+} // namespace
+
+std::span<const Operation> view_operations() {
+  static constexpr auto table = std::to_array<Operation>({
+      {"cut", 3, cut},
+      {"reverse", 2, reverse},
+      {"concat", 3, concat},
+      {"replicate", 2, replicate},
+      {"slice", 2, slice},
+      {"stencil", 4, stencil},
+      {"position_of_extreme", 2, position_of_extreme},
+  });
+  return table;
+}
+
+} // namespace weft::test::random
