@@ -3,10 +3,12 @@
 
 #include <weft/acc.hpp>
 #include <weft/array.hpp>
+#include <weft/array_control.hpp>
 #include <weft/backend.hpp>
 #include <weft/control.hpp>
 #include <weft/error.hpp>
 #include <weft/exp.hpp>
+#include <weft/filter.hpp>
 #include <weft/fold.hpp>
 #include <weft/map.hpp>
 #include <weft/math.hpp>
@@ -15,8 +17,11 @@
 #include <weft/plan.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/run.hpp>
+#include <weft/scan.hpp>
 #include <weft/search.hpp>
+#include <weft/segmented.hpp>
 #include <weft/shape.hpp>
+#include <weft/sort.hpp>
 #include <weft/stencil.hpp>
 #include <weft/struct.hpp>
 #include <weft/views.hpp>
