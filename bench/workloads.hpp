@@ -15,8 +15,8 @@
 namespace bench {
 
 struct Sizes {
-  std::int64_t side; ///< Of a matrix. It is a multiple of 16, so peers may work in fours.
-  std::int64_t n;    ///< Of a vector: `side * side`.
+  std::int64_t side;   ///< Of a matrix. It is a multiple of 16, so peers may work in fours.
+  std::int64_t n;      ///< Of a vector: `side * side`.
   std::int64_t bodies; ///< Of a problem whose work is quadratic.
 };
 

@@ -39,7 +39,8 @@ std::string describe(const AnyAcc& array) {
 Operation any_operation(Dice& dice) {
   static const std::vector<Operation> weighted = [] {
     std::vector<Operation> list;
-    for (const auto family : {primitive_operations(), view_operations()}) {
+    for (const auto family : {primitive_operations(), view_operations(), algorithm_operations(),
+                              control_operations()}) {
       for (const Operation& each : family) list.insert(list.end(), each.weight, each);
     }
     return list;
@@ -59,6 +60,13 @@ Draft::Draft(std::uint64_t seed, int variation)
 
 bool Draft::risks(Hazard kind) {
   return (hazard_ == kind || hazard_ == Hazard::All) && dice.one_in(3);
+}
+
+AnyAcc Draft::without_risks(const std::function<AnyAcc()>& build) {
+  const Hazard outer = std::exchange(hazard_, Hazard::None);
+  AnyAcc array = build();
+  hazard_ = outer;
+  return array;
 }
 
 Type Draft::any_type() {
@@ -97,7 +105,7 @@ Term Draft::constant(Type type) {
 }
 
 AnyAcc Draft::add(std::string_view operation, AnyAcc array) {
-  array.name = 'a' + std::to_string(arrays_.size());
+  array.name = 'a' + std::to_string(named_++);
   trace_ += "  " + array.name + " = " + std::string(operation) + std::exchange(operands_, {}) +
             ": " + describe(array) + '\n';
   return arrays_.emplace_back(std::move(array));
@@ -120,6 +128,23 @@ AnyAcc Draft::add_input(const Types& types, const Extents& extents) {
   return input;
 }
 
+AnyAcc Draft::add_any() {
+  const Operation operation = any_operation(dice);
+  return add(operation.name, operation.build(*this));
+}
+
+AnyAcc Draft::enclose(const std::vector<AnyAcc>& parameters) {
+  const std::size_t visible = arrays_.size();
+  const std::string waiting = std::exchange(operands_, {});
+  trace_ += "  {\n";
+  for (const AnyAcc& parameter : parameters) add("parameter", parameter);
+  AnyAcc result = add_any();
+  trace_ += "  }\n";
+  operands_ = waiting + ' ' + result.name;
+  arrays_.resize(visible);
+  return result;
+}
+
 AnyAcc Draft::operand(int lowest_rank, int highest_rank) {
   std::vector<AnyAcc> fitting = arrays_;
   std::erase_if(fitting, [&](const AnyAcc& array) {
@@ -135,10 +160,7 @@ AnyAcc Draft::operand(int lowest_rank, int highest_rank) {
 }
 
 std::vector<AnyAcc> complete(Draft& draft) {
-  for (int count = draft.dice.between(1, 5); count != 0; --count) {
-    const Operation operation = any_operation(draft.dice);
-    draft.add(operation.name, operation.build(draft));
-  }
+  for (int count = draft.dice.between(1, 5); count != 0; --count) draft.add_any();
   std::vector<AnyAcc> results{draft.arrays().back()};
   while (results.size() < 4 && draft.dice.one_in(2))
     results.push_back(draft.dice.pick_recent(draft.arrays()));

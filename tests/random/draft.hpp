@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ public:
   /// Whether to leave out a precaution against this kind of failure.
   bool risks(Hazard kind);
 
+  AnyAcc without_risks(const std::function<AnyAcc()>& build);
+
   Type any_type();
   Type integer_type();
   Types any_types();
@@ -38,6 +41,10 @@ public:
   /// Names an array, and offers it to the operations that follow.
   AnyAcc add(std::string_view operation, AnyAcc array);
   AnyAcc add_input(const Types& types, const Extents& extents);
+
+  AnyAcc add_any();
+  /// Adds `parameters` and then an operation, which later operations do not see.
+  AnyAcc enclose(const std::vector<AnyAcc>& parameters);
 
   /// An earlier array, or else a new input. The trace lists it as an operand of the next array.
   AnyAcc operand(int lowest_rank, int highest_rank);
@@ -49,6 +56,7 @@ private:
   Hazard hazard_;
   std::int64_t long_extent_; ///< 0 in a program of small arrays.
   std::vector<AnyAcc> arrays_;
+  int named_ = 0;
   std::string operands_;
   std::string trace_;
 };
@@ -61,6 +69,8 @@ struct Operation {
 
 std::span<const Operation> primitive_operations();
 std::span<const Operation> view_operations();
+std::span<const Operation> algorithm_operations();
+std::span<const Operation> control_operations();
 
 /// Adds a few operations, and returns the arrays that are the program's results.
 std::vector<AnyAcc> complete(Draft& draft);

@@ -1,6 +1,7 @@
 #include "tests/random/operators.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 namespace weft::test::random {

@@ -1,13 +1,11 @@
 // Random combining functions. Each is exactly associative, so every bracketing gives the same bits.
 #pragma once
 
-#include <functional>
-
 #include "tests/random/draft.hpp"
 
 namespace weft::test::random {
 
-using Operator = std::function<Exprs(const Exprs& left, const Exprs& right)>;
+using Operator = detail::Combine;
 
 Operator commutative_operator(Draft& draft, const Types& types);
 

@@ -64,10 +64,6 @@ AnyAcc fold(Draft& draft) {
   return fold_along(draft, source, draft.dice.below(source.rank()));
 }
 
-AnyAcc flattened(const AnyAcc& source) {
-  return {detail::flatten(origin, source.expr), source.types, {volume(source.bounds)}};
-}
-
 AnyAcc flatten(Draft& draft) { return flattened(draft.operand(0, 3)); }
 
 AnyAcc fold_all(Draft& draft) { return fold_along(draft, flatten(draft), 0); }
@@ -75,8 +71,9 @@ AnyAcc fold_all(Draft& draft) { return fold_along(draft, flatten(draft), 0); }
 /// Against a fold of itself, as in a softmax, since an unrelated array's shape would seldom match.
 AnyAcc broadcast(Draft& draft) {
   const AnyAcc wide = draft.operand(1, 3);
-  const AnyAcc narrow = draft.risks(Hazard::Shape) ? draft.operand(0, wide.rank() - 1)
-                                                   : draft.add("fold", fold_along(draft, wide, 0));
+  const AnyAcc narrow = draft.risks(Hazard::Shape)
+                            ? draft.operand(0, wide.rank() - 1)
+                            : draft.without_risks([&] { return fold_along(draft, wide, 0); });
   const Space space = detail::broadcast_space(origin, {wide.expr, narrow.expr});
   return tabulate(draft, {space, wide.bounds}, {wide, narrow});
 }

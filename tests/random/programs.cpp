@@ -73,7 +73,8 @@ void check_program(std::uint64_t seed, int variation) {
   // element that a result needs.
   if (!expected.error.empty()) results = draft.arrays();
 
-  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr) std::cout << listing(draft, results) << std::flush;
+  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr)
+    std::cout << listing(draft, results) << std::flush;
   INFO("variation ", variation, " of ", listing(draft, results));
   on_each_backend([&](const Backend& backend) {
     check_outcome(is_compiled(backend) ? outcome_of(backend, results) : expected, expected,

@@ -2,8 +2,8 @@
 // the typed surface, since an instantiation for each type and rank would take minutes to compile.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -59,6 +59,10 @@ inline std::int64_t volume(const Extents& extents) {
   std::int64_t product = 1;
   for (const std::int64_t extent : extents) product *= std::max<std::int64_t>(extent, 1);
   return product;
+}
+
+inline AnyAcc flattened(const AnyAcc& source) {
+  return {detail::flatten(origin, source.expr), source.types, {volume(source.bounds)}};
 }
 
 /// The same array with other leaves, each cast from one of its own.

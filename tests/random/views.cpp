@@ -18,7 +18,8 @@ AnyAcc cut(Draft& draft) {
   }
   const Index few = Scope(draft).below(6) - 1;
   const Index count = draft.dice.one_in(2) ? few : array.extent(axis) - few;
-  array.expr = draft.dice.pick({detail::take, detail::drop})(origin, array.expr, axis, count.expr());
+  array.expr =
+      draft.dice.pick({detail::take, detail::drop})(origin, array.expr, axis, count.expr());
   return array;
 }
 
@@ -65,7 +66,8 @@ AnyAcc slice(Draft& draft) {
     choices[axis] = {AxisChoice::Kind::Integer, (start + 1).expr()};
     array.bounds.erase(array.bounds.begin() + axis);
   } else {
-    choices[axis] = (step > 0 ? range(start, extent, step) : range(extent - 1, start - 1, step)).choice;
+    choices[axis] =
+        (step > 0 ? range(start, extent, step) : range(extent - 1, start - 1, step)).choice;
   }
   array.expr = detail::slice(origin, array.expr, choices);
   return array;
