@@ -3,11 +3,13 @@
 
 #include <weft/acc.hpp>
 #include <weft/array.hpp>
+#include <weft/array_control.hpp>
 #include <weft/backend.hpp>
 #include <weft/complex.hpp>
 #include <weft/control.hpp>
 #include <weft/error.hpp>
 #include <weft/exp.hpp>
+#include <weft/filter.hpp>
 #include <weft/fixed_array.hpp>
 #include <weft/fold.hpp>
 #include <weft/half.hpp>
@@ -20,8 +22,11 @@
 #include <weft/random.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/run.hpp>
+#include <weft/scan.hpp>
 #include <weft/search.hpp>
+#include <weft/segmented.hpp>
 #include <weft/shape.hpp>
+#include <weft/sort.hpp>
 #include <weft/stencil.hpp>
 #include <weft/struct.hpp>
 #include <weft/views.hpp>
