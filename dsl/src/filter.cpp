@@ -2,6 +2,8 @@
 #include <utility>
 #include <vector>
 
+#include <weft/detail/half.hpp>
+
 #include "dsl/src/sweep.hpp"
 
 namespace weft::detail {
@@ -28,9 +30,12 @@ ArrayExprs survivors(Origin origin, const Space& space, const Expr& keep,
   return vectors;
 }
 
-Expr differ(const Exprs& a, const Exprs& b) {
-  Expr any = a.front() != b.front();
-  for (std::size_t leaf = 1; leaf != a.size(); ++leaf) any = any | (a[leaf] != b[leaf]);
+Expr differ(const Exprs& a, const Exprs& b, const std::vector<bool>& halves) {
+  const auto differ_at = [&](std::size_t leaf) {
+    return halves[leaf] ? half::compute(Op::Ne, a[leaf], b[leaf]) : a[leaf] != b[leaf];
+  };
+  Expr any = differ_at(0);
+  for (std::size_t leaf = 1; leaf != a.size(); ++leaf) any = any | differ_at(leaf);
   return any;
 }
 
@@ -67,12 +72,12 @@ ArrayExpr expand(Origin origin, const ArrayExpr& counts,
   return generate(origin, space, get(read(origin, vector, owner), k));
 }
 
-ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector) {
+ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector, const std::vector<bool>& halves) {
   const Space space = space_over(extents_of(vector));
   const Expr& position = space.index.front();
   const Exprs value = element_in(space, vector);
-  const Expr starts_run =
-      pick(apply(Op::Likely, position > 0), differ(read(origin, vector, {position - 1}), value), 1);
+  const Expr starts_run = pick(apply(Op::Likely, position > 0),
+                               differ(read(origin, vector, {position - 1}), value, halves), 1);
   const ArrayExprs runs = survivors(origin, space, starts_run, {value, {position}});
 
   const ArrayExpr& starts = runs[1];

@@ -99,6 +99,14 @@ Expr fpclassify(const Expr& bits) {
               derived::fpclassify(widen(bits)));
 }
 
+ArrayExpr ordinals(const ArrayExpr& array) {
+  return change_leaves({"sort"}, array, {true}, [](const Expr& bits) {
+    const Expr magnitude = convert(Type::I16, magnitude_of(bits));
+    return pick(magnitude > infinity, like(magnitude, quiet_nan),
+                pick(bits < sign_bit, magnitude, -magnitude));
+  });
+}
+
 ArrayExpr sum(Origin origin, const ArrayExpr& array, int axis, const std::vector<bool>& flags) {
   const ArrayExpr wide = change_leaves(origin, array, flags, widen);
   const Types types(wide->signature.leaves.begin(), wide->signature.leaves.end());

@@ -115,6 +115,14 @@ TEST_CASE("reductions treat Half as a number") {
   check(scatter(std::plus{}, Vector<int>{0, 1, 0, 1}, fill(shape(2), Half(1)), xs), {3.5, -3});
 }
 
+TEST_CASE("sort and run_lengths compare Half by value") {
+  const Vector<Half> xs{not_a_number<Half>, 0.0, -0.0, -1, 2, -3};
+  check(sort(xs), {-3, -1, 0.0, -0.0, 2, not_a_number<Half>});
+  check(argsort(xs), {5, 3, 1, 2, 4, 0});
+  check(std::get<1>(sort_by_key(xs, iota(shape(6)))), {5, 3, 1, 2, 4, 0});
+  check(std::get<1>(run_lengths(xs)), {1, 2, 1, 1, 1});
+}
+
 TEST_CASE("sum and product of Half round once") {
   const int64_t size = capped(5'000);
   check(sum(concat(Vector<Half>{4096}, fill(shape(size), Half(1)))), Half(4096 + size));

@@ -29,6 +29,9 @@ Expr compute(F derived_function, const X&... bits) {
 WEFT_API Expr isnormal(const Expr& bits);
 WEFT_API Expr fpclassify(const Expr& bits);
 
+/// `I16`s that order as an array of `Half`s does, with NaN last and the two zeros equal.
+WEFT_API ArrayExpr ordinals(const ArrayExpr& array);
+
 // These take a flag for each leaf, which says whether it holds a `Half`.
 
 /// Adds each leaf along `axis`: a `Half` as a `float`, which is rounded at the end.
