@@ -6,7 +6,7 @@
 
 struct Probe {
   std::array<weft::Half, 2> position;
-  std::optional<std::complex<float>> signal;
+  std::optional<std::complex<double>> signal;
   int gain = 1;
 };
 WEFT_STRUCT(Probe, position, signal, gain);
@@ -73,7 +73,7 @@ TEST_CASE("a position in a std::array may be computed, and is checked") {
 }
 
 TEST_CASE("element types nest freely") {
-  const Vector<Probe> probes{{{1, 2}, std::complex<float>(3, 4), 2}, {{0.5, 8}, std::nullopt, 5}};
+  const Vector<Probe> probes{{{1, 2}, std::complex<double>(3, 4), 2}, {{0.5, 8}, std::nullopt, 5}};
   const auto read_out = [](Exp<Probe> p) {
     return std::tuple{p.position[1] * p.gain,
                       std::array{p.signal, some(conj(p.signal.value_or(1)))}};

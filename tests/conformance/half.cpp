@@ -110,7 +110,7 @@ TEST_CASE("reductions treat Half as a number") {
   const Vector<Half> xs{2, -3, 0.5, -1};
   check(minimum(xs), Half(-3));
   check(maximum(xs), Half(2));
-  check(argmin(xs), Half(1));
+  check(argmin(xs), 1);
   check(fold(std::plus{}, 10, xs), Half(8.5));
   check(scatter(std::plus{}, Vector<int>{0, 1, 0, 1}, fill(shape(2), Half(1)), xs), {3.5, -3});
 }
