@@ -1,0 +1,86 @@
+// What the compiler finds out about kernels, and the code that comes of it.
+#include <doctest/doctest.h>
+
+#include <weft/weft.hpp>
+
+#include "backend-ptx/device.hpp"
+#include "compiler/compile.hpp"
+#include "jit/engine.hpp"
+#include "tests/internal/stand_in.hpp"
+
+namespace weft::test {
+namespace {
+
+template <class A>
+std::shared_ptr<const compiler::Kernel> last_kernel(const Acc<A>& array) {
+  const ir::Program program({}, {array.expr()});
+  const compiler::Plan plan = compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()));
+  std::shared_ptr<const compiler::Kernel> last;
+  for (const compiler::Step& step : plan.steps)
+    if (const auto* launch = std::get_if<compiler::Launch>(&step)) last = launch->kernel;
+  return last;
+}
+
+template <class T, class F>
+std::optional<ir::Op> recognised(F f) {
+  const auto monoids = last_kernel(fold1(f, Vector<T>{T{}}))->algebra.monoids;
+  return monoids ? std::optional(monoids->back().op) : std::nullopt;
+}
+
+template <class A>
+bool has_in_code(const Backend& on, const Acc<A>& array, std::string_view text) {
+  return explain(on, array).source().find(text) != std::string::npos;
+}
+
+template <class A>
+bool has_check(const Acc<A>& array) {
+  return has_in_code(backend("cpu"), array, "cmpxchg");
+}
+
+TEST_CASE("operators are recognised from their bodies") {
+  CHECK(recognised<float>([](auto a, auto b) { return b + a; }) == ir::Op::Add);
+  CHECK(recognised<int>([](auto a, auto b) { return cond(a > b, a, b); }) == ir::Op::Max);
+  CHECK(recognised<bool>([](auto a, auto b) { return a && b; }) == ir::Op::And);
+  CHECK(recognised<std::tuple<int, float>>([](auto a, auto b) {
+          return std::tuple{get<0>(a) ^ get<0>(b), min(get<1>(a), get<1>(b))};
+        }) == ir::Op::Min);
+  CHECK(!recognised<float>([](auto a, auto b) { return cond(a > b, a, b); }));
+  CHECK(!recognised<int>([](auto a, auto b) { return a + b + 1; }));
+}
+
+TEST_CASE("a check is dropped exactly when the sizes prove it") {
+  const auto bytes = use(Vector<std::uint8_t>{1, 2});
+  CHECK(!has_check(scatter(std::plus{}, bytes, fill(shape(256), 0), 1)));
+  CHECK(has_check(scatter(std::plus{}, bytes, fill(shape(255), 0), 1)));
+  const auto shifted = [&](int size) { return generate(shape(size), [&](Index i) { return bytes(i + 1); }); };
+  CHECK(!has_check(shifted(1)));
+  CHECK(has_check(shifted(2)));
+}
+
+TEST_CASE("element-wise work on matrices is vector code that never divides") {
+  const Matrix<float> m({40, 50}, std::vector<float>(2000));
+  const Matrix<float> other({40, 50}, std::vector<float>(2000));
+  CHECK(has_in_code(backend("cpu"), use(m) * use(other), "fmul <"));
+  CHECK(!has_in_code(backend("cpu"), use(m) * use(other), "div "));
+  CHECK(!has_in_code(backend("cpu"), use(m) * use(other), "gather"));
+}
+
+TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!make_ptx_writer())) {
+  const Backend gpu(jit::make_engine(ptx::make_device(make_ptx_writer())));
+  const auto xs = use(Vector<float>(std::vector<float>(100'000)));
+  CHECK(has_in_code(gpu, xs + 1, "ld.global.nc.v4.f32"));
+  CHECK(has_in_code(gpu, xs + 1, "st.global.v4.f32"));
+  CHECK(has_in_code(gpu, sum(xs), "shfl.sync"));
+  CHECK(has_in_code(gpu, scatter(std::plus{}, cast<int>(xs), fill(shape(256), 0), 1), "atom.shared.add"));
+}
+
+TEST_CASE("only fast_math contracts on the GPU" * doctest::skip(!make_ptx_writer())) {
+  const auto xs = use(Vector<float>{1, 2});
+  for (const bool is_fast : {false, true}) {
+    const Backend gpu(jit::make_engine(ptx::make_device(make_ptx_writer(is_fast))));
+    CHECK(has_in_code(gpu, xs * xs + xs, "fma.") == is_fast);
+  }
+}
+
+} // namespace
+} // namespace weft::test

@@ -1,0 +1,62 @@
+// The memory pool, and what is said when part of the GPU's software is missing.
+#include <cstdlib>
+
+#include <doctest/doctest.h>
+
+#include <weft/error.hpp>
+
+#include "backend-ptx/libdevice.hpp"
+#include "jit/pool.hpp"
+
+namespace weft::test {
+namespace {
+
+/// A pool over `capacity` bytes. `taken` is how many of them it holds.
+std::shared_ptr<jit::Pool> small_pool(std::size_t capacity, std::size_t most_idle, std::size_t& taken) {
+  const auto source = [capacity, &taken](std::size_t bytes) -> ir::Block {
+    if (taken + bytes > capacity) throw OutOfMemoryError("full");
+    taken += bytes;
+    return {std::malloc(bytes), [&taken, bytes](void* address) {
+              taken -= bytes;
+              std::free(address);
+            }};
+  };
+  return std::make_shared<jit::Pool>(source, most_idle);
+}
+
+TEST_CASE("a pool reuses a freed block, and does not count it as in use") {
+  std::size_t taken = 0;
+  const auto pool = small_pool(1 << 20, 1 << 20, taken);
+  const void* first = pool->allocate(1000).get();
+  CHECK(pool->bytes_in_use() == 0);
+  const ir::Block second = pool->allocate(990);
+  CHECK(second.get() == first);
+  CHECK(pool->bytes_in_use() == 990);
+}
+
+TEST_CASE("a pool frees what is idle before it gives up") {
+  std::size_t taken = 0;
+  const auto pool = small_pool(4096, 4096, taken);
+  pool->allocate(2048);
+  const ir::Block whole = pool->allocate(4096);
+  CHECK(taken == 4096);
+  CHECK_THROWS_AS(pool->allocate(1), OutOfMemoryError);
+}
+
+TEST_CASE("a pool keeps no more idle memory than it may") {
+  std::size_t taken = 0;
+  const auto pool = small_pool(1 << 20, 4096, taken);
+  for (const std::size_t bytes : {1024, 2048, 3072, 8192}) pool->allocate(bytes);
+  CHECK(taken <= 4096);
+}
+
+TEST_CASE("a missing libdevice is named, with how to get it") {
+  const char* chosen = std::getenv("WEFT_LIBDEVICE");
+  const std::string before = chosen != nullptr ? chosen : "";
+  setenv("WEFT_LIBDEVICE", "/no/such/libdevice.bc", 1);
+  CHECK_THROWS_WITH_AS(ptx::read_libdevice(), doctest::Contains("/no/such/libdevice.bc; install the CUDA toolkit"), BackendError);
+  setenv("WEFT_LIBDEVICE", before.c_str(), 1);
+}
+
+} // namespace
+} // namespace weft::test

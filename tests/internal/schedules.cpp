@@ -1,0 +1,77 @@
+// The back ends' choices of strategy.
+#include <doctest/doctest.h>
+
+#include "backend-llvm-cpu/schedule.hpp"
+#include "backend-ptx/schedule.hpp"
+
+namespace weft::test {
+namespace {
+
+using compiler::Skeleton;
+
+constexpr std::int64_t large = 1 << 26;
+constexpr cpu::Machine eight_cores{32, 8};
+constexpr ptx::Geometry large_gpu{.multiprocessors = 132};
+
+jit::Profile on_floats(Skeleton skeleton) {
+  return {.skeleton = skeleton, .has_monoids = true, .nodes = 10, .cost = 4, .widest_data = 4,
+          .widest_load = 4, .leaf_count = 1, .leaf_bytes = 4, .stored_bytes = 4};
+}
+
+TEST_CASE("the CPU streams only outputs that no cache holds") {
+  const jit::Profile map = on_floats(Skeleton::Map);
+  CHECK(cpu::choose_strategy(map, {1000}, eight_cores) == cpu::Strategy::Plain);
+  CHECK(cpu::choose_strategy(map, {large}, eight_cores) == cpu::Strategy::Streaming);
+}
+
+TEST_CASE("the CPU wakes no thread for little work, and gives whole strips to those it wakes") {
+  CHECK(cpu::divide(1000, 4, 16, eight_cores).workers == 1);
+  const cpu::Division division = cpu::divide(large + 5, 4, 16, eight_cores);
+  CHECK(division.workers == 8);
+  CHECK(division.grain % 16 == 0);
+}
+
+TEST_CASE("lanes run along long rows, and across short ones and outer axes") {
+  jit::Profile fold = on_floats(Skeleton::Fold);
+  CHECK(cpu::choose_strategy(fold, {1000, 1000}, eight_cores) == cpu::Strategy::FoldAlongRows);
+  CHECK(cpu::choose_strategy(fold, {1000, 2}, eight_cores) == cpu::Strategy::FoldAcrossRows);
+  CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAlongRows);
+  CHECK(ptx::choose_strategy(fold, {1000, 2}, large_gpu) == ptx::Strategy::FoldAcrossRows);
+  fold.folds_innermost = false;
+  CHECK(cpu::choose_strategy(fold, {1000, 1000}, eight_cores) == cpu::Strategy::FoldAcrossRows);
+  CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAcrossRows);
+}
+
+TEST_CASE("bins are private when they are few beside the elements") {
+  jit::Profile permute = on_floats(Skeleton::Permute);
+  CHECK(cpu::choose_strategy(permute, {20, 10}, eight_cores) == cpu::Strategy::PermuteAlone);
+  CHECK(cpu::choose_strategy(permute, {large, 256}, eight_cores) == cpu::Strategy::PermutePrivate);
+  CHECK(cpu::choose_strategy(permute, {large, large}, eight_cores) == cpu::Strategy::PermuteShared);
+  CHECK(ptx::choose_strategy(permute, {large, 256}, large_gpu) == ptx::Strategy::PermuteShared);
+  CHECK(ptx::choose_strategy(permute, {large, 1 << 20}, large_gpu) == ptx::Strategy::PermuteGlobal);
+  permute.update = jit::UpdateKind::Overwrite;
+  CHECK(cpu::choose_strategy(permute, {large, 256}, eight_cores) == cpu::Strategy::PermuteShared);
+  CHECK(ptx::choose_strategy(permute, {large, 256}, large_gpu) == ptx::Strategy::PermuteGlobal);
+}
+
+TEST_CASE("shared bins fit a block's shared memory") {
+  const jit::Profile permute = on_floats(Skeleton::Permute);
+  for (std::int64_t bins = 1; ptx::choose_strategy(permute, {large, bins}, large_gpu) == ptx::Strategy::PermuteShared; bins += 1 + bins / 8) {
+    const auto shape = ptx::shape_shared_bins(permute, {large, bins}, 8, large_gpu);
+    CHECK(shape.slots >= bins << shape.copy_bits);
+    CHECK(shape.slots * ptx::shared_bin_bytes(permute) <= large_gpu.shared_bytes);
+  }
+}
+
+TEST_CASE("each level of a GPU fold covers its rows, and shortens them") {
+  for (const auto strategy : {ptx::Strategy::FoldAlongRows, ptx::Strategy::FoldAcrossRows}) {
+    for (std::int64_t length = 2; length < large * large; length = 3 * length + 1) {
+      const auto level = ptx::shape_fold({3, length}, strategy, 8, large_gpu);
+      CHECK(level.chunks * (level.span << level.group) >= length);
+      CHECK(level.chunks < length);
+    }
+  }
+}
+
+} // namespace
+} // namespace weft::test
