@@ -1,17 +1,9 @@
 // Reductions.
+#include "tests/support/ordered.hpp"
 #include "tests/support/test.hpp"
 
 namespace weft::test {
 namespace {
-
-/// Composes two maps x -> scale * x + offset on 16 bits, each packed in a word. It is associative
-/// and does not commute, and with odd scales every operand shows in the result.
-constexpr auto compose = [](const auto& first, const auto& second) {
-  const auto scale = second >> 16;
-  return ((first >> 16) * scale << 16) | (((first & 0xffff) * scale + second) & 0xffff);
-};
-constexpr uint32_t seed_map = 0x0003'0005;
-uint32_t map_at(int64_t position) { return static_cast<uint32_t>(noise(position)) | 0x1'0000; }
 
 template <int Axis, std::size_t R>
 void check_ordered_fold(const std::array<int64_t, R>& extents) {

@@ -46,6 +46,18 @@ TEST_CASE("a fold takes one kernel, with its producers and the work after it") {
   check_kernels(2, xs - the(minimum(xs)), {0, 1, 2});
 }
 
+TEST_CASE("a scan takes one kernel, with its producers") {
+  const auto xs = one_two_three();
+  check_kernels(1, scanl1(std::plus{}, xs * xs), {1, 5, 14});
+  check_kernels(1, scanl(std::plus{}, 10, xs + 1), {10, 12, 15, 19});
+  check_kernels(1, prescanr(std::plus{}, 10, xs), {15, 13, 10});
+}
+
+TEST_CASE("a filter takes one kernel, with its producers") {
+  const auto is_odd = [](const Exp<int>& x) { return x % 2 == 1; };
+  check_kernels(1, filter(is_odd, one_two_three() * 3), {3, 9});
+}
+
 TEST_CASE("a permute takes one kernel for its defaults and one for its elements") {
   const auto xs = use(Vector<int>{0, 2, 2});
   const auto target = [&](Index i) { return xs(i); };

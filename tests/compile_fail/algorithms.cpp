@@ -1,0 +1,28 @@
+// Mistakes in scans, filters, sorting and array-level control.
+#include <weft/weft.hpp>
+
+using namespace weft;
+
+void misuse_algorithms(Acc<Vector<int>> v, Acc<Vector<float>> floats, Acc<Matrix<int>> m) {
+#ifdef SCAN_OF_SCALAR // a rank-0 array has none
+  scanl1(std::plus{}, unit(1));
+#endif
+#ifdef FLOAT_LENGTHS // a Vector of integers
+  fold_seg(std::plus{}, 0, v, floats);
+#endif
+#ifdef FILTER_BY_NUMBER // must be an Exp<bool>
+  filter([](Exp<int> x) { return x; }, v);
+#endif
+#ifdef SORT_OF_MATRIX // sorting takes a Vector
+  sort(m);
+#endif
+#ifdef SORT_OF_TUPLES // with sort_by_key
+  sort(zip(v, v));
+#endif
+#ifdef ACOND_ON_VECTOR // decide once for whole arrays
+  acond(v > 0, v, v);
+#endif
+#ifdef AWHILE_CHANGES_TYPE // same element type and rank
+  awhile([](auto) { return true; }, [&](auto) { return floats; }, v);
+#endif
+}

@@ -1,0 +1,178 @@
+// Folds and scans of segments.
+#include "tests/support/ordered.hpp"
+#include "tests/support/test.hpp"
+
+namespace weft::test {
+namespace {
+
+using Lengths = std::vector<int>;
+
+/// No segments, empty ones, tiny ones, one giant, and all of those together.
+std::vector<Lengths> ways_to_cut() {
+  const auto giant = static_cast<int>(capped(20'001));
+  Lengths ragged;
+  for (int64_t k = 0; k != capped(3000) / 10; ++k)
+    ragged.push_back(static_cast<int>(noise(k) % 3 == 0 ? 0 : noise(k) % 23));
+  return {{},    {0, 0, 0}, {1}, Lengths(257, 1), Lengths(9, 64), {0, 0, 2, giant, 0, 1, 31, 0},
+          ragged};
+}
+
+int64_t total_of(const Lengths& lengths) { return std::reduce(lengths.begin(), lengths.end()); }
+
+/// `f` of each segment of a row, end to end.
+RowFunction on_segments(const Lengths& lengths, const RowFunction& f) {
+  return [=](const Maps& row) {
+    Maps results;
+    auto start = row.begin();
+    for (const int length : lengths) {
+      for (const uint32_t result : f({start, start + length})) results.push_back(result);
+      start += length;
+    }
+    return results;
+  };
+}
+
+template <int Axis, std::size_t R>
+void check_every_operation(const std::array<int64_t, R>& extents, const Lengths& cuts) {
+  const auto maps = tabulate<uint32_t>(extents, map_at);
+  const Vector<int> lengths(cuts);
+  const auto expected = [&](const RowFunction& f) {
+    return on_host::along(Axis, maps, on_segments(cuts, f));
+  };
+  INFO(cuts.size(), " segments along axis ", Axis, " of length ", extents[Axis]);
+  check(fold_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::total_from_left));
+  check(fold_seg_offsets<Axis>(compose, seed_map, maps, scanl(std::plus{}, 0, lengths)),
+        expected(on_host::total_from_left));
+  check(scanl_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::scanl));
+  check(scanr_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::scanr));
+  check(scanl1_seg<Axis>(compose, maps, lengths), expected(on_host::scanl1));
+  check(scanr1_seg<Axis>(compose, maps, lengths), expected(on_host::scanr1));
+  check(postscanl_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::postscanl));
+  check(postscanr_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::postscanr));
+  check(prescanl_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::prescanl));
+  check(prescanr_seg<Axis>(compose, seed_map, maps, lengths), expected(on_host::prescanr));
+  check(std::get<1>(scanr_split_seg<Axis>(compose, seed_map, maps, lengths)),
+        expected(on_host::total_from_right));
+}
+
+TEST_CASE("segmented folds and scans give their values") {
+  const Vector<int> v{3, 1, 4, 2};
+  const Vector<int> lengths{2, 0, 1};
+  check(fold_seg(std::plus{}, 10, v, lengths), {14, 10, 14});
+  check(fold1_seg(std::plus{}, v, Vector<int>{1, 3}), {3, 7});
+  check(scanl_seg(std::plus{}, 10, v, lengths), {10, 13, 14, 10, 10, 14});
+  check(scanr_seg(std::plus{}, 10, v, lengths), {14, 11, 10, 10, 14, 10});
+  const auto [before, totals] = scanl_split_seg(std::plus{}, 10, v, lengths);
+  check(before, {10, 13, 10});
+  check(totals, {14, 10, 14});
+}
+
+TEST_CASE("a segmented scan takes no segments, and only empty ones") {
+  check(scanl_seg(std::plus{}, 5, Vector<int>{}, Vector<int>{0, 0, 0}), {5, 5, 5});
+  check(scanl_seg(std::plus{}, 5, Vector<int>{}, Vector<int>{}), Vector<int>{});
+}
+
+TEST_CASE("every segmented operation keeps its operands in order, however a vector is cut") {
+  for (const Lengths& cuts : ways_to_cut()) {
+    check_every_operation<0>(std::array{total_of(cuts)}, cuts);
+    if (total_of(cuts) < 1000) check_every_operation<0>(std::array{total_of(cuts) + 5}, cuts);
+  }
+}
+
+TEST_CASE("segments cut every row alike, along either axis") {
+  const Lengths cuts{0, 3, 1, 0, 40, 17, 0};
+  for (const int64_t rows : {0, 1, 13}) {
+    check_every_operation<1>(std::array{rows, total_of(cuts) + 2}, cuts);
+    check_every_operation<0>(std::array{total_of(cuts) + 2, rows}, cuts);
+  }
+}
+
+TEST_CASE("a segment may end at any boundary of a vector or a block") {
+  Lengths cuts;
+  for (const int64_t end : boundary_sizes(70'000)) cuts.push_back(int(end - total_of(cuts)));
+  const auto maps = tabulate<uint32_t>(total_of(cuts), map_at);
+  check(fold_seg(compose, seed_map, maps, Vector<int>(cuts)),
+        on_host::along(0, maps, on_segments(cuts, on_host::total_from_left)));
+}
+
+TEST_CASE("offsets need not start at 0 or reach the end") {
+  const Vector<int> offsets{1, 3, 3};
+  check(fold_seg_offsets(std::plus{}, 10, Vector<int>{3, 1, 4, 2}, offsets), {15, 10});
+  check(fold_seg_offsets(std::plus{}, 10, Matrix<int>{{3, 1, 4, 2}, {5, 6, 7, 8}}, offsets),
+        {{15, 10}, {23, 10}});
+  check(fold_seg_offsets(std::plus{}, 10, Vector<int>{3, 1}, Vector<int>{2}), Vector<int>{});
+}
+
+TEST_CASE("a sparse matrix times a vector is a fold between offsets") {
+  const auto values = use(Vector<float>{1, 2, 3, 4});
+  const auto products = values * gather(Vector<int>{0, 2, 1, 2}, Vector<float>{10, 20, 30});
+  check(fold_seg_offsets(std::plus{}, 0, products, Vector<int>{0, 2, 2, 4}), {70, 0, 180});
+}
+
+TEST_CASE("lengths of a narrow type are added up in 64 bits") {
+  check(fold_seg(std::plus{}, 0, fill(shape(600), 1), Vector<uint8_t>{200, 200, 200}),
+        {200, 200, 200});
+}
+
+TEST_CASE("segments take tuples, and lengths that the program computes") {
+  const auto keys = use(Vector<int>{7, 7, 2, 7, 7, 7});
+  const auto widen = [](const auto& a, const auto& b) { return std::tuple{get<0>(a), get<1>(b)}; };
+  const auto positions = iota<int>(shape(keys));
+  check(fold1_seg(widen, zip(positions, positions), std::get<1>(run_lengths(keys))),
+        {{0, 1}, {2, 2}, {3, 5}});
+}
+
+TEST_CASE("a segmented function never sees elements of two segments, or those after the last") {
+  const auto one = use(Vector<int>{0});
+  const auto of_equals = [&](const Exp<int>& x, const Exp<int>& y) { return x + one(x - y); };
+  const Vector<int> v{1, 1, 1, 2, 3, 3, 8, 9};
+  check(fold1_seg(of_equals, v, Vector<int>{3, 1, 2}), {1, 2, 3});
+  check(scanr1_seg(of_equals, v, Vector<int>{3, 1, 2}), {1, 1, 1, 2, 3, 3});
+}
+
+TEST_CASE("negative and excess lengths are errors") {
+  const Vector<int> v{3, 1, 4, 2};
+  const auto fold_by = [&](const Vector<int64_t>& lengths) {
+    return fold_seg(std::plus{}, 0, v, lengths);
+  };
+  check_fails<ShapeError>(fold_by({2, -1, 3}), {"fold_seg", "segment 1", "-1", "segmented.cpp"});
+  check_fails<ShapeError>(fold_by({2, 3}), {"add up to 5", "4 elements"});
+  check_fails<ShapeError>(fold_by({highest<int64_t>, highest<int64_t>, 4}), {"overflows"});
+  check_fails<ShapeError>(scanl_seg(std::plus{}, 0, v, Vector<int>{-2}), {"scanl_seg", "-2"});
+  check_fails<ShapeError>(scanr1_seg(std::plus{}, v, Vector<int>{5}), {"scanr1_seg", "5"});
+  check_fails<ShapeError>(fold1_seg(std::plus{}, v, Vector<int>{2, 0, 2}), {"segment 1 is empty"});
+}
+
+TEST_CASE("offsets that decrease or leave the row are errors") {
+  const auto fold_by = [](const Vector<int>& offsets) {
+    return fold_seg_offsets(std::plus{}, 0, Vector<int>{3, 1, 4, 2}, offsets);
+  };
+  check_fails<ShapeError>(fold_by({0, 3, 2, 4}), {"fold_seg_offsets", "offset 2 is 2", "3"});
+  check_fails<ShapeError>(fold_by({-1, 2}), {"offset 0 is -1"});
+  check_fails<ShapeError>(fold_by({0, 5}), {"offset 1 is 5", "4 elements"});
+  check_fails<ShapeError>(fold_by({}), {"no offsets"});
+}
+
+TEST_CASE("a segmented float sum's error grows like a pairwise sum's") {
+  const int64_t size = capped(1 << 19);
+  const auto exact = static_cast<float>(static_cast<double>(size) * 0.1F);
+  check(fold_seg(std::plus{}, 0, fill(shape(size + 3), 0.1F), Vector<int64_t>{1, size, 2}),
+        {0.1F, exact, 0.2F}, Tolerance{64});
+}
+
+TEST_CASE("a segmented float sum has the same bits on every run, whatever the thread count") {
+  const auto ragged = [](int64_t k) { return std::ldexp(int16_t(noise(k)), int(noise(-k) % 20)); };
+  on_each_backend([&](const Backend& tested) {
+    const int64_t size = capped(is_compiled(tested) ? 1'000'003 : 3000);
+    const auto sums = fold_seg_offsets(std::plus{}, 0, tabulate<float>(size, ragged),
+                                       Vector<int64_t>{0, 7, size / 3, size / 3 + 100, size});
+    const auto expected = run(tested, sums);
+    CHECK(run(tested, sums) == expected);
+    if (tested.name() != "cpu") return;
+    for (const int threads : {1, 2, 3})
+      CHECK(run(backend("cpu", {.threads = threads}), sums) == expected);
+  });
+}
+
+} // namespace
+} // namespace weft::test
