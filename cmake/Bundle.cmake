@@ -3,7 +3,7 @@ set(in_bundle COMPONENT bundle EXCLUDE_FROM_ALL)
 
 # Not the tests of the internals: they hold a second copy of LLVM.
 get_directory_property(samples DIRECTORY samples DEFINITION sample_targets)
-set(programs weft-tests ${samples})
+set(programs weft-tests weft-accuracy ${samples})
 add_custom_target(bundle-contents)
 add_dependencies(bundle-contents ${programs} weft-bench)
 

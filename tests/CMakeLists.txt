@@ -26,6 +26,11 @@ foreach(backend interpreter cpu ptx)
     ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 
+add_executable(weft-accuracy accuracy/main.cpp)
+target_compile_options(weft-accuracy PRIVATE -O0)
+target_link_libraries(weft-accuracy PRIVATE weft::weft weft_warnings)
+
 add_subdirectory(compile_fail)
+add_subdirectory(docs)
 add_subdirectory(internal)
 add_subdirectory(install)

@@ -49,7 +49,8 @@ Timed sparse_product(Job& job) {
                                CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
   check(cusparseCreateConstDnVec(&product->x, job.extent(3), job.input<float>(3), CUDA_R_32F));
   auto* out = job.output<float>(rows);
-  check(cudaMemset(out, 0, rows * sizeof(float))); // It may be scaled by 0, so it must not be NaN.
+  // It may be scaled by 0, so it must not be NaN.
+  peer::check(cudaMemset(out, 0, rows * sizeof(float)));
   check(cusparseCreateDnVec(&product->y, rows, out, CUDA_R_32F));
 
   std::size_t bytes = 0;
