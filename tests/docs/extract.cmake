@@ -1,14 +1,14 @@
 # Turns the ```cpp blocks of Markdown pages into C++. Text is never treated as a list here, since
 # it is full of semicolons and brackets.
 
-# Moves the first line of the variable `text` into the variable `line`.
-function(take_line text line)
-  string(FIND "${${text}}" "\n" end)
-  string(SUBSTRING "${${text}}" 0 ${end} first)
+# Moves the first line of the variable named `from` into the one named `into`.
+function(take_line from into)
+  string(FIND "${${from}}" "\n" end)
+  string(SUBSTRING "${${from}}" 0 ${end} first)
   math(EXPR end "${end} + 1")
-  string(SUBSTRING "${${text}}" ${end} -1 rest)
-  set(${line} "${first}" PARENT_SCOPE)
-  set(${text} "${rest}" PARENT_SCOPE)
+  string(SUBSTRING "${${from}}" ${end} -1 rest)
+  set(${into} "${first}" PARENT_SCOPE)
+  set(${from} "${rest}" PARENT_SCOPE)
 endfunction()
 
 function(is_whole_statement code result)
