@@ -23,7 +23,8 @@ void* vector_library() {
 
 /// The name in the x86 vector function ABI.
 std::string vector_name(const std::string& scalar, int vector_bytes, int lanes, std::size_t arity) {
-  const char* isa = vector_bytes == 64 ? "e" : vector_bytes == 32 ? "d" : "b";
+  const char* isa = "b";
+  if (vector_bytes > 16) isa = vector_bytes == 64 ? "e" : "d";
   return std::string("_ZGV") + isa + 'N' + std::to_string(lanes) + std::string(arity, 'v') + '_' +
          scalar;
 }

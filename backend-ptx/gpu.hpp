@@ -29,19 +29,26 @@ struct Geometry {
   }
 };
 
+struct LaunchBounds {
+  int block_size = 1;
+  /// Registers may be spent until only this many blocks fit a multiprocessor. With 0, ptxas
+  /// prefers more blocks, even if each thread must then wait for its loads in turn.
+  int least_resident_blocks = 0;
+};
+
 /// What a kernel's code can ask of the hardware. Numbers are `Type::I32`.
 class Intrinsics {
 public:
   virtual ~Intrinsics() = default;
 
-  /// Makes the builder's function an entry point, for blocks of `block_size` threads.
-  virtual void declare_kernel(jit::Builder& builder, int block_size) const = 0;
+  /// Makes the builder's function an entry point.
+  virtual void declare_kernel(jit::Builder& builder, LaunchBounds bounds) const = 0;
   virtual jit::Reg thread(jit::Builder& builder) const = 0;
   virtual jit::Reg block(jit::Builder& builder) const = 0;
   /// Every thread of the block must arrive.
   virtual void barrier(jit::Builder& builder) const = 0;
   /// The 32-bit `value` of the warp's thread `source`, modulo its size. The whole warp must call.
-  virtual jit::Reg shuffle(jit::Reg value, jit::Reg source) const = 0;
+  [[nodiscard]] virtual jit::Reg shuffle(jit::Reg value, jit::Reg source) const = 0;
   /// A bit for each thread of the warp, set where `condition` holds. The whole warp must call.
   [[nodiscard]] virtual jit::Reg ballot(jit::Reg condition) const = 0;
   /// A barrier for the warp alone.

@@ -22,12 +22,13 @@ using Effects = Builder::Effects;
 constexpr const char* triple = "nvptx64-nvidia-cuda";
 constexpr unsigned global_space = 1;
 constexpr unsigned shared_space = 3;
+
 /// PTX 8.1 raised the room for a kernel's parameters from 4 KiB.
 constexpr std::size_t most_words = 32764 / sizeof(Bits);
 
 class PtxIntrinsics final : public Intrinsics {
 public:
-  void declare_kernel(Builder& builder, int block_size) const override {
+  void declare_kernel(Builder& builder, LaunchBounds bounds) const override {
     llvm::Function& function = builder.function();
     if (function.arg_size() > most_words) {
       throw UnsupportedError("ptx: one operation uses " + std::to_string(function.arg_size()) +
@@ -35,7 +36,10 @@ public:
                              std::to_string(most_words) + "; split it with compute");
     }
     llvm::LLVMContext& context = function.getContext();
-    for (const auto& [key, value] : {std::pair{"kernel", 1}, std::pair{"maxntidx", block_size}}) {
+    for (const auto& [key, value] :
+         {std::pair{"kernel", 1}, std::pair{"maxntidx", bounds.block_size},
+          std::pair{"minctasm", bounds.least_resident_blocks}}) {
+      if (value == 0) continue;
       llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
       function.getParent()
           ->getOrInsertNamedMetadata("nvvm.annotations")
@@ -140,11 +144,14 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architectur
       target->createTargetMachine(triple, architecture, "+ptx81", options, std::nullopt));
 }
 
-/// The approximate instructions take several more around them unless they may flush.
-void flush_subnormals(llvm::Module& module) {
+/// The approximate instructions take several more around them unless they may flush subnormals.
+/// Inlining a function that is not marked unsafe would take the mark from its caller.
+void allow_approximations(llvm::Module& module) {
   module.addModuleFlag(llvm::Module::Override, "nvvm-reflect-ftz", 1);
-  for (llvm::Function& function : module)
+  for (llvm::Function& function : module) {
     function.addFnAttr("denormal-fp-math-f32", "preserve-sign");
+    function.addFnAttr("unsafe-fp-math", "true");
+  }
 }
 
 /// Links the functions that the module calls, and no others, to be inlined.
@@ -190,7 +197,7 @@ PtxCompiler::Output PtxCompiler::compile(const ModuleWriter& write) const {
   Module module(*machine);
   std::vector<std::string> entries = write(module);
   link_libdevice(module.llvm(), libdevice_);
-  if (dialect_.is_fast_math) flush_subnormals(module.llvm());
+  if (dialect_.is_fast_math) allow_approximations(module.llvm());
   module.optimise();
   return {module.assembly(), std::move(entries)};
 }

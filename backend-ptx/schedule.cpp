@@ -52,9 +52,9 @@ int choose_lanes(const jit::Profile& profile, Strategy strategy) {
   if (profile.has_loop || profile.nodes > largest_unrolled_kernel) return 1;
   if (strategy == Strategy::Distribute) return 1;
   if (strategy == Strategy::Scan) {
-    // Large tiles, so that there are few to look back over, as far as the registers allow.
+    // Large tiles, so that there are few to look back over, as far as shared memory allows.
     const auto fitting = static_cast<unsigned>(scan_bytes_per_thread / profile.leaf_bytes);
-    return static_cast<int>(std::bit_floor(std::clamp(fitting, 1U, 16U)));
+    return static_cast<int>(std::bit_floor(fitting < 4 ? 1U : std::min(fitting, 16U)));
   }
   // Neighbouring rows of the innermost axis are not neighbours in memory.
   if (strategy == Strategy::FoldAcrossRows && profile.folds_innermost) return 1;
@@ -72,6 +72,18 @@ int choose_lanes(const jit::Profile& profile, Strategy strategy) {
 int choose_block_size(Strategy strategy, const Geometry& geometry) {
   // Larger blocks leave more shared memory to each, and fewer copies to merge.
   return strategy == Strategy::PermuteShared ? 2 * geometry.block_size : geometry.block_size;
+}
+
+LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry) {
+  const int block_size = choose_block_size(strategy, geometry);
+  const int most_blocks = geometry.blocks_per_multiprocessor * geometry.block_size / block_size;
+  switch (strategy) {
+    case Strategy::Scan: return {block_size, most_blocks * 3 / 4};
+    case Strategy::Distribute:
+    case Strategy::FoldAlongRows:
+    case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};
+    default: return {block_size};
+  }
 }
 
 FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lanes,

@@ -21,6 +21,7 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Ge
 /// How many neighbouring elements a thread takes at once.
 int choose_lanes(const jit::Profile& profile, Strategy strategy);
 int choose_block_size(Strategy strategy, const Geometry& geometry);
+LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry);
 
 /// One level of a fold: it turns rows of `length` into rows of `chunks`.
 template <class Word>

@@ -17,9 +17,7 @@ Reg widened(Reg number) {
 Thread::Thread(Builder& builder, const Intrinsics& intrinsics, int warp_size, int block_size)
     : builder_(builder), intrinsics_(intrinsics), warp_size_(warp_size), block_size_(block_size),
       block_(widened(intrinsics.block(builder))), in_block_(widened(intrinsics.thread(builder))),
-      shared_used_(builder.index(0)) {
-  intrinsics.declare_kernel(builder, block_size);
-}
+      shared_used_(builder.index(0)) {}
 
 Reg Thread::warp_in_block() const {
   return in_block_ >> std::countr_zero(static_cast<unsigned>(warp_size_));

@@ -30,7 +30,7 @@ void add_demand(Demands& demands, const Block* block) {
   if (std::ranges::any_of(demands, [&](const Block* known) { return is_within(block, known); }))
     return;
   const auto is_covered = [&](const Block* known) { return is_within(known, block); };
-  demands.erase(std::remove_if(demands.begin(), demands.end(), is_covered), demands.end());
+  demands.erase(std::ranges::remove_if(demands, is_covered).begin(), demands.end());
   const bool has_other_arm = std::ranges::any_of(demands, [&](const Block* known) {
     return known->parent == block->parent && known->owner == block->owner;
   });

@@ -152,7 +152,9 @@ private:
   }
 
   void unshare_arms(Value condition) {
-    const auto arm_count = [&](Value chooser) -> std::size_t { return graph_[chooser].is(Op::Select) ? 2 : 1; };
+    const auto arm_count = [&](Value chooser) -> std::size_t {
+      return graph_[chooser].is(Op::Select) ? 2 : 1;
+    };
     Values choosers;
     Values arms;
     for (const Value value : region_) {
@@ -161,7 +163,7 @@ private:
       choosers.push_back(value);
       for (const Value arm : node.operands_from(1).first(arm_count(value))) arms.push_back(arm);
     }
-Rewriter copy = rebuilt(with_loops(arms), [&](Value, Loop& loop, Rewriter&) {
+    Rewriter copy = rebuilt(with_loops(arms), [&](Value, Loop& loop, Rewriter&) {
       // A new counter makes it a new loop.
       const Value counter = graph_.fresh(Kind::Variable, Type::I64);
       loop.next = substitute(graph_, loop.next, {loop.counter}, {counter});
@@ -170,10 +172,11 @@ Rewriter copy = rebuilt(with_loops(arms), [&](Value, Loop& loop, Rewriter&) {
     Rewriter rewrite = rebuilt({}, [](Value, Loop&, Rewriter&) {});
     for (const Value chooser : choosers) {
       Node node = graph_[chooser];
-      for (std::size_t arm = 1; arm <= arm_count(chooser); ++arm) node.operands[arm] = copy(node.operands[arm]);
+      for (std::size_t arm = 1; arm <= arm_count(chooser); ++arm)
+        node.operands[arm] = copy(node.operands[arm]);
       rewrite.replace(chooser, graph_.make(node));
     }
-roots_ = rewrite(roots_);
+    roots_ = rewrite(roots_);
   }
 
   Values rebuild() {

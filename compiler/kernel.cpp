@@ -10,7 +10,7 @@ namespace {
 
 std::vector<BufferId> without_repeats(std::vector<BufferId> buffers) {
   std::ranges::sort(buffers);
-  buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+  buffers.erase(std::ranges::unique(buffers).begin(), buffers.end());
   return buffers;
 }
 

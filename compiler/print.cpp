@@ -122,7 +122,7 @@ private:
   }
 
   void print(const Steps& steps) {
-    for (const Step& step : steps) std::visit([&](const auto& each) { print(each); }, step);
+    for (const Step& step : steps) std::visit([&](const auto& each) { this->print(each); }, step);
   }
 
   void print_under(const std::string& heading, const Steps& steps) {

@@ -42,7 +42,8 @@ Simpler simplify_cast(Graph& graph, const Node& node) {
 
   if (!inner.is(Op::Cast) || !ir::is_integer(inner.type)) return {};
   const Type source = graph.type(inner.operands[0]);
-  const bool keeps_value = !ir::is_float(source) && ir::width_of(inner.type) > ir::width_of(source) &&
+  const bool keeps_value = !ir::is_float(source) &&
+                           ir::width_of(inner.type) > ir::width_of(source) &&
                            (ir::is_signed_integer(inner.type) || !ir::is_signed_integer(source));
   if (!keeps_value) return {};
   return graph.cast(node.type, inner.operands[0], node.immediate);

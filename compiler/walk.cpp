@@ -14,8 +14,8 @@ Values cone(const Graph& graph, std::span<const Value> roots, LoopBodies bodies,
       if ((!is_wanted || is_wanted(value)) && seen.insert(value).second) found.push_back(value);
   };
   reach(roots);
-  for (std::size_t next = 0; next != found.size(); ++next) {
-    const Node& node = graph[found[next]];
+  for (std::size_t next = 0; next != found.size();) {
+    const Node& node = graph[found[next++]];
     const bool stays_outside = node.kind == Kind::Loop && bodies == LoopBodies::Skip;
     reach(stays_outside ? entry_operands(node) : node.operands_from(0));
   }

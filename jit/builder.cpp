@@ -27,8 +27,6 @@ Builder::Builder(Module& module, const Dialect& dialect, const std::string& name
     flags.setNoNaNs(false);
     flags.setNoInfs(false);
     ir.setFastMathFlags(flags);
-    // NVPTX looks only at this attribute. On x86 it would also loosen divisions that must be exact.
-    if (dialect.is_simt) function().addFnAttr("unsafe-fp-math", "true");
   }
 }
 

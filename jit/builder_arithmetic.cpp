@@ -35,7 +35,7 @@ public:
       case Op::Trunc: return call(intrinsic::trunc);
       case Op::Rint: return call(intrinsic::rint);
       case Op::Round: return round();
-      case Op::Sqrt: return call(intrinsic::sqrt);
+      case Op::Sqrt: return square_root();
       case Op::Fma: return call(intrinsic::fma);
       case Op::CopySign: return call(intrinsic::copysign);
       default: ir::internal_error("this operation does not take floats");
@@ -96,6 +96,14 @@ private:
     if (on_signs == Op::Or) return builder_.bit_cast(a_.type, x | y);
     const Reg sign = builder_.constant(bits, ir::float_bits(a_.type, -0.0));
     return builder_.bit_cast(a_.type, (x | y) ^ ((x ^ y) & sign));
+  }
+
+  /// NVPTX approximates a root only if it is promised no infinity, which its instruction handles.
+  Reg square_root() {
+    const Reg root = call(intrinsic::sqrt);
+    if (builder_.dialect().is_simt && builder_.dialect().is_fast_math)
+      llvm::cast<llvm::Instruction>(root.raw)->setHasNoInfs(true);
+    return root;
   }
 
   Reg round() {

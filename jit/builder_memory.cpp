@@ -17,6 +17,11 @@ llvm::Align alignment_of(Type element, int lanes, Access access) {
       std::min(widest_alignment, ir::bytes_of(element) * std::min(lanes, access.alignment)));
 }
 
+/// NVPTX makes one wide access of 16 bytes whatever their alignment, so others go lane by lane.
+bool is_aligned_for_gpu(Type element, int lanes, Access access) {
+  return access.alignment >= std::min(lanes, 16 / ir::bytes_of(element));
+}
+
 llvm::AtomicRMWInst::BinOp atomic_operation(Op op, Type type) {
   using Atomic = llvm::AtomicRMWInst;
   const bool is_signed = ir::is_signed_integer(type);
@@ -57,6 +62,8 @@ Pointer Builder::stack_array(Type element, std::int64_t count) {
 }
 
 Reg Builder::load(Pointer from, int lanes, Access access) {
+  if (dialect_.is_simt && !is_aligned_for_gpu(from.element, lanes, access))
+    return gather(from, iota(Type::I32, lanes), boolean(true), access);
   const Type type = in_memory(from.element);
   llvm::LoadInst* load = state_->ir.CreateAlignedLoad(state_->type_of(type, lanes), from.raw,
                                                       alignment_of(type, lanes, access));
@@ -69,6 +76,10 @@ Reg Builder::load(Pointer from, int lanes, Access access) {
 
 void Builder::store(Pointer to, Reg value, Access access) {
   ir::ensure(value.type == to.element, "a store has its buffer's type");
+  if (dialect_.is_simt && !is_aligned_for_gpu(value.type, value.lanes, access)) {
+    for (int k = 0; k != value.lanes; ++k) store(to + k, lane(value, index(k)), access);
+    return;
+  }
   const Reg stored = cast(in_memory(value.type), value);
   llvm::StoreInst* store = state_->ir.CreateAlignedStore(
       stored.raw, to.raw, alignment_of(stored.type, stored.lanes, access), access.is_shared);

@@ -144,7 +144,7 @@ private:
 
   void perform(const compiler::Steps& steps) {
     for (const compiler::Step& step : steps)
-      std::visit([&](const auto& each) { perform(each); }, step);
+      std::visit([&](const auto& each) { this->perform(each); }, step);
   }
 
   static void perform(const compiler::Stage& /*step*/) {

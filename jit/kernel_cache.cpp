@@ -1,5 +1,7 @@
 #include "jit/kernel_cache.hpp"
 
+#include <algorithm>
+
 #include "dsl/src/key.hpp"
 
 namespace weft::jit {
@@ -22,12 +24,18 @@ std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialise
 
 std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
                                            std::span<const Bits> arguments) {
-  compiler::Facts facts = analyse(*kernel_, arguments, variant.vectorisation);
   const std::scoped_lock lock(mutex_);
   for (const Entry& entry : entries_)
-    if (entry.variant == variant && entry.facts == facts) return entry.code;
+    if (entry.variant == variant && std::ranges::equal(entry.last_arguments, arguments))
+      return entry.code;
+  compiler::Facts facts = analyse(*kernel_, arguments, variant.vectorisation);
+  for (Entry& entry : entries_) {
+    if (entry.variant != variant || entry.facts != facts) continue;
+    entry.last_arguments.assign(arguments.begin(), arguments.end());
+    return entry.code;
+  }
   auto code = cache.find(specialise(*kernel_, facts, variant.vectorisation), variant);
-  entries_.push_back({variant, std::move(facts), code});
+  entries_.push_back({variant, std::move(facts), code, {arguments.begin(), arguments.end()}});
   return code;
 }
 

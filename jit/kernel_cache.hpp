@@ -48,6 +48,7 @@ private:
     Variant variant;
     compiler::Facts facts;
     std::shared_ptr<const Code> code;
+    std::vector<Bits> last_arguments; ///< The same ones again need no analysis.
   };
 
   std::shared_ptr<const compiler::Kernel> kernel_;

@@ -43,7 +43,8 @@ public:
   /// The skeleton's next words: a struct of `Reg`s, for one that the host gave to `append_words`.
   template <class Fields>
   Fields read_words() {
-    std::array<Reg, sizeof(Fields) / sizeof(Reg)> fields;
+    constexpr std::size_t field_size = sizeof(Reg);
+    std::array<Reg, sizeof(Fields) / field_size> fields;
     for (Reg& field : fields) field = builder_.word(next_word_++);
     return std::bit_cast<Fields>(fields);
   }

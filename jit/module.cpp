@@ -61,7 +61,7 @@ void Module::optimise() {
   builder.crossRegisterProxies(loops, functions, call_graphs, modules);
   llvm::ModulePassManager passes;
   // libdevice asks which GPU it is on, and the answer must be in before its branches are folded.
-  // Vector arithmetic is taken apart early: NVPTX misaligns the stack slots that it would use.
+  // Vector arithmetic is taken apart early, so that no lane is reached through the stack.
   const std::string prefix =
       machine_.getTargetTriple().isNVPTX() ? "function(nvvm-reflect,sroa,scalarizer)," : "";
   if (llvm::Error error = builder.parsePassPipeline(passes, prefix + pipeline))

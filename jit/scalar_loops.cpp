@@ -16,6 +16,9 @@ using compiler::Kind;
 using compiler::Loop;
 using compiler::Node;
 
+constexpr int unrolled_trips = 8;
+constexpr std::size_t largest_unrolled_body = 64;
+
 } // namespace
 
 /// Emits what no trip changes. An inner loop stays where it is, since it may not be needed.
@@ -99,10 +102,13 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
   const Var failed(builder_.splat(builder_.boolean(false), lanes_));
   const auto active_lanes = [&] { return loses_lanes || can_fail ? active.get() : entered; };
 
-  const auto test = [&] {
+  const auto bind_variables = [&] {
     bind(loop.counter, {first.reg + trips.get(), first.stride});
     const Regs current = state.get();
     for (std::size_t k = 0; k != current.size(); ++k) bind(loop.state[k], {current[k]});
+  };
+  const auto test = [&] {
+    bind_variables();
     Reg goes_on = evaluate(loop.test, active_lanes());
     if (is_counted) goes_on = goes_on & (evaluate(loop.counter, mask) < evaluate(loop.limit, mask));
     if (!diverges) return can_fail ? goes_on & builder_.any(active.get()) : goes_on;
@@ -122,9 +128,29 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
     results.set(diverges ? builder_.select(live, next, results.get()) : next);
     trips.set(trips.get() + 1);
   };
+  const auto has_many_trips_left = [&] {
+    const Reg counter = first.reg + trips.get();
+    const Reg limit = evaluate(loop.limit, mask);
+    return (counter < limit) & !binary(Op::InBounds, limit - counter, unrolled_trips);
+  };
+  const auto many_trips = [&] {
+    for (int k = 0; k != unrolled_trips; ++k) {
+      const Block block(*this);
+      bind_variables();
+      trip();
+    }
+  };
+  // A GPU thread runs in order, so only unrolling puts several trips' loads in flight.
+  const bool unrolls =
+      builder_.dialect().is_simt && is_counted && !diverges && !can_fail &&
+      graph_.integer(loop.test) == 1 && body.size() <= largest_unrolled_body &&
+      std::ranges::any_of(body,
+                          [&](Value v) { return !is_known(v) && graph_[v].kind == Kind::Load; }) &&
+      std::ranges::none_of(body, [&](Value v) { return graph_[v].kind == Kind::Loop; });
   builder_.if_(starts, [&] {
     const Block block(*this);
     ++loop_depth_;
+    if (unrolls) builder_.while_(has_many_trips_left, many_trips);
     builder_.while_(test, trip);
     --loop_depth_;
   });

@@ -69,5 +69,11 @@ TEST_CASE("bit_cast keeps the bits") {
   check(bit_cast<int8_t>(use(Vector<uint8_t>{255, 1})), {-1, 1});
 }
 
+TEST_CASE("a float that is cast through a wide integer truncates, and then wraps") {
+  const auto wide = cast<int64_t>(use(Vector<float>{-94, 2.5F}));
+  check(cast<uint16_t>(wide), {65442, 2});
+  check(cast<double>(wide), {-94, 2});
+}
+
 } // namespace
 } // namespace weft::test

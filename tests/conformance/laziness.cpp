@@ -149,5 +149,14 @@ TEST_CASE("only_if guards its target") {
   check(permute(std::plus{}, fill(shape(3), 0), target, Vector<int>{1, 2, 3, 4}), {2, 0, 1});
 }
 
+TEST_CASE("two selects may test a condition that comes after a loop which they guard") {
+  const auto f = [](const Exp<int>& x) {
+    const Exp<int> twice = iterate(x, [](auto n) { return n + 2; }, 0);
+    const Exp<bool> is_large = cond(x > 1, twice, 0) > 4;
+    return cond(is_large, twice, -1) + cond(is_large, twice * 10, 0);
+  };
+  check(map(f, Vector<int>{0, 2, 3}), {-1, -1, 66});
+}
+
 } // namespace
 } // namespace weft::test

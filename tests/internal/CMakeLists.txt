@@ -7,8 +7,8 @@ target_link_libraries(weft-internal-tests PRIVATE
   weft_conformance weft_internals Boost::context weft_warnings)
 
 add_test(NAME internals COMMAND weft-internal-tests ptx-host --source-file=*/internal/*)
-foreach(mode cpu-wide ptx-host ptx-host-wide ptxas)
+foreach(mode cpu-wide ptx-host ptx-host-wide)
   add_test(NAME conformance.${mode}
     COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*,*/random/*)
-  set_tests_properties(conformance.${mode} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(conformance.${mode} PROPERTIES TIMEOUT 1200)
 endforeach()

@@ -14,7 +14,8 @@ namespace {
 template <class A>
 std::shared_ptr<const compiler::Kernel> last_kernel(const Acc<A>& array) {
   const ir::Program program({}, {array.expr()});
-  const compiler::Plan plan = compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()));
+  const compiler::Plan plan =
+      compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()));
   std::shared_ptr<const compiler::Kernel> last;
   for (const compiler::Step& step : plan.steps)
     if (const auto* launch = std::get_if<compiler::Launch>(&step)) last = launch->kernel;
@@ -52,7 +53,9 @@ TEST_CASE("a check is dropped exactly when the sizes prove it") {
   const auto bytes = use(Vector<std::uint8_t>{1, 2});
   CHECK(!has_check(scatter(std::plus{}, bytes, fill(shape(256), 0), 1)));
   CHECK(has_check(scatter(std::plus{}, bytes, fill(shape(255), 0), 1)));
-  const auto shifted = [&](int size) { return generate(shape(size), [&](Index i) { return bytes(i + 1); }); };
+  const auto shifted = [&](int size) {
+    return generate(shape(size), [&](Index i) { return bytes(i + 1); });
+  };
   CHECK(!has_check(shifted(1)));
   CHECK(has_check(shifted(2)));
 }
@@ -71,7 +74,8 @@ TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!mak
   CHECK(has_in_code(gpu, xs + 1, "ld.global.nc.v4.f32"));
   CHECK(has_in_code(gpu, xs + 1, "st.global.v4.f32"));
   CHECK(has_in_code(gpu, sum(xs), "shfl.sync"));
-  CHECK(has_in_code(gpu, scatter(std::plus{}, cast<int>(xs), fill(shape(256), 0), 1), "atom.shared.add"));
+  CHECK(has_in_code(gpu, scatter(std::plus{}, cast<int>(xs), fill(shape(256), 0), 1),
+                    "atom.shared.add"));
 }
 
 TEST_CASE("only fast_math contracts on the GPU" * doctest::skip(!make_ptx_writer())) {

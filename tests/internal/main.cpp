@@ -3,9 +3,9 @@
 //   weft-internal-tests MODE [doctest's options]
 //
 //   cpu-wide       the CPU, with the 64-bit indices that otherwise only huge arrays get
-//   ptx-host       the GPU skeletons, on the host stand-in
-//   ptx-host-wide  both of those
-//   ptxas          as ptx-host, and each kernel is also written as PTX and assembled
+//   ptx-host       the GPU skeletons, on the host stand-in; if ptxas is installed, each kernel is
+//                  also written as PTX and assembled
+//   ptx-host-wide  the stand-in, with those indices
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <cstdio>
 #include <cstdlib>
@@ -23,8 +23,6 @@
 
 namespace weft::test {
 namespace {
-
-constexpr int skipped = 77;
 
 void assemble(const std::string& ptx) {
   std::FILE* ptxas = popen("ptxas -arch=sm_90 -O0 -o /dev/null -", "w");
@@ -74,18 +72,18 @@ private:
 
 std::optional<Backend> under_test;
 
-/// False if the mode needs what this machine lacks.
-bool set_up(std::string_view mode) {
-  std::unique_ptr<jit::Device> ptx_writer;
-  if (mode == "ptxas") {
-    const auto gpu = make_ptx_writer();
-    if (!gpu || std::system("ptxas --version > /dev/null 2>&1") != 0) return false;
-    ptx_writer = ptx::make_device(gpu);
-  }
+std::unique_ptr<jit::Device> ptx_writer_if_installed() {
+  const auto gpu = make_ptx_writer();
+  if (gpu && std::system("ptxas --version > /dev/null 2>&1") == 0) return ptx::make_device(gpu);
+  std::cout << "SKIPPED assembling PTX: it needs ptxas on the PATH, and libdevice\n";
+  return nullptr;
+}
+
+void set_up(std::string_view mode) {
+  auto ptx_writer = mode == "ptx-host" ? ptx_writer_if_installed() : nullptr;
   auto device = mode == "cpu-wide" ? cpu::make_device({}) : ptx::make_device(make_stand_in());
   under_test.emplace(jit::make_engine(std::make_unique<AlteredDevice>(
       std::move(device), mode.ends_with("wide"), std::move(ptx_writer))));
-  return true;
 }
 
 } // namespace
@@ -98,13 +96,10 @@ std::int64_t largest_size() { return 70'000; }
 
 int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
-  if (mode != "cpu-wide" && mode != "ptx-host" && mode != "ptx-host-wide" && mode != "ptxas") {
-    std::cerr << "the first argument must be cpu-wide, ptx-host, ptx-host-wide or ptxas\n";
+  if (mode != "cpu-wide" && mode != "ptx-host" && mode != "ptx-host-wide") {
+    std::cerr << "the first argument must be cpu-wide, ptx-host or ptx-host-wide\n";
     return EXIT_FAILURE;
   }
-  if (!weft::test::set_up(mode)) {
-    std::cout << "skipped: assembling needs ptxas on the PATH, and libdevice\n";
-    return weft::test::skipped;
-  }
+  weft::test::set_up(mode);
   return doctest::Context(argc, argv).run();
 }

@@ -12,7 +12,8 @@ namespace weft::test {
 namespace {
 
 /// A pool over `capacity` bytes. `taken` is how many of them it holds.
-std::shared_ptr<jit::Pool> small_pool(std::size_t capacity, std::size_t most_idle, std::size_t& taken) {
+std::shared_ptr<jit::Pool> small_pool(std::size_t capacity, std::size_t most_idle,
+                                      std::size_t& taken) {
   const auto source = [capacity, &taken](std::size_t bytes) -> ir::Block {
     if (taken + bytes > capacity) throw OutOfMemoryError("full");
     taken += bytes;
@@ -54,7 +55,9 @@ TEST_CASE("a missing libdevice is named, with how to get it") {
   const char* chosen = std::getenv("WEFT_LIBDEVICE");
   const std::string before = chosen != nullptr ? chosen : "";
   setenv("WEFT_LIBDEVICE", "/no/such/libdevice.bc", 1);
-  CHECK_THROWS_WITH_AS(ptx::read_libdevice(), doctest::Contains("/no/such/libdevice.bc; install the CUDA toolkit"), BackendError);
+  CHECK_THROWS_WITH_AS(ptx::read_libdevice(),
+                       doctest::Contains("/no/such/libdevice.bc; install the CUDA toolkit"),
+                       BackendError);
   setenv("WEFT_LIBDEVICE", before.c_str(), 1);
 }
 

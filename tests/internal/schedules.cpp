@@ -14,8 +14,15 @@ constexpr cpu::Machine eight_cores{32, 8};
 constexpr ptx::Geometry large_gpu{.multiprocessors = 132};
 
 jit::Profile on_floats(Skeleton skeleton) {
-  return {.skeleton = skeleton, .has_monoids = true, .nodes = 10, .cost = 4, .widest_data = 4,
-          .widest_load = 4, .leaf_count = 1, .leaf_bytes = 4, .stored_bytes = 4};
+  return {.skeleton = skeleton,
+          .has_monoids = true,
+          .nodes = 10,
+          .cost = 4,
+          .widest_data = 4,
+          .widest_load = 4,
+          .leaf_count = 1,
+          .leaf_bytes = 4,
+          .stored_bytes = 4};
 }
 
 TEST_CASE("the CPU streams only outputs that no cache holds") {
@@ -56,7 +63,9 @@ TEST_CASE("bins are private when they are few beside the elements") {
 
 TEST_CASE("shared bins fit a block's shared memory") {
   const jit::Profile permute = on_floats(Skeleton::Permute);
-  for (std::int64_t bins = 1; ptx::choose_strategy(permute, {large, bins}, large_gpu) == ptx::Strategy::PermuteShared; bins += 1 + bins / 8) {
+  for (std::int64_t bins = 1;
+       ptx::choose_strategy(permute, {large, bins}, large_gpu) == ptx::Strategy::PermuteShared;
+       bins += 1 + bins / 8) {
     const auto shape = ptx::shape_shared_bins(permute, {large, bins}, 8, large_gpu);
     CHECK(shape.slots >= bins << shape.copy_bits);
     CHECK(shape.slots * ptx::shared_bin_bytes(permute) <= large_gpu.shared_bytes);

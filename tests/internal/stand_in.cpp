@@ -21,7 +21,7 @@ using jit::Type;
 
 class FibreIntrinsics final : public ptx::Intrinsics {
 public:
-  void declare_kernel(Builder& /*builder*/, int /*block_size*/) const override {}
+  void declare_kernel(Builder& /*builder*/, ptx::LaunchBounds /*bounds*/) const override {}
   Reg thread(Builder& b) const override { return call(b, fibres::thread, Type::I32, {}); }
   Reg block(Builder& b) const override { return call(b, fibres::block, Type::I32, {}); }
   void barrier(Builder& b) const override { call(b, fibres::barrier, {}, {}); }
