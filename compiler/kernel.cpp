@@ -73,7 +73,7 @@ std::string fingerprint(const Kernel& kernel) {
   }
   if (const auto& split = kernel.row_split)
     key.add(split->width, split->row, split->column, split->is_aligned);
-  return std::move(key).bytes();
+  return key.bytes();
 }
 
 } // namespace weft::compiler

@@ -27,7 +27,9 @@ Exprs require_each(Origin origin, const Expr& holds, Exprs extents, ir::Complain
 /// Zeros count as ones, so that dropping an axis never makes a valid shape overflow.
 Expr product_fits(const Exprs& extents) {
   Expr room = index_literal(std::numeric_limits<std::int64_t>::max());
-  for (const Expr& extent : extents) room = room / greatest(extent, 1);
+  const Expr one = index_literal(1);
+  for (const Expr& extent : extents) // The divisor is never zero, so it needs no check.
+    room = ir::make_scalar(Type::I64, ir::Apply{Op::Div, {room, greatest(extent, one)}});
   return room > 0;
 }
 

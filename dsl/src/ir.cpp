@@ -47,7 +47,7 @@ void find_free_variables(Node& node) {
 }
 
 template <class H>
-H make_node(Signature signature, Form form, Origin origin) {
+H make_node(Signature signature, Form&& form, Origin origin) {
   auto* node = new Node{std::move(form), std::move(signature), origin, {}};
   H handle(node);
   find_free_variables(*node);

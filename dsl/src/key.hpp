@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <type_traits>
-#include <utility>
 
 namespace weft::ir {
 
@@ -13,7 +13,8 @@ public:
   template <class... T>
   void add(const T&... values) {
     static_assert((std::has_unique_object_representations_v<T> && ...));
-    (bytes_.append(reinterpret_cast<const char*>(&values), sizeof(T)), ...);
+    if (size_ + (sizeof(T) + ...) > bytes_.size()) bytes_.resize(2 * bytes_.size() + growth);
+    ((std::memcpy(bytes_.data() + size_, &values, sizeof(T)), size_ += sizeof(T)), ...);
   }
 
   template <class... List>
@@ -25,11 +26,13 @@ public:
     (add_list(lists), ...);
   }
 
-  [[nodiscard]] const std::string& bytes() const& { return bytes_; }
-  [[nodiscard]] std::string bytes() && { return std::move(bytes_); }
+  [[nodiscard]] std::string bytes() const { return bytes_.substr(0, size_); }
 
 private:
+  static constexpr std::size_t growth = 1000;
+
   std::string bytes_;
+  std::size_t size_ = 0;
 };
 
 } // namespace weft::ir

@@ -7,6 +7,8 @@
 namespace weft::ir {
 namespace {
 
+constexpr std::size_t typical_size = 128;
+
 void append_attributes(Key& key, const Form& form) {
   std::visit(Overloaded{
                  [&](const Constant& x) {
@@ -50,6 +52,8 @@ void check_closed(const Node& result, const std::vector<Handle>& parameters) {
 
 Program::Program(std::vector<Handle> parameters, ArrayExprs results)
     : parameters_(std::move(parameters)), results_(std::move(results)) {
+  nodes_.reserve(typical_size);
+  positions_.reserve(typical_size);
   for (const Handle& parameter : parameters_) add(*parameter);
   structure_.add(parameters_.size());
   for (const ArrayExpr& result : results_) {
@@ -65,7 +69,7 @@ void Program::add_graph(const Node& root) {
     const Node* node;
     bool has_operands_added;
   };
-  std::vector<Visit> stack{{&root, false}};
+  boost::container::small_vector<Visit, typical_size> stack{{&root, false}};
   while (!stack.empty()) {
     const auto [node, has_operands_added] = stack.back();
     if (has_operands_added) {
@@ -84,7 +88,7 @@ void Program::add_graph(const Node& root) {
 
 void Program::add(const Node& node) {
   if (node.is_array() && node.is_nested) check_nesting(node);
-  numbers_.emplace(&node, nodes_.size());
+  numbers_.add(&node);
   nodes_.push_back(&node);
   positions_.push_back(bind(node));
   describe(node);

@@ -9,6 +9,7 @@
 
 #include "dsl/src/ir.hpp"
 #include "dsl/src/key.hpp"
+#include "dsl/src/node_numbers.hpp"
 
 namespace weft::ir {
 
@@ -39,7 +40,7 @@ public:
   [[nodiscard]] const std::vector<std::uint32_t>& slots() const { return slots_; }
 
   /// Equal for two programs exactly if they differ in nothing but their bindings.
-  [[nodiscard]] const std::string& structure() const { return structure_.bytes(); }
+  [[nodiscard]] std::string structure() const { return structure_.bytes(); }
 
 private:
   void add_graph(const Node& root);
@@ -50,7 +51,7 @@ private:
   std::vector<Handle> parameters_;
   ArrayExprs results_;
   std::vector<const Node*> nodes_;
-  std::unordered_map<const Node*, std::uint32_t> numbers_;
+  NodeNumbers numbers_;
   std::unordered_map<const Storage*, std::uint32_t> inputs_;
   Bindings bindings_;
   std::vector<std::uint32_t> positions_;
