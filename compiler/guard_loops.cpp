@@ -6,16 +6,21 @@
 //
 // A guard must be known before its loop starts, yet a condition may depend on that very loop:
 //     a = cond(g, loop, 0);  cond(a > 0, loop, 1)
-// The selects on the late condition then get their own copy of the loops in their arms.
+// The selects on the late condition then get their own copy of the loops in their arms. Should
+// the copies multiply, counted loops that cannot fail do without their late conditions instead.
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <unordered_set>
 
 #include "compiler/strict.hpp"
 #include "compiler/walk.hpp"
 
 namespace weft::compiler {
 namespace {
+
+/// Copies can multiply, so they are bounded.
+constexpr std::size_t most_copied_nodes = 50'000;
 
 /// Ranks values by the last loop that they wait for; 0 if there is none.
 using Lateness = std::size_t;
@@ -28,6 +33,7 @@ struct Guard {
   std::optional<Value> condition = {}; ///< What a branch adds to its parent; a union has none.
   Lateness lateness = 0;
   Value latest_condition{};
+  std::vector<const Guard*> members = {}; ///< Of a union.
 };
 
 bool is_chooser(const Node& node) { return node.is(Op::Select) || node.kind == Kind::Require; }
@@ -40,16 +46,73 @@ const Guard* common_ancestor(const Guard* a, const Guard* b) {
   return a;
 }
 
+/// Which guards imply that one of some others holds.
+class Cover {
+public:
+  void add(const Guard* guard) {
+    if (!added_.insert(guard).second) return;
+    uncovered_.clear();
+    for (const Guard* member : guard->members) add(member);
+  }
+
+  bool has(const Guard* guard) {
+    if (guard == nullptr || uncovered_.contains(guard)) return false;
+    const auto& members = guard->members;
+    const bool is_covered =
+        added_.contains(guard) || has(guard->parent) ||
+        (!members.empty() &&
+         std::ranges::all_of(members, [&](const Guard* member) { return has(member); }));
+    (is_covered ? added_ : uncovered_).insert(guard);
+    return is_covered;
+  }
+
+private:
+  std::unordered_set<const Guard*> added_;
+  std::unordered_set<const Guard*> uncovered_;
+};
+
 class Scope {
 public:
   Scope(Graph& graph, Values roots) : graph_(graph), roots_(std::move(roots)) {}
 
   Values guarded() && {
-    while (const std::optional<Value> late = spread_demand()) unshare_arms(*late);
+    const Values original = roots_;
+    if (!settle()) {
+      roots_ = original;
+      may_speculate_ = true;
+      if (!settle()) {
+        ir::raise(ir::ErrorKind::Unsupported, {},
+                  "too many scalar loops in one kernel decide whether each other run; store some "
+                  "of their results first, with compute");
+      }
+    }
     return rebuild();
   }
 
 private:
+  /// Copies loops until each has a guard, or too many have been copied.
+  bool settle() {
+    const std::size_t largest_graph = graph_.size() + most_copied_nodes;
+    while (const std::optional<Value> late = spread_demand()) {
+      unshare_arms(*late);
+      if (graph_.size() > largest_graph) return false;
+    }
+    return true;
+  }
+
+  /// Whether running the loop needlessly costs only time: it is counted, and its trips cannot fail.
+  [[nodiscard]] bool is_harmless(Value loop) const {
+    const auto is_counted = [&](Value value) {
+      return graph_[value].kind != Kind::Loop ||
+             graph_.integer(Loop::decode(graph_[value]).test) == 1;
+    };
+    const Values next = Loop::decode(graph_[loop]).next;
+    return is_counted(loop) &&
+           std::ranges::all_of(cone(graph_, next, LoopBodies::Enter), is_counted) &&
+           std::ranges::none_of(next,
+                                [&](Value value) { return graph_.traits(value).is_fallible; });
+  }
+
   [[nodiscard]] bool has_loop(Value value) const { return graph_.traits(value).has_loop; }
   [[nodiscard]] Values with_loops(std::span<const Value> roots) const {
     return cone(graph_, roots, LoopBodies::Skip, [&](Value value) { return has_loop(value); });
@@ -65,6 +128,7 @@ private:
     if (!is_new) return &guard;
     guard.parent = parent;
     guard.depth += 1;
+    guard.members.clear();
     guard.condition = tested;
     guard.predicate = graph_.select(parent->predicate, taken ? tested : graph_.negation(tested),
                                     graph_.boolean(false));
@@ -82,22 +146,26 @@ private:
     if (ancestor == a || ancestor == b || are_opposites) return ancestor;
     const Guard& later = a->lateness > b->lateness ? *a : *b;
     return &unions_.emplace_back(
-        Guard{ancestor, ancestor->depth + 1,
-              graph_.select(a->predicate, graph_.boolean(true), b->predicate), std::nullopt,
-              later.lateness, later.latest_condition});
+        Guard{ancestor,
+              ancestor->depth + 1,
+              graph_.select(a->predicate, graph_.boolean(true), b->predicate),
+              std::nullopt,
+              later.lateness,
+              later.latest_condition,
+              {a, b}});
   }
 
+  /// Late guards come last, since one that the others imply can be left out.
   const Guard* any_of(std::vector<const Guard*> guards) {
-    std::ranges::stable_sort(guards, {}, &Guard::depth);
-    std::vector<const Guard*> widest;
+    std::ranges::stable_sort(
+        guards, {}, [](const Guard* guard) { return std::pair(guard->lateness, guard->depth); });
+    const Guard* joined = guards.front();
+    if (std::ranges::count(guards, joined) == std::ssize(guards)) return joined;
+    Cover cover;
     for (const Guard* guard : guards) {
-      const auto covers = [&](const Guard* other) {
-        return common_ancestor(other, guard) == other;
-      };
-      if (std::ranges::none_of(widest, covers)) widest.push_back(guard);
+      cover.add(joined);
+      if (!cover.has(guard)) joined = either(joined, guard);
     }
-    const Guard* joined = widest.front();
-    for (const Guard* guard : widest) joined = either(joined, guard);
     return joined;
   }
 
@@ -120,7 +188,9 @@ private:
       const Guard* guard = any_of(std::move(demands.at(*value)));
       const Node& node = graph_[*value];
       if (node.kind == Kind::Loop) {
-        if (guard->lateness >= lateness_of_loop(*value)) return guard->latest_condition;
+        const auto is_late = [&] { return guard->lateness >= lateness_of_loop(*value); };
+        if (is_late() && !(may_speculate_ && is_harmless(*value))) return guard->latest_condition;
+        while (is_late()) guard = guard->parent;
         predicates_[*value] = guard->predicate;
       }
       const auto operands = node.kind == Kind::Loop ? entry_operands(node) : node.operands_from(0);
@@ -172,8 +242,9 @@ private:
     Rewriter rewrite = rebuilt({}, [](Value, Loop&, Rewriter&) {});
     for (const Value chooser : choosers) {
       Node node = graph_[chooser];
-      for (std::size_t arm = 1; arm <= arm_count(chooser); ++arm)
-        node.operands[arm] = copy(node.operands[arm]);
+      // A check's details are no arm, but may hold an earlier chooser.
+      for (std::size_t k = 1; k != node.operands.size(); ++k)
+        node.operands[k] = (k <= arm_count(chooser) ? copy : rewrite)(node.operands[k]);
       rewrite.replace(chooser, graph_.make(node));
     }
     roots_ = rewrite(roots_);
@@ -202,6 +273,7 @@ private:
   Graph& graph_;
   Values roots_;
   Values region_;
+  bool may_speculate_ = false;
   Guard always_{.predicate = graph_.boolean(true)};
   std::map<std::tuple<const Guard*, Value, bool>, Guard> branches_;
   std::deque<Guard> unions_;

@@ -158,5 +158,16 @@ TEST_CASE("two selects may test a condition that comes after a loop which they g
   check(map(f, Vector<int>{0, 2, 3}), {-1, -1, 66});
 }
 
+TEST_CASE("a loop's result may be divided twice by a value that a later loop gives") {
+  const auto f = [](const Exp<int>& x) {
+    const Exp<int> hundreds = iterate(x, [](auto n) { return n + 100; }, 0);
+    const Exp<int> guarded = cond(x > 1, hundreds, 0);
+    const Exp<int> divisor = iterate(2, [](auto n) { return n + 1; }, guarded / 100);
+    const Exp<bool> is_large = divisor > 3;
+    return guarded + (cond(is_large, hundreds, 8) / divisor) / divisor;
+  };
+  check(map(f, Vector<int>{1, 2}), {2, 212});
+}
+
 } // namespace
 } // namespace weft::test
