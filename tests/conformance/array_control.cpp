@@ -140,8 +140,8 @@ TEST_CASE("loops and conditionals nest") {
 
 TEST_CASE("a compiled loop takes its trip count as a parameter") {
   on_each_backend([](const Backend& backend) {
-    const auto shift =
-        compile(backend, [](Ints xs, Exp<int> trips) { return repeated(trips, doubled, xs); });
+    const auto shift = compile(
+        backend, [](const Ints& xs, Exp<int> trips) { return repeated(trips, doubled, xs); });
     for (const int trips : {3, 0, 10})
       check_same(shift(Vector<int>{1}, trips), Vector<int>{1 << trips});
   });

@@ -82,7 +82,7 @@ TEST_CASE("a scan only ever joins neighbouring stretches") {
   const auto join = [](const Exp<Stretch>& left, const Exp<Stretch>& right) {
     const auto [a, b] = left;
     const auto [c, d] = right;
-    return cond(a >= 0 && b + 1 == c, std::tuple{a, d}, std::tuple{-1, -1});
+    return cond(a >= 0 && b + 1 == c, Exp<Stretch>{a, d}, Stretch{-1, -1});
   };
   for (const int64_t size : {64, 65, 600}) {
     const auto points = iota<int>(shape(size), 1);
