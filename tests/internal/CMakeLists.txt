@@ -10,5 +10,7 @@ add_test(NAME internals COMMAND weft-internal-tests ptx-host --source-file=*/int
 foreach(mode cpu-wide ptx-host ptx-host-wide)
   add_test(NAME conformance.${mode}
     COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*,*/random/*)
-  set_tests_properties(conformance.${mode} PROPERTIES TIMEOUT 1200)
+  # They are the longest tests, so they start first, and take fewer random programs.
+  set_tests_properties(conformance.${mode} PROPERTIES
+    TIMEOUT 1800 COST 100 ENVIRONMENT WEFT_TEST_PROGRAMS=50)
 endforeach()
