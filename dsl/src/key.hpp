@@ -14,7 +14,9 @@ public:
   void add(const T&... values) {
     static_assert((std::has_unique_object_representations_v<T> && ...));
     if (size_ + (sizeof(T) + ...) > bytes_.size()) bytes_.resize(2 * bytes_.size() + growth);
-    ((std::memcpy(bytes_.data() + size_, &values, sizeof(T)), size_ += sizeof(T)), ...);
+    ((std::memcpy(bytes_.data() + size_, static_cast<const void*>(&values), sizeof(T)),
+      size_ += sizeof(T)),
+     ...);
   }
 
   template <class... List>
