@@ -12,7 +12,7 @@ namespace {
 /// themselves keep their bits and need no pass to convert them.
 Expr ordinal_of(const Expr& key) {
   const Type type = ir::unsigned_of(key->type());
-  const Expr bits = reinterpret(type, key);
+  Expr bits = reinterpret(type, key);
   const int top = ir::width_of(type) - 1;
   const Expr sign = literal(type, Bits{1} << top);
   if (ir::is_signed_integer(key->type())) return bits ^ sign;
