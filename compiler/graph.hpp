@@ -100,6 +100,10 @@ struct Loop {
 
 /// A loop node's operands that are evaluated before its first trip.
 std::span<const Value> entry_operands(const Node& loop);
+/// Those of a loop, and all of any other node.
+inline std::span<const Value> operands_outside_loop(const Node& node) {
+  return node.kind == Kind::Loop ? entry_operands(node) : node.operands_from(0);
+}
 
 class Graph {
 public:
@@ -127,6 +131,9 @@ public:
   Value cast(Type type, Value value, std::uint64_t flags = 0);
   Value select(Value condition, Value if_true, Value if_false);
   Value negation(Value condition) { return apply(Op::Xor, condition, boolean(true)); }
+  /// `&&` and `||`, which need their second operand only if the first does not decide.
+  Value both(Value a, Value b) { return select(a, b, boolean(false)); }
+  Value either(Value a, Value b) { return select(a, boolean(true), b); }
   Value product(std::span<const Value> factors);
   Value ravel(std::span<const Value> index, std::span<const Value> extents);
   Values unravel(Value at, std::span<const Value> extents);

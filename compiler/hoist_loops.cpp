@@ -31,7 +31,7 @@ Values invariants_with_loops(const Graph& graph, const Values& roots, const Valu
       found.push_back(value);
       continue;
     }
-    auto needed = node.kind == Kind::Loop ? entry_operands(node) : node.operands_from(0);
+    auto needed = operands_outside_loop(node);
     if (node.is(Op::Select) || node.kind == Kind::Require) needed = needed.first(1);
     pending.insert(pending.end(), needed.begin(), needed.end());
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/kernel.hpp"
+#include "compiler/walk.hpp"
 
 namespace weft::compiler {
 
@@ -9,7 +10,21 @@ namespace weft::compiler {
 Values make_loop(Graph& graph, Loop loop);
 
 /// `roots`, with each loop's guard saying when they need it.
-Values guard_loops(Graph& graph, Values roots);
+Values guard_loops(Graph& graph, const Values& roots);
+
+/// The same, for roots whose loops cannot be guarded in any one order.
+Values run_loops_in_rounds(Graph& graph, const Values& roots);
+
+// What those two share.
+
+/// Whether that operand is needed only if operand 0 holds (for operand 1) or does not (for 2).
+bool is_arm(const Node& node, std::size_t operand);
+/// The loops that `roots` depend on, and what depends on those; not what is inside them.
+Values values_with_loops(const Graph& graph, const Values& roots);
+/// Leaves alone whatever has no loop in it.
+Rewriter rewriter_around_loops(Graph& graph);
+/// The loop under `guard`, with its entry operands rewritten and the loops in its body guarded.
+Value guarded_loop(Graph& graph, Value unguarded, Value guard, Rewriter& on_entry);
 
 /// Guards the function's loops, and replaces its `Require`s by one `failure`.
 void make_strict(Graph& graph, Function& function);

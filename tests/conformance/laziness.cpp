@@ -169,5 +169,43 @@ TEST_CASE("a loop's result may be divided twice by a value that a later loop giv
   check(map(f, Vector<int>{1, 2}), {2, 212});
 }
 
+TEST_CASE("two loops may each decide whether the other runs") {
+  const auto f = [](const Exp<int>& x, const Exp<int>& y) {
+    const Exp<int> a = collatz_steps(x);
+    const Exp<int> b = collatz_steps(y);
+    return cond(x > y, cond(a > 50, b, -1), cond(b > 50, a, -2));
+  };
+  check(zip_with(f, Vector<int>{27, 6, 6, 0}, Vector<int>{6, 0, 27, 6}), {8, -1, 8, -2});
+}
+
+TEST_CASE("a long chain of loops that guard one another compiles") {
+  const auto f = [](const Exp<int>& x) {
+    Exp<int> n = x;
+    for (int link = 0; link != 20; ++link) {
+      const Exp<int> next = iterate(n % 2 + 1, [](auto m) { return m + 1; }, n);
+      n = cond(cond(n > 9, next, 0) % 4 < 3, next, n + 5);
+    }
+    return n;
+  };
+  const auto on_host = [](int n) {
+    for (int link = 0; link != 20; ++link) {
+      const int next = n + n % 2 + 1;
+      n = (n > 9 ? next : 0) % 4 < 3 ? next : n + 5;
+    }
+    return n;
+  };
+  check(map(f, Vector<int>{0, 7, 12, 101}), {on_host(0), on_host(7), on_host(12), on_host(101)});
+}
+
+TEST_CASE("a failure in a late guard, or in a loop under one, is reported only if it is needed") {
+  const auto a = use(Vector<int>{6, 27});
+  const auto f = [&](Index i) {
+    const Exp<int> total = for_loop(0, i, [&](Index k, auto sum) { return sum + a(k); }, 0);
+    return cond(cond(i == 1, total, 0) > 5 || i == 2 || i == 5, total, -1);
+  };
+  check(generate(shape(5), f), {-1, 6, 33, -1, -1});
+  check_fails<IndexError>(generate(shape(6), f));
+}
+
 } // namespace
 } // namespace weft::test
