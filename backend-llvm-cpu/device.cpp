@@ -23,6 +23,10 @@ SkeletonHalves halves_of(Skeleton skeleton) {
     case Skeleton::Fold: return {write_fold, run_fold};
     case Skeleton::Scan: return {write_scan, run_scan};
     case Skeleton::Distribute: return {write_distribute, run_distribute};
+    case Skeleton::FoldSegments: return {write_fold_segments, run_fold_segments};
+    case Skeleton::Compact: return {write_compact, run_compact};
+    case Skeleton::Tiles: return {write_tiles, run_tiles};
+    case Skeleton::Rows: return {write_rows, run_rows};
     case Skeleton::Permute: break;
   }
   return {write_permute, run_permute};
@@ -88,11 +92,13 @@ public:
     return std::make_shared<ir::Buffer>(std::move(block), bytes);
   }
 
+  [[nodiscard]] bool suits(const jit::Profile& profile, jit::Sizes sizes) const override {
+    return cpu::suits(profile, sizes);
+  }
+
   [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
     const Strategy strategy = choose_strategy(profile, sizes, machine_);
-    return {{.axis = static_cast<std::uint8_t>(strategy == Strategy::FoldAlongRows ? 1 : 0),
-             .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy, machine_))},
-            static_cast<std::uint8_t>(strategy)};
+    return {choose_vectorisation(profile, strategy, machine_), static_cast<std::uint8_t>(strategy)};
   }
 
   jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {

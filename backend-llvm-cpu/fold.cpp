@@ -47,17 +47,8 @@ public:
   void along_row(Reg row, Reg chunk) {
     const Reg begin = chunk * shape_.chunk_length;
     const Reg end = begin + min(length_ - begin, shape_.chunk_length);
-    const int total_lanes = kernel_.monoids() ? lanes_ : 1;
-    const Reg run_length = b_.index(strips_per_run * lanes_);
-    const PairwiseAccumulator tree(kernel_, total_lanes, b_.boolean(true));
-    b_.for_(begin, end, run_length, [&](Reg first) {
-      const Accumulator run(kernel_, total_lanes);
-      b_.for_(first, min(first + run_length, end), b_.index(lanes_),
-              [&](Reg at) { add_strip(kernel_, run, strip_at({row, at}, 1, lanes_, end)); });
-      tree.add(run.total());
-    });
-    const Regs total = reduce_lanes(kernel_, tree.total(), b_.index(total_lanes));
-    deliver_chunk(strip_at({row}, 0, 1, rows_), chunk, total);
+    deliver_chunk(strip_at({row}, 0, 1, rows_), chunk,
+                  fold_along_row(kernel_, row, begin, end, lanes_));
   }
 
   void across_rows(Reg first_row, Reg chunk) {
@@ -116,6 +107,21 @@ int lanes_of_rows(Strategy strategy, int lanes) {
 
 } // namespace
 
+Regs fold_along_row(KernelEmitter& kernel, Reg row, Reg begin, Reg end, int lanes) {
+  Builder& b = kernel.builder();
+  const int total_lanes = kernel.monoids() ? lanes : 1;
+  const Reg run_length = b.index(strips_per_run * lanes);
+
+  const PairwiseAccumulator tree(kernel, total_lanes, b.boolean(true));
+  b.for_(begin, end, run_length, [&](Reg first) {
+    const Accumulator run(kernel, total_lanes);
+    b.for_(first, min(first + run_length, end), b.index(lanes),
+           [&](Reg at) { add_strip(kernel, run, strip_at({row, at}, 1, lanes, end)); });
+    tree.add(run.total());
+  });
+  return reduce_lanes(kernel, tree.total(), b.index(total_lanes));
+}
+
 void write_fold(EntryWriter& writer) {
   writer.add("fold_chunks", [&](KernelEmitter& kernel, Task task) {
     FoldWriter fold(kernel, writer.lanes());
@@ -134,7 +140,8 @@ void write_fold(EntryWriter& writer) {
 
 void run_fold(Launcher& launcher) {
   const Call& call = launcher.call;
-  const auto [rows, length] = call.sizes;
+  const std::int64_t rows = call.sizes.first;
+  const std::int64_t length = call.sizes.second;
   const auto shape = shape_fold(call.profile, call.sizes, launcher.strategy(), launcher.lanes());
   append_words(call.words, shape);
   launcher.add_leaf_buffers(call.kernel, shape.chunks > 1 ? shape.chunks * rows : 0);

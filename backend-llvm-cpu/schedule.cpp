@@ -17,6 +17,7 @@ constexpr std::int64_t update_cost = 16;
 
 constexpr std::int64_t cached_output_bytes = 16 << 20;
 constexpr std::int64_t first_level_cache_bytes = 32 << 10;
+constexpr std::int64_t second_level_cache_bytes = 512 << 10;
 constexpr std::int64_t shortest_vector_row = 16;
 /// Rounding errors grow with this, as a chunk across rows is added up in sequence.
 constexpr std::int64_t longest_run = 128;
@@ -33,14 +34,42 @@ Strategy choose_permute(const jit::Profile& profile, jit::Sizes sizes, Machine m
   return bins.workers == 1 ? Strategy::PermuteAlone : Strategy::PermuteShared;
 }
 
+int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine) {
+  // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
+  int registers = profile.nodes > largest_unrolled_kernel ? 1 : 2;
+  if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2)
+    registers = 4;
+  const int lanes = registers * machine.vector_bytes / profile.widest_data;
+  const bool is_all_vector_code =
+      profile.skeleton == Skeleton::Map || profile.skeleton == Skeleton::Rows ||
+      profile.skeleton == Skeleton::Tiles || profile.skeleton == Skeleton::Fold;
+  return std::min(lanes, is_all_vector_code ? 64 : 16);
+}
+
 } // namespace
 
+bool suits(const jit::Profile& profile, jit::Sizes sizes) {
+  const auto [rows, length, planes] = sizes;
+  if (profile.skeleton == Skeleton::Tiles)
+    return std::min(rows, length) >= shortest_vector_row && planes > 0;
+  // The choice sets the bracketing, so it does not depend on the number of threads.
+  const bool fits_cache = length <= second_level_cache_bytes / profile.widest_data;
+  const bool can_be_shared = rows >= 32 || length <= task_work / profile.cost;
+  return length >= 2 * shortest_vector_row && fits_cache && can_be_shared;
+}
+
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
+  const auto for_output = [&](std::int64_t size) {
+    return size > cached_output_bytes / profile.stored_bytes ? Strategy::Streaming
+                                                             : Strategy::Plain;
+  };
   switch (profile.skeleton) {
     case Skeleton::Map:
     case Skeleton::Scan:
-      return sizes.first > cached_output_bytes / profile.stored_bytes ? Strategy::Streaming
-                                                                      : Strategy::Plain;
+    case Skeleton::Compact: return for_output(sizes.first);
+    case Skeleton::Rows: return for_output(sizes.first * sizes.second);
+    case Skeleton::Tiles: return for_output(sizes.first * sizes.second * sizes.third);
+    case Skeleton::FoldSegments:
     case Skeleton::Distribute: return Strategy::Plain;
     case Skeleton::Fold: {
       const bool has_long_rows = sizes.second >= shortest_vector_row || sizes.first == 1;
@@ -53,15 +82,14 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine 
   return choose_permute(profile, sizes, machine);
 }
 
-int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine) {
-  // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
-  int registers = profile.nodes > largest_unrolled_kernel ? 1 : 2;
-  if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2)
-    registers = 4;
-  const int lanes = registers * machine.vector_bytes / profile.widest_data;
-  const bool is_all_vector_code =
-      profile.skeleton == Skeleton::Map || profile.skeleton == Skeleton::Fold;
-  return std::min(lanes, is_all_vector_code ? 64 : 16);
+compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, Strategy strategy,
+                                             Machine machine) {
+  const bool has_rows = profile.skeleton == Skeleton::Tiles || profile.skeleton == Skeleton::Rows;
+  const bool runs_along_rows =
+      has_rows || strategy == Strategy::FoldAlongRows || profile.skeleton == Skeleton::FoldSegments;
+  return {.axis = static_cast<std::uint8_t>(runs_along_rows ? 1 : 0),
+          .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy, machine)),
+          .needs_alignment = has_rows && strategy == Strategy::Streaming};
 }
 
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine) {
@@ -89,7 +117,7 @@ FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes
 
 std::int64_t scan_tile(const jit::Profile& profile) {
   constexpr std::int64_t tile_bytes = 128 << 10; // Well inside the second-level cache.
-  return round_up(std::min(tile_bytes / profile.leaf_bytes, task_work / profile.cost) + 1,
+  return round_up(std::min(tile_bytes / jit::staged_bytes(profile), task_work / profile.cost) + 1,
                   scan_run);
 }
 

@@ -14,8 +14,8 @@ struct Machine {
 };
 
 enum class Strategy : std::uint8_t {
-  Plain,          ///< A map, a scan or a distribution.
-  Streaming,      ///< A map or a scan whose output is too large for the caches.
+  Plain,          ///< For a skeleton with no other.
+  Streaming,      ///< The same, for an output that is too large for the caches.
   FoldAlongRows,  ///< The lanes hold neighbours in one row.
   FoldAcrossRows, ///< Each lane has a row of its own.
   PermuteAlone,   ///< One thread updates the result.
@@ -29,8 +29,12 @@ inline constexpr std::int64_t widest_tile = 2048;
 /// other.
 inline constexpr int most_copies = 4;
 
+/// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
+bool suits(const jit::Profile& profile, jit::Sizes sizes);
+
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine);
-int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine);
+compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, Strategy strategy,
+                                             Machine machine);
 
 /// Shares out `items` that cost `cost` simple operations each, in whole multiples of `unit`.
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine);
@@ -47,6 +51,15 @@ struct FoldShape {
 };
 FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy,
                                    int lanes);
+
+/// How many elements and ends of segments a segmented fold takes at once.
+inline constexpr std::int64_t segment_tile = 2048;
+
+struct TileShape {
+  std::int64_t rows;
+  std::int64_t columns;
+};
+inline const TileShape map_tile{KNOB(TR, 64), KNOB(TC, 64)};
 
 /// A scan's totals pass from strip to strip for this many elements, and then from run to run.
 inline constexpr std::int64_t scan_run = 256;

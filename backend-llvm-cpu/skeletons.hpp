@@ -73,6 +73,21 @@ void run_map(Launcher& launcher);
 
 void write_fold(EntryWriter& writer);
 void run_fold(Launcher& launcher);
+/// The total of a row from `begin` up to `end`, bracketed pairwise.
+jit::Regs fold_along_row(jit::KernelEmitter& kernel, jit::Reg row, jit::Reg begin, jit::Reg end,
+                         int lanes);
+
+void write_fold_segments(EntryWriter& writer);
+void run_fold_segments(Launcher& launcher);
+
+void write_compact(EntryWriter& writer);
+void run_compact(Launcher& launcher);
+
+void write_tiles(EntryWriter& writer);
+void run_tiles(Launcher& launcher);
+
+void write_rows(EntryWriter& writer);
+void run_rows(Launcher& launcher);
 
 void write_permute(EntryWriter& writer);
 void run_permute(Launcher& launcher);

@@ -8,20 +8,25 @@
 namespace weft::ptx {
 namespace {
 
-using compiler::Skeleton;
-
 struct SkeletonHalves {
   void (*write)(EntryWriter&);
   void (*run)(Launcher&);
 };
 
-SkeletonHalves halves_of(Skeleton skeleton) {
-  switch (skeleton) {
-    case Skeleton::Map: return {write_map, run_map};
-    case Skeleton::Fold: return {write_fold, run_fold};
-    case Skeleton::Scan: return {write_scan, run_scan};
-    case Skeleton::Distribute: return {write_distribute, run_distribute};
-    case Skeleton::Permute: break;
+SkeletonHalves halves_of(Strategy strategy) {
+  switch (strategy) {
+    case Strategy::Map: return {write_map, run_map};
+    case Strategy::Tiles: return {write_tiles, run_tiles};
+    case Strategy::Rows: return {write_rows, run_rows};
+    case Strategy::FoldAlongRows:
+    case Strategy::FoldAcrossRows: return {write_fold, run_fold};
+    case Strategy::FoldShortRows: return {write_short_rows, run_short_rows};
+    case Strategy::FoldSegments: return {write_fold_segments, run_fold_segments};
+    case Strategy::Scan: return {write_scan, run_scan};
+    case Strategy::Compact: return {write_compact, run_compact};
+    case Strategy::Distribute: return {write_distribute, run_distribute};
+    case Strategy::PermuteGlobal:
+    case Strategy::PermuteShared: break;
   }
   return {write_permute, run_permute};
 }
@@ -126,7 +131,7 @@ public:
   void launch(const jit::Call& call) override {
     is_busy_ = true;
     Launcher launcher(call, gpu_, memory_.pool());
-    halves_of(call.profile.skeleton).run(launcher);
+    halves_of(launcher.strategy()).run(launcher);
   }
 
   void read(void* host, const void* device, std::size_t bytes) override {
@@ -173,12 +178,13 @@ public:
     return std::make_shared<ir::Buffer>(memory_, std::move(block), bytes);
   }
 
+  [[nodiscard]] bool suits(const jit::Profile& profile, jit::Sizes sizes) const override {
+    return ptx::suits(profile, sizes, gpu_->geometry());
+  }
+
   [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
     const Strategy strategy = choose_strategy(profile, sizes, gpu_->geometry());
-    return {{.axis = static_cast<std::uint8_t>(strategy == Strategy::FoldAlongRows ? 1 : 0),
-             .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy)),
-             .needs_alignment = true},
-            static_cast<std::uint8_t>(strategy)};
+    return {choose_vectorisation(profile, sizes, strategy), static_cast<std::uint8_t>(strategy)};
   }
 
   jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
@@ -198,7 +204,7 @@ private:
                                              jit::Variant variant) const {
     return [this, &kernel, variant](jit::Module& module) {
       EntryWriter writer(module, *gpu_, kernel, variant);
-      halves_of(kernel.body.skeleton).write(writer);
+      halves_of(writer.strategy()).write(writer);
       return writer.names();
     };
   }

@@ -18,15 +18,13 @@ enum Entries : std::uint8_t { CountEntry, OffsetsEntry, PlaceEntry };
 constexpr int digit_bits = 8;
 constexpr std::int64_t digit_count = 1 << digit_bits;
 /// How many elements of a tile each thread holds.
-constexpr int rounds = 8;
+const int rounds = KNOB(DR, 8);
 
 template <class Word>
 struct Spans {
   Word length;
   Word count;
 };
-
-Regs add(const Regs& left, const Regs& right, Reg /*mask*/) { return {left[0] + right[0]}; }
 
 class DistributeWriter {
 public:
@@ -118,7 +116,7 @@ private:
       const Reg at = first + thread_.in_warp();
       const Var own(like(total.get(), 0));
       b_.if_(at < count, [&] { own.set(b_.load(from + at)); });
-      const Reg up_to_own = total.get() + scan_warp(add, thread_, {own.get()}, b_.boolean(true))[0];
+      const Reg up_to_own = total.get() + sum_up_to_own(thread_, own.get());
       b_.if_(at < count, [&] { b_.store(to + at, up_to_own - own.get()); });
       total.set(thread_.shuffle({up_to_own}, b_.index(thread_.warp_size() - 1))[0]);
     });
@@ -134,7 +132,7 @@ private:
     for (int round = 0; round != rounds; ++round) {
       const Reg at = own_first + round * thread_.warp_size();
 
-      Regs element = kernel_.element_at(min(at, end_ - 1));
+      Regs element = kernel_.call_at(kernel_.body().element, min(at, end_ - 1), b_.boolean(true));
 
       element[0] =
           b_.select(at < end_, b_.cast(Type::I32, element[0]), b_.integer(Type::I32, digit_count));

@@ -1,6 +1,7 @@
 #include "backend-ptx/schedule.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace weft::ptx {
@@ -13,7 +14,9 @@ using jit::round_up;
 constexpr int widest_access = 16;
 constexpr std::int64_t largest_unrolled_kernel = 300;
 constexpr std::int64_t slot_alignment = 16;
-constexpr std::int64_t scan_bytes_per_thread = 128;
+/// Of a tile in shared memory.
+const std::int64_t staged_bytes_per_thread = KNOB(SB, 128);
+constexpr std::int64_t longest_cached_row = 128 << 10; ///< In bytes.
 
 std::int64_t bit_log2(std::int64_t value) {
   return std::bit_width(static_cast<std::uint64_t>(value)) - 1;
@@ -29,14 +32,32 @@ std::int64_t shared_bin_bytes(const jit::Profile& profile) {
   return profile.leaf_bytes + (profile.has_monoids ? 0 : 4);
 }
 
+std::int64_t bits_to_hold(std::int64_t count) { return count > 1 ? bit_log2(2 * count - 1) : 0; }
+
+bool suits(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry) {
+  const auto [rows, length, planes] = sizes;
+  if (profile.skeleton == Skeleton::Tiles)
+    return std::min(rows, length) >= geometry.warp_size / 2 && planes > 0;
+  const bool fills_device =
+      rows >= geometry.multiprocessors || length <= geometry.block_size * geometry.longest_run;
+  return length >= 2 * geometry.warp_size && length <= longest_cached_row / profile.widest_data &&
+         fills_device;
+}
+
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry) {
   switch (profile.skeleton) {
     case Skeleton::Map: return Strategy::Map;
+    case Skeleton::Tiles: return Strategy::Tiles;
+    case Skeleton::Rows: return Strategy::Rows;
     case Skeleton::Scan: return Strategy::Scan;
+    case Skeleton::Compact: return Strategy::Compact;
     case Skeleton::Distribute: return Strategy::Distribute;
+    case Skeleton::FoldSegments: return Strategy::FoldSegments;
     case Skeleton::Fold: {
-      const bool fills_warp = profile.folds_innermost && sizes.second > geometry.warp_size;
-      return fills_warp || sizes.first == 1 ? Strategy::FoldAlongRows : Strategy::FoldAcrossRows;
+      if (sizes.first == 1) return Strategy::FoldAlongRows;
+      if (!profile.folds_innermost) return Strategy::FoldAcrossRows;
+      const int step = geometry.warp_size * choose_lanes(profile, sizes, Strategy::FoldAlongRows);
+      return sizes.second <= step ? Strategy::FoldShortRows : Strategy::FoldAlongRows;
     }
     case Skeleton::Permute: break;
   }
@@ -48,29 +69,51 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Ge
              : Strategy::PermuteGlobal;
 }
 
-int choose_lanes(const jit::Profile& profile, Strategy strategy) {
+int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy) {
   if (profile.has_loop || profile.nodes > largest_unrolled_kernel) return 1;
-  if (strategy == Strategy::Distribute) return 1;
-  if (strategy == Strategy::Scan) {
-    // Large tiles, so that there are few to look back over, as far as shared memory allows.
-    const auto fitting = static_cast<unsigned>(scan_bytes_per_thread / profile.leaf_bytes);
-    return static_cast<int>(std::bit_floor(fitting < 4 ? 1U : std::min(fitting, 16U)));
+  const int one_access = widest_access / profile.widest_data;
+  // A thread that loops needs two loads in flight to keep the memory busy. Only what is loaded
+  // counts there: bytes that are summed as 64-bit integers stay bytes.
+  const int loaded = profile.widest_load != 0 ? profile.widest_load : profile.widest_data;
+  const int in_loop =
+      std::min((profile.leaf_count <= 4 ? 2 : 1) * widest_access / loaded, widest_access);
+  const auto fitting = [&](std::int64_t bytes, std::int64_t most) {
+    return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(
+        std::clamp<std::int64_t>(bytes / staged_bytes(profile), 1, most))));
+  };
+  const bool updates_at_once = profile.has_monoids || profile.update == jit::UpdateKind::Overwrite;
+
+  switch (strategy) {
+    case Strategy::Map:
+    case Strategy::FoldAcrossRows: return one_access;
+    case Strategy::Tiles: return std::min(KNOB(TL, 1) * one_access, KNOB(TL, 1) * 4);
+    case Strategy::Rows: return std::min(KNOB(RL, 4) * one_access, widest_access);
+    case Strategy::Scan:
+    case Strategy::Compact:
+      return fitting(std::min<std::int64_t>(128, staged_bytes_per_thread), KNOB(SL, 16));
+    case Strategy::FoldSegments: return fitting(KNOB(GL, 2) * widest_access, 16);
+    case Strategy::FoldAlongRows: return in_loop;
+    case Strategy::FoldShortRows: return std::clamp(1 << bits_to_hold(sizes.second), 2, in_loop);
+    case Strategy::PermuteShared: return updates_at_once ? in_loop : 1;
+    case Strategy::PermuteGlobal: return updates_at_once ? one_access : 1;
+    case Strategy::Distribute: break;
   }
-  // Neighbouring rows of the innermost axis are not neighbours in memory.
-  if (strategy == Strategy::FoldAcrossRows && profile.folds_innermost) return 1;
-  if (profile.skeleton == Skeleton::Permute && !profile.has_monoids &&
-      profile.update != jit::UpdateKind::Overwrite)
-    return 1;
-  // A thread that loops needs two loads in flight to keep the memory busy.
-  const bool loops = strategy == Strategy::FoldAlongRows || strategy == Strategy::PermuteShared;
-  const int bytes = loops && profile.leaf_count <= 4 ? 2 * widest_access : widest_access;
-  // Only what is loaded counts in a loop: bytes that are summed as 64-bit integers stay bytes.
-  const int element = loops && profile.widest_load != 0 ? profile.widest_load : profile.widest_data;
-  return std::min(bytes / element, widest_access);
+  return 1;
+}
+
+compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, jit::Sizes sizes,
+                                             Strategy strategy) {
+  constexpr std::array along_rows{Strategy::Tiles, Strategy::Rows, Strategy::FoldSegments,
+                                  Strategy::FoldShortRows, Strategy::FoldAlongRows};
+  return {.axis = static_cast<std::uint8_t>(std::ranges::count(along_rows, strategy)),
+          .lanes = static_cast<std::uint8_t>(choose_lanes(profile, sizes, strategy)),
+          .needs_alignment = true};
 }
 
 int choose_block_size(Strategy strategy, const Geometry& geometry) {
   // Larger blocks leave more shared memory to each, and fewer copies to merge.
+  if (strategy == Strategy::Scan || strategy == Strategy::Compact)
+    return geometry.block_size * KNOB(SK, 2) / 2;
   return strategy == Strategy::PermuteShared ? 2 * geometry.block_size : geometry.block_size;
 }
 
@@ -78,8 +121,11 @@ LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry) {
   const int block_size = choose_block_size(strategy, geometry);
   const int most_blocks = geometry.blocks_per_multiprocessor * geometry.block_size / block_size;
   switch (strategy) {
-    case Strategy::Scan: return {block_size, most_blocks * 3 / 4};
-    case Strategy::Distribute:
+    case Strategy::Scan:
+    case Strategy::Compact: return {block_size, most_blocks * KNOB(SO, 6) / 8};
+    case Strategy::Rows: return {block_size, most_blocks * KNOB(RO, 6) / 8};
+    case Strategy::FoldSegments: return {block_size, most_blocks * KNOB(GO, 6) / 8};
+    case Strategy::Distribute: return {block_size, most_blocks * KNOB(DO, 4) / 8};
     case Strategy::FoldAlongRows:
     case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};
     default: return {block_size};
@@ -88,7 +134,8 @@ LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry) {
 
 FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lanes,
                                    const Geometry& geometry) {
-  const auto [rows, length] = sizes;
+  const std::int64_t rows = sizes.first;
+  const std::int64_t length = sizes.second;
   // Runs are as long as they can be while every thread has one.
   const std::int64_t strips_each = rows * divide_up(length, lanes) / resident_threads(geometry);
   FoldLevel<std::int64_t> level{length, 0, 0, 0};
@@ -97,7 +144,7 @@ FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lane
     const std::int64_t run = std::clamp<std::int64_t>(strips_each, 4, geometry.longest_run);
     const std::int64_t warps =
         std::clamp<std::int64_t>(divide_up(length, run * step), 1, geometry.warps_per_block());
-    level.group = bit_log2(2 * warps - 1);
+    level.group = bits_to_hold(warps);
     level.span = step * std::clamp<std::int64_t>(divide_up(length, step << level.group), 1, run);
   } else {
     level.span = std::clamp<std::int64_t>(strips_each, geometry.longest_run,
@@ -115,9 +162,47 @@ Grid fold_grid(std::int64_t rows, FoldLevel<std::int64_t> level, Strategy strate
   return {divide_up(threads, geometry.block_size), geometry.block_size};
 }
 
+FoldLevel<std::int64_t> shape_rows(jit::Sizes sizes, int lanes, const Geometry& geometry) {
+  const std::int64_t step = std::int64_t{lanes} * geometry.warp_size;
+  const std::int64_t steps = divide_up(sizes.second, step);
+  const std::int64_t group = bits_to_hold(
+      std::min<std::int64_t>(divide_up(steps, KNOB(RS, 1)), geometry.warps_per_block()));
+  return {sizes.second, 1, step * divide_up(steps, std::int64_t{1} << group), group};
+}
+
+std::int64_t tile_share(const jit::Profile& profile, jit::Sizes sizes, int lanes,
+                        const Geometry& geometry) {
+  if (lanes == 1) return 1;
+  // Small arrays get small tiles, so that there are enough.
+  const std::int64_t wanted =
+      std::min(staged_bytes_per_thread / staged_bytes(profile),
+               sizes.first / (geometry.multiprocessors * geometry.block_size));
+  return std::max<std::int64_t>(wanted / lanes, 1) * lanes;
+}
+
+std::int64_t segment_slots(const jit::Profile& profile, const Geometry& geometry) {
+  const std::int64_t fitting = geometry.shared_bytes * 2 / 3 / profile.leaf_bytes;
+  return std::int64_t{1} << bit_log2(
+             std::clamp<std::int64_t>(fitting, slot_alignment, KNOB(GS, 16) * geometry.block_size));
+}
+
+TileShape shape_tile(int lanes, const Geometry& geometry) {
+  const int rows = geometry.warp_size * KNOB(TH, 2) / 2;
+  return {rows, geometry.block_size / rows * lanes, geometry.warp_size / KNOB(TW, 4)};
+}
+
+TileGrid<std::int64_t> shape_tile_grid(jit::Sizes sizes, TileShape tile) {
+  const std::int64_t down = divide_up(sizes.first, tile.rows);
+  // At most an eighth of the tiles lie below the last row.
+  const std::int64_t band_bits = bit_log2(std::clamp<std::int64_t>(down / 8, 1, KNOB(TB, 16)));
+  return {band_bits, divide_up(down, std::int64_t{1} << band_bits),
+          divide_up(sizes.second, tile.columns)};
+}
+
 SharedBins<std::int64_t> shape_shared_bins(const jit::Profile& profile, jit::Sizes sizes, int lanes,
                                            const Geometry& geometry) {
-  const auto [size, bins] = sizes;
+  const std::int64_t size = sizes.first;
+  const std::int64_t bins = sizes.second;
   const int block_size = choose_block_size(Strategy::PermuteShared, geometry);
   // With a copy for each thread of a warp, no two of them meet at one bin, or in one bank.
   const std::int64_t room = geometry.shared_bytes * 2 / 3 / shared_bin_bytes(profile);

@@ -9,17 +9,27 @@ namespace weft::ptx {
 
 enum class Strategy : std::uint8_t {
   Map,
+  Tiles,
+  Rows,
   Scan,
+  Compact,
   Distribute,
+  FoldSegments,
+  FoldShortRows,  ///< A few threads for each row.
   FoldAlongRows,  ///< A warp, or a few, for each chunk of a row.
   FoldAcrossRows, ///< A thread for each chunk of a strip of rows.
   PermuteGlobal,  ///< Straight into the result.
   PermuteShared,  ///< Into bins in shared memory, which each block adds to the result.
 };
 
+/// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
+bool suits(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry);
+
 Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry);
 /// How many neighbouring elements a thread takes at once.
-int choose_lanes(const jit::Profile& profile, Strategy strategy);
+int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy);
+compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, jit::Sizes sizes,
+                                             Strategy strategy);
 int choose_block_size(Strategy strategy, const Geometry& geometry);
 LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry);
 
@@ -35,6 +45,34 @@ FoldLevel<std::int64_t> shape_fold(jit::Sizes sizes, Strategy strategy, int lane
                                    const Geometry& geometry);
 Grid fold_grid(std::int64_t rows, FoldLevel<std::int64_t> level, Strategy strategy, int lanes,
                const Geometry& geometry);
+
+/// The one level of a kernel that makes several passes over each row.
+FoldLevel<std::int64_t> shape_rows(jit::Sizes sizes, int lanes, const Geometry& geometry);
+
+/// How many elements of a scan's or a compaction's tile each thread takes: whole strips.
+std::int64_t tile_share(const jit::Profile& profile, jit::Sizes sizes, int lanes,
+                        const Geometry& geometry);
+/// How many elements a segmented fold holds in shared memory.
+std::int64_t segment_slots(const jit::Profile& profile, const Geometry& geometry);
+
+/// What a block of a map in tiles covers.
+struct TileShape {
+  int rows;
+  int columns;
+  int warp_rows;
+};
+TileShape shape_tile(int lanes, const Geometry& geometry);
+
+template <class Word>
+struct TileGrid {
+  Word band_bits; ///< A band is 2 to the power of this many tiles high.
+  Word bands;
+  Word across;
+};
+TileGrid<std::int64_t> shape_tile_grid(jit::Sizes sizes, TileShape tile);
+
+/// The least power of two that is at least `count`, as its exponent.
+std::int64_t bits_to_hold(std::int64_t count);
 
 template <class Word>
 struct SharedBins {

@@ -23,6 +23,7 @@ public:
   [[nodiscard]] const compiler::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] Strategy strategy() const { return static_cast<Strategy>(variant_.strategy); }
   [[nodiscard]] int lanes() const { return variant_.vectorisation.lanes; }
+  [[nodiscard]] const Geometry& geometry() const { return gpu_.geometry(); }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
   /// `words` counts the skeleton's own.
@@ -73,6 +74,20 @@ void run_map(Launcher& launcher);
 
 void write_fold(EntryWriter& writer);
 void run_fold(Launcher& launcher);
+void write_short_rows(EntryWriter& writer);
+void run_short_rows(Launcher& launcher);
+
+void write_fold_segments(EntryWriter& writer);
+void run_fold_segments(Launcher& launcher);
+
+void write_compact(EntryWriter& writer);
+void run_compact(Launcher& launcher);
+
+void write_tiles(EntryWriter& writer);
+void run_tiles(Launcher& launcher);
+
+void write_rows(EntryWriter& writer);
+void run_rows(Launcher& launcher);
 
 void write_permute(EntryWriter& writer);
 void run_permute(Launcher& launcher);

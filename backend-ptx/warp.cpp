@@ -35,4 +35,11 @@ Regs scan_warp(const Combine& combine, const Thread& thread, Regs values, Reg is
   return values;
 }
 
+Reg sum_up_to_own(const Thread& thread, Reg count) {
+  const auto add = [](const Regs& left, const Regs& right, Reg) {
+    return Regs{left[0] + right[0]};
+  };
+  return scan_warp(add, thread, {count}, count.builder->boolean(true)).front();
+}
+
 } // namespace weft::ptx

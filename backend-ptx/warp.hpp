@@ -20,5 +20,6 @@ jit::Regs reduce_warp(jit::KernelEmitter& kernel, const Thread& thread, jit::Reg
 /// In each thread, the total up to and including its own.
 jit::Regs scan_warp(const Combine& combine, const Thread& thread, jit::Regs values,
                     jit::Reg is_real);
+jit::Reg sum_up_to_own(const Thread& thread, jit::Reg count);
 
 } // namespace weft::ptx

@@ -8,8 +8,12 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted) {
   ir::verify(program);
   Plan plan = stage_arrays(program, place_arrays(program), is_promoted);
   drop_dead_stores(plan);
+  unify_extents(plan);
   merge_stages(plan);
   drop_dead_stores(plan);
+  fuse_rows(plan);
+  drop_dead_stores(plan);
+  choose_orders(plan);
   extract_kernels(plan);
   add_lifetimes(plan);
   keep_host_values(plan);

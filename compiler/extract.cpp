@@ -15,7 +15,7 @@ namespace {
 
 class Extractor {
 public:
-  Extractor(const Plan& plan, Kernel& kernel, Launch& launch)
+  Extractor(Plan& plan, Kernel& kernel, Launch& launch)
       : plan_(plan), kernel_(kernel), launch_(launch) {}
 
   void extract(KernelBody body) {
@@ -25,6 +25,10 @@ public:
         [&](Value old, Node node) {
           if (node.kind == Kind::Load) node.immediate = buffer(node.immediate);
           if (node.kind == Kind::Loop) note_range(Loop::decode(node));
+          if (node.is(Op::Div) || node.is(Op::Rem)) note_divisor(node.operands[1]);
+          if (node.kind == Kind::Unravel)
+            std::ranges::for_each(node.operands_from(2),
+                                  [&](Value extent) { note_divisor(extent); });
           return copy.copy(old, node);
         });
     const Value zero = kernel_.graph.index(0);
@@ -40,8 +44,12 @@ public:
     for (BufferId& target : body.targets) target = buffer(target);
     for (std::size_t k = 0; k != body.indices.size(); ++k)
       kernel_.ranges[body.indices[k]] = {zero, body.extents[k]};
+    body.algebra = recognise_algebra(kernel_.graph, body.combine);
+    for (KernelBody& phase : body.phases) {
+      phase.algebra = recognise_algebra(kernel_.graph, phase.combine);
+      phase.extents = phase.indices = {}; // They are the kernel's own.
+    }
     kernel_.body = std::move(body);
-    kernel_.algebra = recognise_algebra(kernel_);
   }
 
 private:
@@ -52,6 +60,20 @@ private:
   /// Loops under different guards may share a counter. Their bounds are equal where both run.
   void note_range(const Loop& loop) {
     kernel_.ranges.try_emplace(loop.counter, Range{loop.first, loop.limit});
+  }
+
+  /// The host divides once, so that the kernel can multiply.
+  void note_divisor(Value divisor) {
+    const Node& node = kernel_.graph[divisor];
+    if (node.kind != Kind::Argument || !ir::is_integer(node.type) ||
+        kernel_.reciprocals.contains(node.immediate))
+      return;
+    Graph& host = plan_.graph;
+    Value wide = host.cast(Type::I64, launch_.arguments[node.immediate]);
+    if (ir::is_signed_integer(node.type))
+      wide = host.make({Kind::Apply, Type::I64, Op::Abs, 0, {wide}});
+    kernel_.reciprocals[node.immediate] = kernel_.arguments.size();
+    argument(host.apply(Op::Div, host.integer(Type::U64, -1), host.cast(Type::U64, wide)));
   }
 
   Value argument(Value on_host) {
@@ -71,23 +93,30 @@ private:
     return number;
   }
 
-  const Plan& plan_;
+  Plan& plan_;
   Kernel& kernel_;
   Launch& launch_;
 };
 
+Launch extracted(Plan& plan, Stage stage, std::size_t& launch_count) {
+  for (Function* function : KernelBody::functions(stage.body)) make_strict(plan.graph, *function);
+  auto kernel = std::make_shared<Kernel>();
+  Launch launch{kernel, {}, {}, std::move(stage.label), launch_count++};
+  Extractor(plan, *kernel, launch).extract(std::move(stage.body));
+  for (Stage& other : stage.otherwise)
+    launch.otherwise.push_back(extracted(plan, std::move(other), launch_count));
+  return launch;
+}
+
 } // namespace
 
 void extract_kernels(Plan& plan) {
+  std::size_t launch_count = 0;
   for_each_step(plan.steps, [&](Step& step) {
     auto* stage = std::get_if<Stage>(&step);
     if (stage == nullptr) return;
-    for (Function* function : KernelBody::functions(stage->body))
-      make_strict(plan.graph, *function);
-    auto kernel = std::make_shared<Kernel>();
-    Launch launch{kernel, {}, {}, std::move(stage->label), plan.launch_count++};
-    Extractor(plan, *kernel, launch).extract(std::move(stage->body));
-    step = std::move(launch);
+    step = extracted(plan, std::move(*stage), launch_count);
+    ++plan.kernel_count;
   });
 }
 
@@ -104,7 +133,10 @@ void keep_host_values(Plan& plan) {
   for (auto& input : plan.array_inputs) keep(input.array.extents);
   for_each_step(plan.steps, [&](Step& step) {
     std::visit(Overloaded{
-                   [&](Launch& launch) { keep(launch.arguments); },
+                   [&](Launch& launch) {
+                     keep(launch.arguments);
+                     for (Launch& other : launch.otherwise) keep(other.arguments);
+                   },
                    [&](Allocate& allocate) { copy(plan.buffers[allocate.buffer].count); },
                    [&](Check& check) {
                      keep(check.failure.failed);

@@ -74,6 +74,11 @@ std::vector<Pass> passes_of(const Node& array) {
       ir::Overloaded{
           [&](const ir::Generate& x) { return Passes{{&x.space, operands}}; },
           [&](const ir::Fold& x) { return Passes{{&x.space, operands}}; },
+          [&](const ir::FoldSegments& x) {
+            return Passes{{&x.space, nodes_of(x.element, x.combine.result)},
+                          {&x.segments, nodes_of(ir::Exprs{x.first, x.limit}), true}};
+          },
+          [&](const ir::Compact& x) { return Passes{{&x.space, operands}}; },
           [&](const ir::Distribute& x) { return Passes{{&x.space, operands, true}}; },
           [&](const ir::Permute& x) {
             return Passes{

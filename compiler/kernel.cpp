@@ -22,9 +22,9 @@ Values Function::outputs() const {
   return values;
 }
 
-Types Kernel::leaves() const {
+Types Kernel::leaves(const KernelBody& part) const {
   Types types;
-  for (const Value result : body.combine.results) types.push_back(graph.type(result));
+  for (const Value result : part.combine.results) types.push_back(graph.type(result));
   return types;
 }
 
@@ -45,6 +45,14 @@ std::vector<BufferId> buffers_written(const KernelBody& body) {
   return without_repeats(std::move(buffers));
 }
 
+std::size_t size_of(const Graph& graph, const KernelBody& body) {
+  const auto is_device_code = [&](Value value) { return !graph.traits(value).is_host; };
+  std::size_t size = 0;
+  for (const Function* function : KernelBody::functions(body))
+    size += cone(graph, function->outputs(), LoopBodies::Enter, is_device_code).size();
+  return size;
+}
+
 void replace_values(KernelBody& body, const std::function<Value(Value)>& replacement) {
   const auto replace = [&](Value& value) { value = replacement(value); };
   std::ranges::for_each(body.extents, replace);
@@ -58,8 +66,14 @@ void replace_values(KernelBody& body, const std::function<Value(Value)>& replace
 std::string fingerprint(const Kernel& kernel) {
   const KernelBody& body = kernel.body;
   ir::Key key;
-  key.add(body.skeleton, body.folds_innermost, kernel.algebra.monoids.has_value(),
-          kernel.algebra.keeps_left, kernel.graph.size());
+  const auto add_form = [&](const KernelBody& part) {
+    key.add(part.skeleton, part.folds_innermost, part.algebra.monoids.has_value(),
+            part.algebra.keeps_left, part.phases.size());
+  };
+  add_form(body);
+  std::ranges::for_each(body.phases, add_form);
+  key.add(kernel.graph.size(), kernel.reciprocals.size());
+  for (const auto& [divisor, reciprocal] : kernel.reciprocals) key.add(divisor, reciprocal);
   key.add_lists(kernel.arguments, kernel.buffers, body.extents, body.indices, body.targets);
   for (std::size_t k = 0; k != kernel.graph.size(); ++k) {
     const Node& node = kernel.graph[static_cast<Value>(k)];

@@ -1,9 +1,11 @@
 // Kernels: a parallel skeleton, and the scalar functions that fill it in.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -48,6 +50,10 @@ enum class Skeleton : std::uint8_t {
   /// extents = {rows, length}. For each row, combines `element` over the length, in order, and
   /// passes the total to `finish`, which ignores it if the row is empty.
   Fold,
+  /// extents = {segments, size}. For each segment, combines `element` over the positions that
+  /// `bounds` gives as (first, limit), in order. `finish` gets whether there were any, and the
+  /// total.
+  FoldSegments,
   /// extents = {size, bins}. At each position `element` gives (keep, target, leaves…), and if
   /// `keep`, targets[target] = combine(leaves, targets[target]).
   Permute,
@@ -57,32 +63,14 @@ enum class Skeleton : std::uint8_t {
   /// extents = {size}. At each position `element` gives (digit, leaves…). `targets` get the leaves
   /// in ascending order of the digit, a byte, and otherwise in order of position.
   Distribute,
-};
-
-/// A kernel's parts, as values of some graph.
-struct KernelBody {
-  Skeleton skeleton = Skeleton::Map;
-  Values extents = {};
-  Values indices = {}; ///< A variable that runs over each of the first extents.
-  Function element = {};
-  Function combine = {}; ///< From the left operand's leaves, then the right's, to the result's.
-  Function finish = {};
-  std::vector<BufferId> targets = {};
-  bool folds_innermost = true; ///< A row's elements are neighbours in the array.
-
-  template <class Self>
-  static auto functions(Self& self) {
-    return std::array{&self.element, &self.combine, &self.finish};
-  }
-};
-
-/// Says that the index which the lanes run along is `row * width + column`. Lanes that lie in one
-/// row then share `row`, and count up in `column`, with no division for each.
-struct RowSplit {
-  Value width;
-  Value row;
-  Value column;
-  bool is_aligned; ///< `width` is a multiple of the lane count.
+  /// extents = {size}. At each position `element` gives (keep, leaves…). `targets` get the leaves
+  /// that are kept, in order, but for the last, which gets their count. `combine` adds counts.
+  Compact,
+  /// extents = {rows, columns, planes}. A map that reads something down its columns.
+  Tiles,
+  /// extents = {rows, length}. For each row, runs `phases` in turn: folds, and maps with these two
+  /// indices. Each may read what earlier ones stored for the same row.
+  Rows,
 };
 
 /// A commutative operation on one leaf, and the value that it leaves every other unchanged by.
@@ -99,6 +87,38 @@ struct Algebra {
   bool keeps_left = false;        ///< So a permute overwrites.
 };
 
+/// A kernel's parts, as values of some graph.
+struct KernelBody {
+  Skeleton skeleton = Skeleton::Map;
+  Values extents = {};
+  Values indices = {}; ///< A variable that runs over each of the first extents.
+  Function element = {};
+  Function combine = {}; ///< From the left operand's leaves, then the right's, to the result's.
+  Function finish = {};
+  Function bounds = {};
+  std::vector<BufferId> targets = {};
+  std::vector<KernelBody> phases = {};
+  bool folds_innermost = true; ///< A row's elements are neighbours in memory.
+  Algebra algebra = {};        ///< Set when the kernel is extracted.
+
+  /// Its own, and then those of its phases.
+  template <class Self>
+  static auto functions(Self& self) -> std::vector<decltype(&self.element)> {
+    std::vector all{&self.element, &self.combine, &self.finish, &self.bounds};
+    for (auto& phase : self.phases) std::ranges::copy(functions(phase), std::back_inserter(all));
+    return all;
+  }
+};
+
+/// Says that the index which the lanes run along is `row * width + column`. Lanes that lie in one
+/// row then share `row`, and count up in `column`, with no division for each.
+struct RowSplit {
+  Value width;
+  Value row;
+  Value column;
+  bool is_aligned; ///< `width` is a multiple of the lane count.
+};
+
 /// The values that an index or a loop's counter takes: from `first` up to `limit`.
 struct Range {
   Value first;
@@ -111,17 +131,22 @@ struct Kernel {
   KernelBody body;
   Types arguments; ///< The first are the extents.
   Types buffers;
-  Algebra algebra;
+  /// From the number of an argument that is a divisor, to that of (2^64 - 1) / its magnitude.
+  std::map<std::uint64_t, std::uint64_t> reciprocals;
   std::unordered_map<Value, Range> ranges; ///< For `analyse`; a bound precedes its variable.
   std::optional<RowSplit> row_split;       ///< Set by `specialise`.
 
-  /// The types of what `combine` combines.
-  [[nodiscard]] Types leaves() const;
+  /// The types of what `combine` combines, in the body or in one of its phases.
+  [[nodiscard]] Types leaves() const { return leaves(body); }
+  [[nodiscard]] Types leaves(const KernelBody& part) const;
 };
 
 /// The buffers that a kernel reads or updates, and those that it writes, each listed once.
 std::vector<BufferId> buffers_read(const Graph& graph, const KernelBody& body);
 std::vector<BufferId> buffers_written(const KernelBody& body);
+
+/// How many values the device computes for it.
+std::size_t size_of(const Graph& graph, const KernelBody& body);
 
 /// Replaces every value of `body`, in an order that depends on its structure alone.
 void replace_values(KernelBody& body, const std::function<Value(Value)>& replacement);

@@ -21,14 +21,26 @@ void assign_reversed(Steps& steps, Steps reversed) {
   steps.assign(std::move_iterator(reversed.rbegin()), std::move_iterator(reversed.rend()));
 }
 
-void drop_dead_stores(const Graph& graph, Steps& steps, BufferSet& live) {
+/// Returns whether anything that the body writes is live.
+bool drop_dead_stores(const Graph& graph, KernelBody& body, BufferSet& live) {
   const auto is_live = [&](BufferId buffer) { return live.contains(buffer); };
+  for (auto phase = std::ssize(body.phases); phase-- != 0;) {
+    if (!drop_dead_stores(graph, body.phases[phase], live))
+      body.phases.erase(body.phases.begin() + phase);
+  }
+  for (Function* function : KernelBody::functions(body))
+    std::erase_if(function->stores, [&](const Store& store) { return !is_live(store.buffer); });
+  if (std::ranges::none_of(buffers_written(body), is_live)) return false;
+  for (const BufferId buffer : buffers_read(graph, body)) live.insert(buffer);
+  return true;
+}
+
+void drop_dead_stores(const Graph& graph, Steps& steps, BufferSet& live) {
   Steps kept;
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     if (auto* stage = std::get_if<Stage>(&*step)) {
-      for (Function* function : KernelBody::functions(stage->body))
-        std::erase_if(function->stores, [&](const Store& store) { return !is_live(store.buffer); });
-      if (std::ranges::none_of(buffers_written(*step), is_live)) continue;
+      if (drop_dead_stores(graph, stage->body, live)) kept.push_back(std::move(*step));
+      continue;
     }
     const std::vector<Steps*> blocks = blocks_in(*step);
     for (auto block = blocks.rbegin(); block != blocks.rend(); ++block)
@@ -39,15 +51,38 @@ void drop_dead_stores(const Graph& graph, Steps& steps, BufferSet& live) {
   assign_reversed(steps, std::move(kept));
 }
 
+using Moves = std::vector<Assign::Move<BufferId>>;
+
+/// What the launch copies where, if it only copies whole buffers, each once.
+std::optional<Moves> copies_of(const Plan& plan, const Launch& launch) {
+  const auto& [graph, body] = std::tie(launch.kernel->graph, launch.kernel->body);
+  if (body.skeleton != Skeleton::Map || body.element.failure) return std::nullopt;
+  Moves moves;
+  for (const Store& store : body.element.stores) {
+    const Node& value = graph[store.value];
+    if (value.kind != Kind::Load || value.operands[0] != store.offset) return std::nullopt;
+    const BufferId from = launch.buffers[value.immediate];
+    const BufferId to = launch.buffers[store.buffer];
+    if (plan.buffers[from].count != plan.buffers[to].count ||
+        std::ranges::count(moves, from, &Moves::value_type::from) != 0)
+      return std::nullopt;
+    moves.push_back({to, from});
+  }
+  return moves;
+}
+
 class Lifetimes {
 public:
-  explicit Lifetimes(Plan& plan) : graph_(plan.graph), used_later_(result_buffers(plan)) {
+  explicit Lifetimes(Plan& plan)
+      : plan_(plan), graph_(plan.graph), used_later_(result_buffers(plan)) {
     for_each_step(plan.steps, [&](const Step& step) {
       for (const BufferId buffer : buffers_written(step)) first_writers_.try_emplace(buffer, &step);
     });
   }
 
   void add_to(Steps& steps) {
+    const std::vector<BufferId> overwritten =
+        steps.empty() ? std::vector<BufferId>{} : overwritten_by(steps.back());
     Steps reversed;
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
       std::set<BufferId> used;
@@ -59,22 +94,51 @@ public:
           if (first_writers_.at(buffer) == &each) local.insert(buffer);
         }
       });
-      for (const BufferId buffer : used) {
-        if (first_writers_.contains(buffer) && !used_later_.contains(buffer))
-          reversed.emplace_back(Release{buffer});
-      }
-      add_within(*step, used, local);
-      used_later_.insert(used.begin(), used.end());
-
-      const bool allocates = std::holds_alternative<Launch>(*step);
-      reversed.push_back(std::move(*step));
       for (const BufferId buffer : used)
-        if (allocates && local.contains(buffer)) reversed.emplace_back(Allocate{buffer});
+        if (is_dead(buffer)) reversed.emplace_back(Release{buffer});
+      add_within(*step, used, local);
+
+      if (auto* launch = std::get_if<Launch>(&*step)) {
+        Steps own = allocating(std::move(*launch), local);
+        std::move(own.rbegin(), own.rend(), std::back_inserter(reversed));
+      } else {
+        reversed.push_back(std::move(*step));
+      }
+      used_later_.insert(used.begin(), used.end());
+      if (step != steps.rbegin()) continue;
+      for (const BufferId buffer : overwritten) used_later_.erase(buffer);
     }
+    used_later_.insert(overwritten.begin(), overwritten.end());
     assign_reversed(steps, std::move(reversed));
   }
 
 private:
+  [[nodiscard]] bool is_dead(BufferId buffer) const {
+    return first_writers_.contains(buffer) && !used_later_.contains(buffer);
+  }
+
+  /// What these held before is dead, so a trip can release its state after the last read of it.
+  [[nodiscard]] std::vector<BufferId> overwritten_by(const Step& step) const {
+    if (!std::holds_alternative<Assign>(step)) return {};
+    std::vector<BufferId> buffers = buffers_written(step);
+    for (const BufferId read : buffers_read(graph_, step)) std::erase(buffers, read);
+    return buffers;
+  }
+
+  /// A copy of dead buffers, such as a permute makes of its defaults, may take them over instead.
+  [[nodiscard]] Steps allocating(Launch launch, const BufferSet& fresh) const {
+    const std::optional<Moves> moves = copies_of(plan_, launch);
+    Steps steps;
+    for (const BufferId buffer : buffers_written(launch))
+      if (fresh.contains(buffer)) steps.emplace_back(Allocate{buffer});
+    steps.emplace_back(std::move(launch));
+    if (!moves || !std::ranges::all_of(*moves, [&](auto move) { return is_dead(move.from); }))
+      return steps;
+    Steps inheriting;
+    inheriting.emplace_back(Inherit{*moves, std::move(steps)});
+    return inheriting;
+  }
+
   template <class F>
   static void visit_with_inner(Step& step, F f) {
     f(step);
@@ -95,6 +159,7 @@ private:
     for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) add_to(**block);
   }
 
+  const Plan& plan_;
   const Graph& graph_;
   BufferSet used_later_;
   std::unordered_map<BufferId, const Step*> first_writers_;

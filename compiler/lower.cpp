@@ -69,12 +69,15 @@ Values Lowering::combine(const ir::Origin& origin, const ir::Combiner& combiner,
   return combine_in(outermost_, origin, combiner, std::move(left), right);
 }
 
-Values Lowering::seeded(const ir::Node& fold, Value length, const Values& total) {
-  const auto& form = *fold.as<ir::Fold>();
-  if (form.seed.empty()) return total;
-  const Values seed = lower(fold.origin, form.seed);
-  return select(graph_.apply(Op::Lt, graph_.index(0), length),
-                combine(fold.origin, form.combine, seed, total), seed);
+Values Lowering::seeded(const ir::Origin& origin, const ir::Combiner& combiner,
+                        const ir::Exprs& seed, bool seeds_on_right, Value has_elements,
+                        const Values& total) {
+  if (seed.empty()) return total;
+  const Values start = lower(origin, seed);
+  return select(has_elements,
+                seeds_on_right ? combine(origin, combiner, total, start)
+                               : combine(origin, combiner, start, total),
+                start);
 }
 
 Value Lowering::in_bounds(const Values& index, const Values& extents) {

@@ -59,8 +59,9 @@ public:
   /// A combining function of the operation `origin`, applied.
   Values combine(const ir::Origin& origin, const ir::Combiner& combiner, Values left,
                  const Values& right);
-  /// A fold's result, given the total of a row of `length` elements.
-  Values seeded(const ir::Node& fold, Value length, const Values& total);
+  /// A fold's result, given its row's total, which means nothing unless the row `has_elements`.
+  Values seeded(const ir::Origin& origin, const ir::Combiner& combiner, const ir::Exprs& seed,
+                bool seeds_on_right, Value has_elements, const Values& total);
 
   Value in_bounds(const Values& index, const Values& extents);
   /// `value`, or the failure that `index` is outside `extents` unless `holds`.

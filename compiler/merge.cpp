@@ -1,7 +1,7 @@
 // Merges stages that run over the same positions, so that they share one pass over memory.
 //
 //   a map and a map     if one reads the other at its own position, or they share an input
-//   a fold, then a map  of its results: the map joins the fold's finish
+//   a fold, then a map  of its results: the map joins the fold's finish; so for segments
 //   a map and a fold    of a vector of the map's size: the map joins the fold's element
 //   a fold and a fold   that share an input: their leaves are combined side by side
 //
@@ -34,11 +34,7 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
 struct Candidate {
   Candidate(const Graph& graph, Stage merged)
       : stage(std::move(merged)), reads(buffers_read(graph, stage.body)),
-        writes(buffers_written(stage.body)) {
-    const auto is_device_code = [&](Value value) { return !graph.traits(value).is_host; };
-    for (const Function* function : KernelBody::functions(stage.body))
-      size += cone(graph, function->outputs(), LoopBodies::Enter, is_device_code).size();
-  }
+        writes(buffers_written(stage.body)), size(size_of(graph, stage.body)) {}
 
   [[nodiscard]] bool must_follow(const Candidate& earlier) const {
     return overlap(reads, earlier.writes) || overlap(writes, earlier.reads);
@@ -47,7 +43,7 @@ struct Candidate {
   Stage stage;
   BufferIds reads;
   BufferIds writes;
-  std::size_t size = 0;
+  std::size_t size;
 };
 
 void add_side_by_side(Function& combine, const Function& other) {
@@ -105,13 +101,6 @@ private:
     run_.push_back(std::move(later));
   }
 
-  static Label joined_label(Label earlier, Label later) {
-    earlier.fused.push_back(earlier.root);
-    append(earlier.fused, later.fused);
-    later.fused = std::move(earlier.fused);
-    return later;
-  }
-
   std::optional<KernelBody> join(const Candidate& earlier, const Candidate& later) {
     const auto is_pinned = [&](BufferId buffer) {
       return plan_.buffers[buffer].is_pinned && std::ranges::count(later.reads, buffer) != 0;
@@ -130,7 +119,8 @@ private:
       return first.skeleton == a && second.skeleton == b;
     };
     if (are(Skeleton::Map, Skeleton::Map)) return with_map(first, &KernelBody::element, second);
-    if (are(Skeleton::Fold, Skeleton::Map) && is_consumer)
+    if ((are(Skeleton::Fold, Skeleton::Map) || are(Skeleton::FoldSegments, Skeleton::Map)) &&
+        is_consumer)
       return with_map(first, &KernelBody::finish, second);
     if (are(Skeleton::Map, Skeleton::Fold)) return map_in_fold(first, second);
     if (are(Skeleton::Fold, Skeleton::Fold) && !is_consumer) return sibling_folds(first, second);

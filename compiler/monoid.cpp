@@ -38,16 +38,14 @@ std::optional<Op> operation_of(const Graph& graph, Value result, Value a, Value 
   return test.operands[0] == operands[1] ? Op::Min : Op::Max;
 }
 
-std::optional<Monoids> recognise_monoids(const Kernel& kernel) {
-  const Function& combine = kernel.body.combine;
+std::optional<Monoids> recognise_monoids(const Graph& graph, const Function& combine) {
   if (combine.failure) return std::nullopt;
   const std::size_t leaves = combine.results.size();
   Monoids monoids;
   for (std::size_t leaf = 0; leaf != leaves; ++leaf) {
-    const Type type = kernel.graph.type(combine.results[leaf]);
-    const std::optional<Op> op =
-        operation_of(kernel.graph, combine.results[leaf], combine.parameters[leaf],
-                     combine.parameters[leaves + leaf]);
+    const Type type = graph.type(combine.results[leaf]);
+    const std::optional<Op> op = operation_of(
+        graph, combine.results[leaf], combine.parameters[leaf], combine.parameters[leaves + leaf]);
     const std::optional<Bits> identity = op ? identity_of(*op, type) : std::nullopt;
     if (!op || !identity) return std::nullopt;
     monoids.push_back({*op, type, *identity});
@@ -55,16 +53,15 @@ std::optional<Monoids> recognise_monoids(const Kernel& kernel) {
   return monoids;
 }
 
-bool keeps_left(const Kernel& kernel) {
-  const Function& combine = kernel.body.combine;
+bool keeps_left(const Function& combine) {
   return !combine.failure &&
          std::equal(combine.results.begin(), combine.results.end(), combine.parameters.begin());
 }
 
 } // namespace
 
-Algebra recognise_algebra(const Kernel& kernel) {
-  return {recognise_monoids(kernel), keeps_left(kernel)};
+Algebra recognise_algebra(const Graph& graph, const Function& combine) {
+  return {recognise_monoids(graph, combine), keeps_left(combine)};
 }
 
 } // namespace weft::compiler

@@ -5,6 +5,6 @@
 
 namespace weft::compiler {
 
-Algebra recognise_algebra(const Kernel& kernel);
+Algebra recognise_algebra(const Graph& graph, const Function& combine);
 
 } // namespace weft::compiler

@@ -13,8 +13,17 @@ namespace weft::compiler {
 Plan stage_arrays(const ir::Program& program, const Placements& placements,
                   const std::vector<bool>& is_promoted);
 
+/// Gives extents that a check has found equal one name, so that later passes can tell.
+void unify_extents(Plan& plan);
+
 /// Lets stages over the same positions share a kernel.
 void merge_stages(Plan& plan);
+
+/// Joins folds along rows with the work that uses each row's results.
+void fuse_rows(Plan& plan);
+
+/// Chooses the order in which stages visit their positions, from the order of what they read.
+void choose_orders(Plan& plan);
 
 /// Drops the stores that nothing reads, and the stages that are left with none.
 void drop_dead_stores(Plan& plan);

@@ -18,6 +18,12 @@ BufferIds ends_of(const Assign& assign, BufferId Assign::Move<BufferId>::* end) 
 
 } // namespace
 
+Label joined_label(Label earlier, Label later) {
+  earlier.fused.push_back(earlier.root);
+  later.fused.insert(later.fused.begin(), earlier.fused.begin(), earlier.fused.end());
+  return later;
+}
+
 BufferIds buffers_read(const Graph& graph, const Step& step) {
   return std::visit(
       Overloaded{

@@ -21,8 +21,8 @@ struct BufferInfo {
   Type type;
   Value count;
   bool is_pinned = false; ///< Its readers must not be merged with its writer.
-  bool is_oversized =
-      false; ///< It has room for the worst case, so a prefix of it need not be copied.
+  /// It has room for the worst case, so a prefix of it need not be copied.
+  bool is_oversized = false;
 };
 
 /// An array in memory.
@@ -39,10 +39,15 @@ struct Label {
   std::string reason = {};
 };
 
+/// For a kernel that does the work of both.
+Label joined_label(Label earlier, Label later);
+
 /// A kernel whose values are still the plan's. `extract_kernels` turns each into a `Launch`.
 struct Stage {
   KernelBody body;
   Label label;
+  /// The same work, for sizes that the body's skeleton does not suit.
+  std::vector<Stage> otherwise = {};
 };
 
 struct Launch {
@@ -50,7 +55,8 @@ struct Launch {
   Values arguments;
   std::vector<BufferId> buffers;
   Label label;
-  std::size_t number = 0; ///< Among the plan's launches.
+  std::size_t number = 0; ///< Among the plan's launches, each before its `otherwise`.
+  std::vector<Launch> otherwise = {};
 };
 
 struct Allocate {
@@ -85,8 +91,9 @@ struct Assign {
 
 struct Branch;
 struct Repeat;
-using Step =
-    std::variant<Stage, Launch, Allocate, Release, Check, ReadScalar, Assign, Branch, Repeat>;
+struct Inherit;
+using Step = std::variant<Stage, Launch, Allocate, Release, Check, ReadScalar, Assign, Branch,
+                          Repeat, Inherit>;
 using Steps = std::vector<Step>;
 
 struct Branch {
@@ -102,6 +109,13 @@ struct Repeat {
   Value condition{};
   Steps first_trip;
   Steps trip;
+};
+
+/// Takes over buffers that nothing else holds, and that are about to be released. If something
+/// does hold one, `copy` makes copies instead.
+struct Inherit {
+  std::vector<Assign::Move<BufferId>> buffers;
+  Steps copy;
 };
 
 struct Plan {
@@ -122,7 +136,7 @@ struct Plan {
   std::vector<Site> sites;
   Steps steps;
   std::vector<StoredArray> results;
-  std::size_t launch_count = 0;
+  std::size_t kernel_count = 0; ///< Not counting any launch's `otherwise`.
 };
 
 /// The lists of steps directly inside a step, in order. `S` is `Step` or `const Step`.
@@ -132,6 +146,7 @@ auto blocks_in(S& step) {
   if (auto* branch = std::get_if<Branch>(&step)) return Blocks{&branch->if_true, &branch->if_false};
   if (auto* repeat = std::get_if<Repeat>(&step))
     return Blocks{&repeat->test, &repeat->first_trip, &repeat->trip};
+  if (auto* inherit = std::get_if<Inherit>(&step)) return Blocks{&inherit->copy};
   return Blocks{};
 }
 

@@ -34,7 +34,11 @@ std::string_view name_of(Skeleton skeleton) {
   switch (skeleton) {
     case Skeleton::Map: return "map";
     case Skeleton::Fold: return "fold";
+    case Skeleton::FoldSegments: return "segmented fold";
     case Skeleton::Scan: return "scan";
+    case Skeleton::Compact: return "compact";
+    case Skeleton::Tiles: return "map in tiles";
+    case Skeleton::Rows: return "several passes a row";
     case Skeleton::Distribute: return "distribute";
     case Skeleton::Permute: break;
   }
@@ -79,7 +83,7 @@ private:
 
   void print(const Launch& launch) {
     const KernelBody& body = launch.kernel->body;
-    line() << "kernel " << launch.number << ": " << name_of(body.skeleton) << " over "
+    line() << "kernel " << kernels_++ << ": " << name_of(body.skeleton) << " over "
            << values(std::span(launch.arguments).first(body.indices.size())) << ", for "
            << text_of(launch.label.root) << '\n';
     if (!launch.label.fused.empty()) line() << "  fuses " << fused_text(launch.label) << '\n';
@@ -121,6 +125,12 @@ private:
     print_under("while " + value(step.condition), step.trip);
   }
 
+  void print(const Inherit& step) {
+    const auto moved = [](auto move) { return name_of(move.from) + " as " + name_of(move.to); };
+    print_under("reuse " + listed(step.buffers, moved) + " if nothing else holds it; else",
+                step.copy);
+  }
+
   void print(const Steps& steps) {
     for (const Step& step : steps) std::visit([&](const auto& each) { this->print(each); }, step);
   }
@@ -139,6 +149,7 @@ private:
   const Plan& plan_;
   std::ostringstream out_;
   std::size_t depth_ = 0;
+  std::size_t kernels_ = 0;
 };
 
 std::string escaped(const std::string& text) {

@@ -13,8 +13,13 @@ namespace weft::compiler {
 namespace {
 
 Kernel with_body(const Kernel& model, Graph graph, KernelBody body, std::optional<RowSplit> split) {
-  return {
-      std::move(graph), std::move(body), model.arguments, model.buffers, model.algebra, {}, split};
+  return {std::move(graph),
+          std::move(body),
+          model.arguments,
+          model.buffers,
+          model.reciprocals,
+          {},
+          split};
 }
 
 /// The kernel after step 1, and the facts of its nodes.

@@ -28,18 +28,18 @@ Function Stager::combining(const ir::Node& array, const ir::Combiner& combiner) 
   return {joined(left, right), lowering_.combine(array.origin, combiner, left, right)};
 }
 
+/// What is not kept is not needed, so it must not fail.
+Value Stager::needed_only_if(Value keep, Value value) {
+  const Traits traits = graph_.traits(value);
+  if (!traits.is_fallible && !traits.has_loop) return value;
+  return graph_.select(keep, value, graph_.constant(graph_.type(value), 0));
+}
+
 std::vector<Store> Stager::stores(const StoredArray& stored, Value offset, const Values& leaves,
                                   Value keep) {
   std::vector<Store> list;
-  for (std::size_t leaf = 0; leaf != leaves.size(); ++leaf) {
-    // What is not kept is not needed, so it must not fail.
-    const Traits traits = graph_.traits(leaves[leaf]);
-    const Value unused = graph_.constant(graph_.type(leaves[leaf]), 0);
-    const Value value = traits.is_fallible || traits.has_loop
-                            ? graph_.select(keep, leaves[leaf], unused)
-                            : leaves[leaf];
-    list.push_back({stored.leaves[leaf], offset, value, keep});
-  }
+  for (std::size_t leaf = 0; leaf != leaves.size(); ++leaf)
+    list.push_back({stored.leaves[leaf], offset, needed_only_if(keep, leaves[leaf]), keep});
   return list;
 }
 
@@ -113,8 +113,31 @@ void Stager::stage(const ir::Node& array, const ir::Fold& form) {
   body.element.results = lowering_.lower(array.origin, form.element, form.space.index, index);
   body.combine = combining(array, form.combine);
   body.finish.parameters = variables_like(form.element);
-  body.finish.stores = stores(stored, row, lowering_.seeded(array, length, body.finish.parameters),
-                              graph_.boolean(true));
+  const Values result =
+      lowering_.seeded(array.origin, form.combine, form.seed, false,
+                       graph_.apply(Op::Lt, graph_.index(0), length), body.finish.parameters);
+  body.finish.stores = stores(stored, row, result, graph_.boolean(true));
+  add_stage(array, std::move(body));
+  lowering_.define(array, std::move(stored));
+}
+
+void Stager::stage(const ir::Node& array, const ir::FoldSegments& form) {
+  const Value size = on_host(array, form.space.extents).front();
+  StoredArray stored = allocate(array, on_host(array, form.segments.extents));
+  KernelBody body = over(Skeleton::FoldSegments, {graph_.product(stored.extents), size});
+  const Value segment = body.indices[0];
+  body.element.results =
+      lowering_.lower(array.origin, form.element, form.space.index, {body.indices[1]});
+  body.bounds.results = lowering_.lower(array.origin, {form.first, form.limit}, form.segments.index,
+                                        graph_.unravel(segment, stored.extents));
+  body.combine = combining(array, form.combine);
+
+  const Value has_elements = graph_.fresh(Kind::Variable, Type::Bool);
+  const Values total = variables_like(form.element);
+  body.finish.parameters = joined({has_elements}, total);
+  const Values result = lowering_.seeded(array.origin, form.combine, form.seed, form.seeds_on_right,
+                                         has_elements, total);
+  body.finish.stores = stores(stored, segment, result, graph_.boolean(true));
   add_stage(array, std::move(body));
   lowering_.define(array, std::move(stored));
 }
@@ -181,13 +204,31 @@ void Stager::stage(const ir::Node& array, const ir::Scan& form) {
     const Value keep = graph_.select(element[element.size() - 2],
                                      lowering_.in_bounds({target}, {size}), graph_.boolean(false));
     element.resize(output.element.size());
-    for (const Value leaf : element) {
-      parts[k].leaves.push_back(add_buffer(graph_.type(leaf), size));
-      plan_.buffers.back().is_oversized = output.keep->as<ir::Constant>() == nullptr;
-    }
+    for (const Value leaf : element) parts[k].leaves.push_back(add_buffer(graph_.type(leaf), size));
     for (const Store& store : stores(parts[k], target, element, keep))
       body.finish.stores.push_back(store);
   }
+  add_stage(array, std::move(body));
+}
+
+void Stager::stage(const ir::Node& array, const ir::Compact& form) {
+  KernelBody body = over(Skeleton::Compact, on_host(array, form.space.extents));
+  ir::Exprs parts = form.element;
+  parts.insert(parts.begin(), form.keep);
+  Values& results = body.element.results =
+      lowering_.lower(array.origin, parts, form.space.index, body.indices);
+  for (auto leaf = results.begin() + 1; leaf != results.end(); ++leaf) {
+    *leaf = needed_only_if(results.front(), *leaf);
+    body.targets.push_back(add_buffer(graph_.type(*leaf), body.extents[0]));
+    plan_.buffers.back().is_oversized = true;
+  }
+  const BufferId count = add_buffer(Type::I64, graph_.index(1));
+  parts_[&array] = {{body.extents, body.targets}, {{}, {count}}};
+  body.targets.push_back(count);
+
+  const Values counts{graph_.fresh(Kind::Variable, Type::I64),
+                      graph_.fresh(Kind::Variable, Type::I64)};
+  body.combine = {counts, {graph_.apply(Op::Add, counts[0], counts[1])}};
   add_stage(array, std::move(body));
 }
 

@@ -41,6 +41,7 @@ private:
   KernelBody over(Skeleton skeleton, const Values& extents);
   Values variables_like(const ir::Exprs& leaves);
   Function combining(const ir::Node& array, const ir::Combiner& combiner);
+  Value needed_only_if(Value keep, Value value);
   std::vector<Store> stores(const StoredArray& stored, Value offset, const Values& leaves,
                             Value keep);
   KernelBody map_over(const ir::Node& array, const ir::Generate& form, const StoredArray& stored);
@@ -49,9 +50,11 @@ private:
   StoredArray store_scalar(const ir::Node& array, const Values& leaves, std::string_view reason);
   void stage(const ir::Node& array, const ir::Generate& form);
   void stage(const ir::Node& array, const ir::Fold& form);
+  void stage(const ir::Node& array, const ir::FoldSegments& form);
   void stage(const ir::Node& array, const ir::Permute& form);
   void stage(const ir::Node& array, const ir::Distribute& form);
   void stage(const ir::Node& array, const ir::Scan& form);
+  void stage(const ir::Node& array, const ir::Compact& form);
 
   // stage_control.cpp
   Steps staged_apart(const std::function<void()>& stage_steps);

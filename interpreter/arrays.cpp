@@ -1,6 +1,7 @@
 #include "interpreter/arrays.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace weft::interpreter {
@@ -28,7 +29,27 @@ public:
     for (std::int64_t row = 0; row != out.size(); ++row) {
       Coordinates index = index_at(row, out.extents());
       index.insert(index.begin() + fold.axis, 0);
-      out.set(row, fold_row(fold, index, length));
+      const auto element_at = [&](std::int64_t column) {
+        index[static_cast<std::size_t>(fold.axis)] = column;
+        scalars_.bind(fold.space.index, index);
+        return scalars_.element(fold.element);
+      };
+      out.set(row, fold_range(fold.combine, fold.seed, false, element_at, 0, length));
+    }
+    return out;
+  }
+
+  MutableArray operator()(const ir::FoldSegments& fold) const {
+    MutableArray out = allocate(scalars_.coordinates(fold.segments.extents));
+    const auto element_at = [&](std::int64_t position) {
+      scalars_.bind(fold.space.index, Coordinates{position});
+      return scalars_.element(fold.element);
+    };
+    for (std::int64_t segment = 0; segment != out.size(); ++segment) {
+      scalars_.bind(fold.segments.index, index_at(segment, out.extents()));
+      const Coordinates bounds = scalars_.coordinates({fold.first, fold.limit});
+      out.set(segment, fold_range(fold.combine, fold.seed, fold.seeds_on_right, element_at,
+                                  bounds[0], bounds[1]));
     }
     return out;
   }
@@ -86,6 +107,20 @@ public:
     return arrays;
   }
 
+  [[nodiscard]] std::vector<ir::StoragePtr> outputs_of(const ir::Compact& compact) const {
+    MutableArray kept(ir::signature_of(compact.element),
+                      scalars_.coordinates(compact.space.extents), bytes_in_use_);
+    kept.fill_with_zeros();
+    std::int64_t count = 0;
+    for (std::int64_t position = 0; position != kept.size(); ++position) {
+      scalars_.bind(compact.space.index, Coordinates{position});
+      if (scalars_.holds(compact.keep)) kept.set(count++, scalars_.element(compact.element));
+    }
+    MutableArray counted({{ir::Type::I64}}, {}, bytes_in_use_);
+    counted.set(0, {static_cast<ir::Bits>(count)});
+    return {std::move(kept).freeze(), std::move(counted).freeze()};
+  }
+
   MutableArray operator()(const auto& /*form*/) const {
     ir::internal_error("a node that is no array operation is computed as one");
   }
@@ -109,23 +144,25 @@ private:
     return scalars_.element(combiner.result);
   }
 
-  Element fold_row(const ir::Fold& fold, Coordinates& index, std::int64_t length) const {
-    if (length == 0) return scalars_.element(fold.seed);
-    const Element total = fold_pairwise(fold, index, 0, length);
-    return fold.seed.empty() ? total : combine(fold.combine, scalars_.element(fold.seed), total);
+  using ElementAt = std::function<Element(std::int64_t position)>;
+
+  [[nodiscard]] Element fold_range(const ir::Combiner& combiner, const ir::Exprs& seed,
+                                   bool seeds_on_right, const ElementAt& element_at,
+                                   std::int64_t first, std::int64_t limit) const {
+    if (first == limit) return scalars_.element(seed);
+    Element total = fold_pairwise(combiner, element_at, first, limit - first);
+    if (seed.empty()) return total;
+    const Element start = scalars_.element(seed);
+    return seeds_on_right ? combine(combiner, total, start) : combine(combiner, start, total);
   }
 
   /// Halving keeps a float sum's error, and the depth of this recursion, logarithmic.
-  Element fold_pairwise(const ir::Fold& fold, Coordinates& index, std::int64_t first,
-                        std::int64_t count) const {
-    if (count == 1) {
-      index[static_cast<std::size_t>(fold.axis)] = first;
-      scalars_.bind(fold.space.index, index);
-      return scalars_.element(fold.element);
-    }
+  [[nodiscard]] Element fold_pairwise(const ir::Combiner& combiner, const ElementAt& element_at,
+                                      std::int64_t first, std::int64_t count) const {
+    if (count == 1) return element_at(first);
     const std::int64_t half = count / 2;
-    const Element left = fold_pairwise(fold, index, first, half);
-    return combine(fold.combine, left, fold_pairwise(fold, index, first + half, count - half));
+    const Element left = fold_pairwise(combiner, element_at, first, half);
+    return combine(combiner, left, fold_pairwise(combiner, element_at, first + half, count - half));
   }
 
   /// Blocks of equal size merge, as the bits of a counter carry, which brackets pairwise.
@@ -152,11 +189,15 @@ private:
 
 } // namespace
 
+bool has_parts(const ir::Node& operation) {
+  return operation.as<ir::Scan>() != nullptr || operation.as<ir::Compact>() != nullptr;
+}
+
 bool is_operation(const ir::Node& node) {
   return !node.is_nested &&
          (node.as<ir::Generate>() != nullptr || node.as<ir::Fold>() != nullptr ||
           node.as<ir::Permute>() != nullptr || node.as<ir::Distribute>() != nullptr ||
-          node.as<ir::Scan>() != nullptr);
+          node.as<ir::FoldSegments>() != nullptr || has_parts(node));
 }
 
 ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
@@ -165,10 +206,12 @@ ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
   return std::visit(ArrayForms(array, scalars, bytes_in_use), array.form).freeze();
 }
 
-std::vector<ir::StoragePtr> compute_scan(const ir::Node& scan, Evaluator& scalars,
-                                         const ByteCount& bytes_in_use) {
-  scalars.enter(scan.origin);
-  return ArrayForms(scan, scalars, bytes_in_use).outputs_of(std::get<ir::Scan>(scan.form));
+std::vector<ir::StoragePtr> compute_parts(const ir::Node& operation, Evaluator& scalars,
+                                          const ByteCount& bytes_in_use) {
+  scalars.enter(operation.origin);
+  const ArrayForms forms(operation, scalars, bytes_in_use);
+  if (const auto* scan = operation.as<ir::Scan>()) return forms.outputs_of(*scan);
+  return forms.outputs_of(std::get<ir::Compact>(operation.form));
 }
 
 } // namespace weft::interpreter

@@ -10,12 +10,13 @@ namespace weft::interpreter {
 
 /// Whether the node computes elements, where others only choose, repeat or pass on arrays.
 bool is_operation(const ir::Node& node);
+bool has_parts(const ir::Node& operation);
 
 /// Every element of an array operation whose operands are already in `scalars`.
 ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
                              const ByteCount& bytes_in_use);
-/// The same for each output of a `Scan`.
-std::vector<ir::StoragePtr> compute_scan(const ir::Node& scan, Evaluator& scalars,
-                                         const ByteCount& bytes_in_use);
+/// The same for an operation that `has_parts`.
+std::vector<ir::StoragePtr> compute_parts(const ir::Node& operation, Evaluator& scalars,
+                                          const ByteCount& bytes_in_use);
 
 } // namespace weft::interpreter

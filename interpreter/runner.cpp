@@ -118,8 +118,8 @@ private:
     if (!have_operands(node)) return false;
     if (!is_operation(node)) return true;
     ++counters_.operations_run;
-    if (node.as<ir::Scan>() != nullptr) {
-      state_of(node).parts = compute_scan(node, scalars_, counters_.bytes_in_use);
+    if (has_parts(node)) {
+      state_of(node).parts = compute_parts(node, scalars_, counters_.bytes_in_use);
     } else {
       scalars_.storage_of(node) = compute_array(node, scalars_, counters_.bytes_in_use);
     }

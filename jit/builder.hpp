@@ -94,6 +94,8 @@ public:
   Reg index(std::int64_t value) { return integer(Type::I64, value); }
   Reg boolean(bool value) { return constant(Type::Bool, value ? 1 : 0); }
   Reg apply(Op op, Regs operands);
+  /// `a / divisor`, of 32 or 64 bits, given (2^64 - 1) / the divisor's magnitude.
+  Reg divide(Reg a, Reg divisor, Reg reciprocal);
   Reg cast(Type type, Reg value);
   Reg bit_cast(Type type, Reg value);
   /// Any value's bits as an unsigned integer of its size, and back from the low bits of any
@@ -224,6 +226,12 @@ Reg max(Reg a, Operand auto b) { return binary(Op::Max, a, b); }
 // clang-format on
 
 inline Reg operator!(Reg a) { return a ^ -1; }
+
+/// Of indices that are not negative, which is cheaper unsigned.
+inline Reg natural_quotient(Reg a, Reg b) {
+  Builder& builder = *a.builder;
+  return builder.cast(a.type, builder.cast(Type::U64, a) / builder.cast(Type::U64, b));
+}
 inline Pointer operator+(Pointer base, Reg elements) {
   return base.builder->offset(base, elements);
 }

@@ -190,6 +190,26 @@ Reg Builder::apply(Op op, Regs operands) {
   return ir::is_float(operands.front().type) ? operation.on_floats(op) : operation.on_integers(op);
 }
 
+Reg Builder::divide(Reg a, Reg divisor, Reg reciprocal) {
+  auto& ir = state_->ir;
+  const Type natural = ir::unsigned_of(a.type);
+  const int width = ir::width_of(natural);
+  const Reg dividend = cast(natural, apply(Op::Abs, {a}));
+  const Reg magnitude = cast(natural, apply(Op::Abs, {divisor}));
+  const Reg factor = splat(cast(natural, reciprocal >> (64 - width)), a.lanes);
+
+  // The high half of the product is the quotient, or one less.
+  llvm::Type* doubled = dividend.raw->getType()->getWithNewBitWidth(2 * width);
+  llvm::Value* product =
+      ir.CreateMul(ir.CreateZExt(dividend.raw, doubled), ir.CreateZExt(factor.raw, doubled));
+  const Reg estimate{this, ir.CreateTrunc(ir.CreateLShr(product, width), dividend.raw->getType()),
+                     natural, a.lanes};
+  const Reg quotient =
+      cast(a.type, estimate + cast(natural, dividend - estimate * magnitude >= magnitude));
+  if (!ir::is_signed_integer(a.type)) return quotient;
+  return select((a ^ divisor) < 0, like(a, 0) - quotient, quotient);
+}
+
 Reg Builder::select(Reg condition, Reg if_true, Reg if_false) {
   if (const auto decided = known(condition)) return *decided != 0 ? if_true : if_false;
   const int lanes = std::max({condition.lanes, if_true.lanes, if_false.lanes});

@@ -18,10 +18,11 @@ namespace weft::jit {
 
 using ir::Block;
 
-/// A kernel's extents at one launch.
+/// A kernel's extents at one launch, as `Skeleton` lists them.
 struct Sizes {
-  std::int64_t first = 0;  ///< A map's or a permute's size; a fold's rows.
-  std::int64_t second = 0; ///< A fold's length; a permute's bins.
+  std::int64_t first = 0;
+  std::int64_t second = 0;
+  std::int64_t third = 0;
 };
 
 /// The part of a back end's strategy that the code depends on.
@@ -78,6 +79,8 @@ public:
   virtual Block resident(ir::Buffer& buffer) = 0;
   virtual std::shared_ptr<ir::Buffer> adopt(Block block, std::size_t bytes) = 0;
 
+  /// Asked of a launch that has other kernels for the sizes that its own does not suit.
+  [[nodiscard]] virtual bool suits(const Profile& profile, Sizes sizes) const = 0;
   [[nodiscard]] virtual Variant choose(const Profile& profile, Sizes sizes) const = 0;
   virtual Code compile(const compiler::Kernel& specialised, Variant variant) = 0;
   virtual std::string source(const compiler::Kernel& specialised, Variant variant) = 0;

@@ -28,7 +28,7 @@ public:
   Plan explain(const ir::Program& program) override {
     const auto executor = executor_for(program);
     const compiler::Plan& plan = executor->plan();
-    return {static_cast<int>(plan.launch_count), to_string(plan), to_dot(plan),
+    return {static_cast<int>(plan.kernel_count), to_string(plan), to_dot(plan),
             [executor, bindings = program.bindings()] { return executor->source(bindings); }};
   }
 

@@ -21,8 +21,10 @@ std::span<const Bits> arguments_in(const Words& words, const Launch& launch) {
 }
 
 Sizes sizes_of(const Launch& launch, HostValues& host) {
-  const bool has_second = launch.kernel->body.extents.size() > 1;
-  return {host.integer(launch.arguments[0]), has_second ? host.integer(launch.arguments[1]) : 0};
+  const auto extent = [&](std::size_t k) {
+    return k < launch.kernel->body.extents.size() ? host.integer(launch.arguments[k]) : 0;
+  };
+  return {extent(0), extent(1), extent(2)};
 }
 
 } // namespace
@@ -105,6 +107,10 @@ private:
 
   void perform(const Launch& launch) {
     const Sizes sizes = sizes_of(launch, host_);
+    if (executor_.prefers_others(launch, sizes)) {
+      for (const Launch& other : launch.otherwise) perform(other);
+      return;
+    }
     if (sizes.first == 0) return;
     Words words = argument_words(launch, host_);
     words[latch_word] = word_of(queue_->latch());
@@ -126,6 +132,17 @@ private:
     for (std::size_t k = 0; k != slots.size(); ++k)
       buffers_[step.buffers[k].to] = std::move(slots[k]);
     for (std::size_t k = 0; k != numbers.size(); ++k) host_.set(step.symbols[k].to, numbers[k]);
+  }
+
+  void perform(const compiler::Inherit& step) {
+    const auto is_unshared = [&](auto move) {
+      return !buffers_[move.from].input && buffers_[move.from].block.use_count() == 1;
+    };
+    if (!std::ranges::all_of(step.buffers, is_unshared)) {
+      perform(step.copy);
+      return;
+    }
+    for (const auto& [to, from] : step.buffers) buffers_[to] = std::move(buffers_[from]);
   }
 
   void perform(const compiler::Branch& step) {
@@ -162,7 +179,10 @@ private:
 Executor::Executor(std::shared_ptr<Runtime> runtime, compiler::Plan plan)
     : runtime_(std::move(runtime)), plan_(std::move(plan)) {
   for_each_step(plan_.steps, [&](const compiler::Step& step) {
-    if (const auto* launch = std::get_if<Launch>(&step)) variants_.emplace_back(launch->kernel);
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch == nullptr) return;
+    variants_.emplace_back(launch->kernel);
+    for (const Launch& other : launch->otherwise) variants_.emplace_back(other.kernel);
   });
 }
 
@@ -170,9 +190,30 @@ std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings) const {
   return Run(*this, bindings).results();
 }
 
+bool Executor::prefers_others(const Launch& launch, Sizes sizes) const {
+  return !launch.otherwise.empty() &&
+         !runtime_->device->suits(variants_[launch.number].profile(), sizes);
+}
+
+std::string Executor::source(const Launch& launch, HostValues& host) const {
+  Sizes sizes = sizes_of(launch, host);
+  if (prefers_others(launch, sizes)) {
+    std::string text;
+    for (const Launch& other : launch.otherwise) text += source(other, host);
+    return text;
+  }
+  // An extent is negative if its check would have failed.
+  sizes.first = std::max<std::int64_t>(sizes.first, 1);
+  sizes.second = std::max<std::int64_t>(sizes.second, 0);
+  Device& device = *runtime_->device;
+  const Words words = argument_words(launch, host);
+  const Variant variant = device.choose(variants_[launch.number].profile(), sizes);
+  const auto facts = analyse(*launch.kernel, arguments_in(words, launch), variant.vectorisation);
+  return device.source(specialise(*launch.kernel, facts, variant.vectorisation), variant);
+}
+
 std::string Executor::source(const ir::Bindings& bindings) const {
   constexpr Bits typical_size = 100;
-  Device& device = *runtime_->device;
   HostValues host(plan_, bindings);
   std::string text;
   for_each_step(plan_.steps, [&](const compiler::Step& step) {
@@ -180,16 +221,7 @@ std::string Executor::source(const ir::Bindings& bindings) const {
       host.set(read->symbol, typical_size & ir::all_ones(plan_.graph.type(read->symbol)));
     if (const auto* assign = std::get_if<compiler::Assign>(&step))
       for (const auto& [to, from] : assign->symbols) host.set(to, host.bits(from));
-    const auto* launch = std::get_if<Launch>(&step);
-    if (launch == nullptr) return;
-    // An extent is negative if its check would have failed.
-    const auto [first, second] = sizes_of(*launch, host);
-    const Sizes sizes{std::max<std::int64_t>(first, 1), std::max<std::int64_t>(second, 0)};
-    const Words words = argument_words(*launch, host);
-    const Variant variant = device.choose(variants_[launch->number].profile(), sizes);
-    const auto facts =
-        analyse(*launch->kernel, arguments_in(words, *launch), variant.vectorisation);
-    text += device.source(specialise(*launch->kernel, facts, variant.vectorisation), variant);
+    if (const auto* launch = std::get_if<Launch>(&step)) text += source(*launch, host);
   });
   return text;
 }

@@ -10,6 +10,8 @@
 
 namespace weft::jit {
 
+class HostValues;
+
 /// What all the plans of one back end share.
 struct Runtime {
   explicit Runtime(std::unique_ptr<Device> owned) : device(std::move(owned)), kernels(*device) {}
@@ -31,6 +33,9 @@ public:
 
 private:
   class Run;
+
+  [[nodiscard]] bool prefers_others(const compiler::Launch& launch, Sizes sizes) const;
+  [[nodiscard]] std::string source(const compiler::Launch& launch, HostValues& host) const;
 
   std::shared_ptr<Runtime> runtime_;
   compiler::Plan plan_;

@@ -18,17 +18,29 @@ Strip strip_at(Regs indices, std::size_t axis, int lanes, Reg limit) {
 }
 
 KernelEmitter::KernelEmitter(Builder& builder, const compiler::Kernel& kernel, Options options)
-    : builder_(builder), kernel_(kernel), leaves_(kernel.leaves()),
-
-      inputs_{builder.pointer(Type::I64, builder.word(latch_word)),
-              {},
-              {},
-              options.are_buffers_aligned,
-              options.streams_stores},
+    : builder_(builder), kernel_(kernel), body_(&kernel.body), leaves_(kernel.leaves()),
+      inputs_{.latch = builder.pointer(Type::I64, builder.word(latch_word)),
+              .are_buffers_aligned = options.are_buffers_aligned,
+              .streams_stores = options.streams_stores},
       next_word_(first_argument_word) {
   for (const Type type : kernel.arguments)
     inputs_.arguments.push_back(builder.word(next_word_++, type));
+  for (const auto& [divisor, reciprocal] : kernel.reciprocals)
+    inputs_.reciprocals[divisor] = inputs_.arguments[reciprocal];
   for (const Type type : kernel.buffers) inputs_.buffers.push_back(read_buffer(type));
+
+  inputs_.is_reread.resize(kernel.buffers.size());
+  if (kernel.body.phases.empty()) return;
+  const auto read = buffers_read(kernel.graph, kernel.body);
+  for (const compiler::BufferId buffer : buffers_written(kernel.body))
+    inputs_.is_reread[buffer] = std::ranges::binary_search(read, buffer);
+}
+
+KernelEmitter KernelEmitter::phase(const compiler::KernelBody& body) const {
+  KernelEmitter emitter = *this;
+  emitter.body_ = &body;
+  emitter.leaves_ = kernel_.leaves(body);
+  return emitter;
 }
 
 Pointers KernelEmitter::targets() const {
@@ -59,13 +71,14 @@ ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Str
     value.reg = builder_.cast(kernel_.graph.type(variable), value.reg);
     scalar.bind(variable, value);
   };
-  const int lane_bits = std::countr_zero(static_cast<unsigned>(strip.lanes));
+  const int lane_bits = strip.is_aligned ? std::countr_zero(static_cast<unsigned>(strip.lanes)) : 0;
   for (std::size_t k = 0; k != strip.indices.size(); ++k)
-    bind(body().indices[k],
+    bind(kernel_.body.indices[k],
          k == strip.axis ? Lanes{strip.indices[k], 1, lane_bits} : Lanes{strip.indices[k]});
   for (std::size_t k = 0; k != parameters.size(); ++k)
     bind(function.parameters[k], {parameters[k]});
-  if (!parameters.empty()) scalar.distrust_variables();
+  if (!parameters.empty() || body_ != &kernel_.body) scalar.distrust_variables();
+  for (const auto& [load, value] : supplied_) scalar.bind(load, {value});
   if (const auto& split = kernel_.row_split; split && row) {
     bind(split->row, {row->row});
     bind(split->column, {row->column, 1, split->is_aligned ? lane_bits : 0});
@@ -73,22 +86,53 @@ ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Str
   return scalar;
 }
 
-/// The `Likely` values that can be told from the indices alone.
-compiler::Values KernelEmitter::expectations(const compiler::Function& function) const {
+/// The values that need no memory and no variable but the indices, and the loads at such values.
+compiler::Values KernelEmitter::told_by_indices(const compiler::Function& function,
+                                                bool splits) const {
   const compiler::Graph& graph = kernel_.graph;
-  std::unordered_set<compiler::Value> from_indices(body().indices.begin(), body().indices.end());
-  if (const auto& split = kernel_.row_split) from_indices.insert({split->row, split->column});
+  std::unordered_set<compiler::Value> known(kernel_.body.indices.begin(),
+                                            kernel_.body.indices.end());
+  if (const auto& split = kernel_.row_split; split && splits)
+    known.insert({split->row, split->column});
+
   compiler::Values found;
   for (const compiler::Value value : cone(graph, function.outputs(), compiler::LoopBodies::Enter)) {
     const compiler::Node& node = graph[value];
-    const auto is_known = [&](compiler::Value operand) { return from_indices.contains(operand); };
-    if (node.kind == compiler::Kind::Variable || node.kind == compiler::Kind::Load ||
-        !std::ranges::all_of(node.operands, is_known))
+    const auto is_known = [&](compiler::Value operand) { return known.contains(operand); };
+    if (node.kind == compiler::Kind::Variable || !std::ranges::all_of(node.operands, is_known))
       continue;
-    from_indices.insert(value);
-    if (node.is(Op::Likely)) found.push_back(value);
+    if (node.kind != compiler::Kind::Load) known.insert(value);
+    found.push_back(value);
   }
   return found;
+}
+
+/// The `Likely` values that can be told from the indices alone.
+compiler::Values KernelEmitter::expectations(const compiler::Function& function) const {
+  compiler::Values found = told_by_indices(function, true);
+  std::erase_if(found, [&](compiler::Value value) { return !kernel_.graph[value].is(Op::Likely); });
+  return found;
+}
+
+compiler::Values KernelEmitter::loads_down_columns(int lanes) {
+  // Only the strides matter. The code is dead, and any index that is not a constant will do.
+  const Regs indices(kernel_.body.indices.size(), extent(0));
+  ScalarEmitter down = bound(body().element, {indices, 0, lanes, {}}, {}, {});
+  ScalarEmitter along = bound(body().element, {indices, 1, lanes, {}}, {}, {});
+  compiler::Values found = told_by_indices(body().element, false);
+  std::erase_if(found, [&](compiler::Value value) {
+    const compiler::Node& node = kernel_.graph[value];
+    return node.kind != compiler::Kind::Load ||
+           std::abs(down.classify(node.operands[0]).stride) != 1 ||
+           along.classify(node.operands[0]).is_affine();
+  });
+  return found;
+}
+
+Reg KernelEmitter::load(compiler::Value load, const Strip& strip) {
+  const Var loaded(builder_.splat(builder_.constant(kernel_.graph.type(load), 0), strip.lanes));
+  visit({.results = {load}}, strip, {}, [&](const Regs& results, Reg) { loaded.set(results[0]); });
+  return loaded.get();
 }
 
 void KernelEmitter::visit(const compiler::Function& function, const Strip& strip,
@@ -118,11 +162,12 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
     return;
   }
 
-  const Reg width = ScalarEmitter(builder_, kernel_.graph, inputs_, 1).evaluate(split->width, all);
-  const Type natural = ir::unsigned_of(width.type);
+  ScalarEmitter uniform(builder_, kernel_.graph, inputs_, 1);
+  const Reg width = uniform.evaluate(split->width, all);
   const Reg first = builder_.cast(width.type, strip.indices[strip.axis]);
   const Reg row =
-      builder_.cast(width.type, builder_.cast(natural, first) / builder_.cast(natural, width));
+      builder_.cast(width.type, uniform.quotient(builder_.cast(ir::unsigned_of(width.type), first),
+                                                 split->width));
   const Reg column = first - row * width;
   const auto row_by_row = [&] {
     const Reg count = builder_.cast(width.type, strip.count);
@@ -140,17 +185,29 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
                row_by_row);
 }
 
-Regs KernelEmitter::elements(const Strip& strip) {
-  const Vars gathered(identities(strip.lanes));
-  visit(body().element, strip, {}, [&](const Regs& results, Reg mask) {
-    gathered.set(builder_.select(mask, results, gathered.get()));
-  });
-  return gathered.get();
+Regs KernelEmitter::gathered(const Strip& strip, const Regs& otherwise) {
+  const Vars all(otherwise);
+  visit(body().element, strip, {},
+        [&](const Regs& results, Reg mask) { all.set(builder_.select(mask, results, all.get())); });
+  return all.get();
 }
 
-Regs KernelEmitter::element_at(Reg position) {
-  const Strip single{{position}, 0, 1, builder_.index(1)};
-  return bound(body().element, single, {}, {}).call(body().element, builder_.boolean(true));
+Regs KernelEmitter::elements(const Strip& strip) {
+  return gathered(strip, identities(strip.lanes));
+}
+
+Regs KernelEmitter::results(const Strip& strip) {
+  Types types;
+  for (const compiler::Value result : body().element.results)
+    types.push_back(kernel_.graph.type(result));
+  return gathered(strip, zeros(builder_, types, strip.lanes));
+}
+
+Regs KernelEmitter::call_at(const compiler::Function& function, Reg index, Reg mask) {
+  ScalarEmitter scalar(builder_, kernel_.graph, inputs_, index.lanes);
+  const compiler::Value variable = kernel_.body.indices[0];
+  scalar.bind(variable, {builder_.cast(kernel_.graph.type(variable), index)});
+  return builder_.splat(scalar.call(function, mask), index.lanes);
 }
 
 Regs KernelEmitter::combine(const Regs& left, const Regs& right, Reg mask) {

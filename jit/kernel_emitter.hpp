@@ -11,9 +11,10 @@ namespace weft::jit {
 /// Neighbouring points of a kernel's index space, one to a lane.
 struct Strip {
   Regs indices;         ///< Of the first lane.
-  std::size_t axis = 0; ///< The index that the lanes run along; a multiple of `lanes` in the first.
+  std::size_t axis = 0; ///< The index that the lanes run along.
   int lanes = 1;
-  Reg count; ///< How many lanes are real: at least one.
+  Reg count;              ///< How many lanes are real: at least one.
+  bool is_aligned = true; ///< That index is a multiple of `lanes` in the first lane.
 };
 
 /// The strip that starts at `indices`, and ends at or before `limit` along `axis`.
@@ -32,11 +33,13 @@ public:
   KernelEmitter(Builder& builder, const compiler::Kernel& kernel, Options options);
 
   [[nodiscard]] Builder& builder() const { return builder_; }
-  [[nodiscard]] const compiler::KernelBody& body() const { return kernel_.body; }
+  [[nodiscard]] const compiler::KernelBody& body() const { return *body_; }
   [[nodiscard]] const Types& leaves() const { return leaves_; }
   [[nodiscard]] const std::optional<compiler::Monoids>& monoids() const {
-    return kernel_.algebra.monoids;
+    return body_->algebra.monoids;
   }
+  /// An emitter for one of the body's phases.
+  [[nodiscard]] KernelEmitter phase(const compiler::KernelBody& body) const;
   [[nodiscard]] Reg extent(std::size_t k) const { return inputs_.arguments[k]; }
   [[nodiscard]] Pointers targets() const;
 
@@ -61,8 +64,16 @@ public:
   /// The elements of a strip in one vector for each leaf, with `identities` in the other lanes.
   Regs elements(const Strip& strip);
 
-  /// The results of `element` at one position of a kernel that has one index and one lane.
-  Regs element_at(Reg position);
+  /// The same for an `element` whose results are not what is combined: the other lanes hold zeros.
+  Regs results(const Strip& strip);
+  /// Calls a function at any first index in each lane. It must not be one that rows are split for.
+  Regs call_at(const compiler::Function& function, Reg index, Reg mask);
+
+  /// The loads of `element` that are consecutive along index 0, but not along index 1.
+  [[nodiscard]] compiler::Values loads_down_columns(int lanes);
+  Reg load(compiler::Value load, const Strip& strip);
+  /// Says what such a load is worth in the visits that follow.
+  void supply(compiler::Value load, Reg value) { supplied_[load] = value; }
 
   /// The kernel's combining function. Only the lanes in `mask` can fail or loop.
   Regs combine(const Regs& left, const Regs& right, Reg mask);
@@ -79,15 +90,20 @@ private:
   };
 
   [[nodiscard]] bool splits_rows(const compiler::Function& function) const;
+  [[nodiscard]] compiler::Values told_by_indices(const compiler::Function& function,
+                                                 bool splits) const;
   [[nodiscard]] compiler::Values expectations(const compiler::Function& function) const;
+  Regs gathered(const Strip& strip, const Regs& otherwise);
   ScalarEmitter bound(const compiler::Function& function, const Strip& strip,
                       const Regs& parameters, const std::optional<Row>& row);
 
   Builder& builder_;
   const compiler::Kernel& kernel_;
+  const compiler::KernelBody* body_;
   Types leaves_;
 
   KernelInputs inputs_;
+  std::map<compiler::Value, Reg> supplied_;
   std::size_t next_word_;
 };
 

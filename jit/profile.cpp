@@ -22,7 +22,7 @@ Profile profile_of(const compiler::Kernel& kernel) {
   const compiler::KernelBody& body = kernel.body;
   Profile profile{.skeleton = body.skeleton,
                   .folds_innermost = body.folds_innermost,
-                  .has_monoids = kernel.algebra.monoids.has_value(),
+                  .has_monoids = body.algebra.monoids.has_value(),
                   .update = update_kind(kernel),
                   .nodes = static_cast<std::int64_t>(kernel.graph.size())};
   const auto note_data = [&](Type type) {
@@ -36,12 +36,21 @@ Profile profile_of(const compiler::Kernel& kernel) {
     if (node.kind == Kind::Load)
       profile.widest_load = std::max(profile.widest_load, ir::bytes_of(node.type));
   }
-  for (const Type leaf : kernel.leaves()) {
-    note_data(leaf);
+  Types leaves = kernel.leaves();
+  for (const compiler::KernelBody& phase : body.phases)
+    std::ranges::copy(kernel.leaves(phase), std::back_inserter(leaves));
+  const bool compacts = body.skeleton == compiler::Skeleton::Compact;
+  for (const Type leaf : leaves) {
+    if (!compacts) note_data(leaf);
     profile.leaf_count += 1;
     profile.leaf_bytes += ir::bytes_of(leaf);
   }
-  for (const compiler::BufferId target : body.targets) note_data(kernel.buffers[target]);
+  // A compaction's last target is its count.
+  for (const compiler::BufferId target :
+       std::span(body.targets).first(body.targets.size() - (compacts ? 1 : 0))) {
+    note_data(kernel.buffers[target]);
+    profile.stored_bytes += ir::bytes_of(kernel.buffers[target]);
+  }
   for (const compiler::Function* function : compiler::KernelBody::functions(body)) {
     for (const compiler::Store& store : function->stores) {
       note_data(kernel.buffers[store.buffer]);

@@ -1,4 +1,6 @@
 #pragma once
+#include <cstdlib>
+#define KNOB(n, d) (std::getenv("K_" #n) ? std::atoi(std::getenv("K_" #n)) : (d))
 
 #include <cstdint>
 
@@ -24,5 +26,11 @@ struct Profile {
 };
 
 Profile profile_of(const compiler::Kernel& kernel);
+
+/// What a scan or a compaction holds for each element of a tile while it looks back.
+inline std::int64_t staged_bytes(const Profile& profile) {
+  return profile.skeleton == compiler::Skeleton::Compact ? profile.stored_bytes
+                                                         : profile.leaf_bytes;
+}
 
 } // namespace weft::jit

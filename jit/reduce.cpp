@@ -122,6 +122,22 @@ void add_strip(KernelEmitter& kernel, const Accumulator& accumulator, const Stri
   }
 }
 
+Regs fold_in_sequence(KernelEmitter& kernel, const Source& source, Reg first, Reg limit) {
+  const Accumulator total(kernel, 1);
+  kernel.builder().for_(first, limit,
+                        [&](Reg at) { total.add(source(at), kernel.builder().boolean(true)); });
+  return total.total();
+}
+
+Regs fold_pairwise(KernelEmitter& kernel, const Source& source, Reg first, Reg limit) {
+  constexpr int run = 32;
+  const PairwiseAccumulator tree(kernel, 1, kernel.builder().boolean(true));
+  kernel.builder().for_(first, limit, like(first, run), [&](Reg at) {
+    tree.add(fold_in_sequence(kernel, source, at, min(at + run, limit)));
+  });
+  return tree.total();
+}
+
 void deliver(KernelEmitter& kernel, const Strip& rows, const Regs& totals, Reg is_whole_row,
              const Pointers& partials, Reg position) {
   Builder& builder = kernel.builder();

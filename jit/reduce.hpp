@@ -62,6 +62,12 @@ Regs lane_of(Regs values, int lane);
 /// into an accumulator of one lane.
 void add_strip(KernelEmitter& kernel, const Accumulator& accumulator, const Strip& strip);
 
+/// The total of what `source` gives from `first` up to `limit`, one at a time; any value if
+/// nothing.
+using Source = std::function<Regs(Reg position)>;
+Regs fold_in_sequence(KernelEmitter& kernel, const Source& source, Reg first, Reg limit);
+Regs fold_pairwise(KernelEmitter& kernel, const Source& source, Reg first, Reg limit);
+
 /// Where a fold puts the total of one chunk of a row.
 void deliver(KernelEmitter& kernel, const Strip& rows, const Regs& totals, Reg is_whole_row,
              const Pointers& partials, Reg position);

@@ -93,6 +93,22 @@ Regs ScalarEmitter::evaluate(const Values& roots, Reg mask) {
   return regs;
 }
 
+Lanes ScalarEmitter::classify(Value value) {
+  evaluate(value, builder_.boolean(true));
+  return (*this)[value];
+}
+
+Reg ScalarEmitter::quotient(Reg a, Value divisor) {
+  const Reg by = builder_.cast(a.type, evaluate(divisor, builder_.boolean(true)));
+  // Any cast of an argument is one that specialising has added, and keeps its value.
+  while (graph_[divisor].is(Op::Cast)) divisor = graph_[divisor].operands[0];
+  const auto reciprocal = inputs_.reciprocals.find(graph_[divisor].immediate);
+  if (graph_[divisor].kind != Kind::Argument || reciprocal == inputs_.reciprocals.end() ||
+      ir::bytes_of(a.type) < 4)
+    return a / by;
+  return builder_.divide(a, by, reciprocal->second);
+}
+
 Regs ScalarEmitter::call(const compiler::Function& function, Reg mask) {
   const Regs results = evaluate(function.results, mask);
   for (const compiler::Store& store : function.stores)
@@ -133,6 +149,10 @@ Lanes ScalarEmitter::emit_apply(const Node& node) {
   const auto result = [&] {
     if (node.op == Op::Cast) return builder_.cast(node.type, operands[0]);
     if (node.op == Op::BitCast) return builder_.bit_cast(node.type, operands[0]);
+    if (node.op == Op::Div && ir::is_integer(node.type))
+      return quotient(operands[0], node.operands[1]);
+    if (node.op == Op::Rem)
+      return operands[0] - quotient(operands[0], node.operands[1]) * operands[1];
     return builder_.apply(node.op, operands);
   }();
   const bool is_integer_scalar = result.lanes == 1 && ir::is_integer(a.reg.type);
@@ -143,15 +163,16 @@ Lanes ScalarEmitter::emit_load(const Node& node, Reg mask) {
   const Pointer buffer = inputs_.buffers[node.immediate];
   const Lanes& offset = (*this)[node.operands[0]];
   const Reg valid = mask & spread((*this)[node.operands[1]]);
+  const bool is_constant = !inputs_.is_reread[node.immediate];
   if (std::abs(offset.stride) != 1)
-    return {builder_.gather(buffer, spread(offset), valid, {.is_constant = true})};
+    return {builder_.gather(buffer, spread(offset), valid, {.is_constant = is_constant})};
 
   const auto in_memory_order = [&](Reg reg) {
     return offset.stride > 0 ? reg : builder_.reversed(reg);
   };
   const Lanes lowest = lowest_of(offset, lanes_);
   const Access access{.alignment = inputs_.are_buffers_aligned ? 1 << lowest.zero_bits : 1,
-                      .is_constant = true};
+                      .is_constant = is_constant};
   return {in_memory_order(
       builder_.load_masked(buffer, lowest.reg, in_memory_order(valid), lanes_, access))};
 }
@@ -172,7 +193,8 @@ void ScalarEmitter::emit_store(const compiler::Store& store, Reg mask) {
   const Lanes lowest = lowest_of(offset, lanes_);
   builder_.store_masked(
       buffer + lowest.reg, in_memory_order(value), in_memory_order(keep),
-      {.alignment = 1 << lowest.zero_bits, .is_streaming = inputs_.streams_stores});
+      {.alignment = 1 << lowest.zero_bits,
+       .is_streaming = inputs_.streams_stores && !inputs_.is_reread[store.buffer]});
 }
 
 void ScalarEmitter::report(const compiler::Failure& failure, Reg failed, Reg mask) {

@@ -22,8 +22,10 @@ struct Lanes {
 /// What a kernel was launched with.
 struct KernelInputs {
   Pointer latch;
-  Regs arguments;
-  Pointers buffers;
+  Regs arguments = {};
+  std::map<std::uint64_t, Reg> reciprocals = {}; ///< By the number of the divisor's argument.
+  Pointers buffers = {};
+  std::vector<bool> is_reread = {}; ///< For each buffer: the kernel both writes and reads it.
   bool are_buffers_aligned = false; ///< Those that it reads. Those that it writes always are.
   bool streams_stores = false;
 };
@@ -44,6 +46,10 @@ public:
   Reg evaluate(compiler::Value value, Reg mask) {
     return evaluate(compiler::Values{value}, mask)[0];
   }
+  /// How a value that needs no memory differs from lane to lane.
+  Lanes classify(compiler::Value value);
+  /// `a / divisor`, of the divisor's size.
+  Reg quotient(Reg a, compiler::Value divisor);
 
 private:
   using Value = compiler::Value;
@@ -76,6 +82,9 @@ private:
   // In scalar_loops.cpp.
   void emit_loop(Value value, Reg mask);
   void emit_invariants(const Values& body, Reg mask);
+  /// The loads of a loop's body that each trip makes one element after the last trip's.
+  std::vector<std::pair<Value, Reg>> load_ahead(const Values& body, Value counter, Reg first,
+                                                Reg mask);
   [[nodiscard]] std::vector<bool> find_varying(const Values& body, Value loop) const;
 
   Builder& builder_;

@@ -4,9 +4,11 @@
 // runs on with values that nothing reads, so a counter that starts alike stays one scalar, and no
 // select lies on the path from one trip to the next. A separate copy keeps each lane's result.
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "compiler/walk.hpp"
+#include "jit/profile.hpp" // KNOB
 #include "jit/scalar_emitter.hpp"
 
 namespace weft::jit {
@@ -16,7 +18,7 @@ using compiler::Kind;
 using compiler::Loop;
 using compiler::Node;
 
-constexpr int unrolled_trips = 8;
+const int unrolled_trips = KNOB(UT, 8);
 constexpr std::size_t largest_unrolled_body = 64;
 
 } // namespace
@@ -29,6 +31,26 @@ void ScalarEmitter::emit_invariants(const Values& body, Reg mask) {
         std::ranges::all_of(node.operands, [&](Value operand) { return is_known(operand); }))
       bind(value, emit(node, mask));
   }
+}
+
+std::vector<std::pair<compiler::Value, Reg>>
+ScalarEmitter::load_ahead(const Values& body, Value counter, Reg first, Reg mask) {
+  // Here the lanes are trips, so only what all of this emitter's lanes agree on can be used.
+  ScalarEmitter trips(builder_, graph_, inputs_, unrolled_trips);
+  for (const Value known : emitted_)
+    if (known != counter && (*this)[known].is_uniform()) trips.bind(known, (*this)[known]);
+  trips.bind(counter, {first, 1, std::countr_zero(static_cast<unsigned>(unrolled_trips))});
+
+  std::vector<std::pair<Value, Reg>> loaded;
+  for (const Value value : body) {
+    const Node& node = graph_[value];
+    const auto is_usable = [&](Value operand) { return trips.is_known(operand); };
+    if (is_known(value) || !std::ranges::all_of(node.operands, is_usable)) continue;
+    if (node.kind == Kind::Apply) trips.classify(value);
+    if (node.kind == Kind::Load && trips[node.operands[0]].stride == 1)
+      loaded.emplace_back(value, trips.emit_load(node, builder_.any(mask)).reg);
+  }
+  return loaded;
 }
 
 /// Which values of a loop may differ between lanes: the least fixed point, inner loops included.
@@ -128,17 +150,28 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
     results.set(diverges ? builder_.select(live, next, results.get()) : next);
     trips.set(trips.get() + 1);
   };
-  const auto has_many_trips_left = [&] {
+  // Blocks of trips begin at multiples of their length, so that their loads can be aligned.
+  const auto trips_in_blocks = [&] {
     const Reg counter = first.reg + trips.get();
     const Reg limit = evaluate(loop.limit, mask);
-    return (counter < limit) & !binary(Op::InBounds, limit - counter, unrolled_trips);
-  };
-  const auto many_trips = [&] {
-    for (int k = 0; k != unrolled_trips; ++k) {
+    const auto block_of_trips = [&] {
+      const auto loaded = load_ahead(body, loop.counter, counter, entered);
+      for (int k = 0; k != unrolled_trips; ++k) {
+        const Block block(*this);
+        bind_variables();
+        for (const auto& [load, elements] : loaded)
+          bind(load, {builder_.lane(elements, builder_.index(k))});
+        trip();
+      }
+    };
+    const auto one_trip = [&] {
       const Block block(*this);
       bind_variables();
       trip();
-    }
+    };
+    const Reg begins_block = ((counter & (unrolled_trips - 1)) == 0) &
+                             !binary(Op::InBounds, limit - counter, unrolled_trips);
+    builder_.if_(begins_block, block_of_trips, one_trip, Builder::Odds::Likely);
   };
   // A GPU thread runs in order, so only unrolling puts several trips' loads in flight.
   const bool unrolls =
@@ -150,8 +183,12 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
   builder_.if_(starts, [&] {
     const Block block(*this);
     ++loop_depth_;
-    if (unrolls) builder_.while_(has_many_trips_left, many_trips);
-    builder_.while_(test, trip);
+    if (unrolls) {
+      builder_.while_([&] { return first.reg + trips.get() < evaluate(loop.limit, mask); },
+                      trips_in_blocks);
+    } else {
+      builder_.while_(test, trip);
+    }
     --loop_depth_;
   });
 

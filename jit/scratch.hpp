@@ -26,6 +26,12 @@ public:
       add_buffer(kernel.graph.type(leaf), count);
   }
 
+  /// With a buffer for each leaf of what a compaction keeps.
+  void add_kept_buffers(const compiler::Kernel& kernel, std::int64_t count) {
+    for (const compiler::Value leaf : std::span(kernel.body.element.results).subspan(1))
+      add_buffer(kernel.graph.type(leaf), count);
+  }
+
 private:
   Pool& pool_;
   Words& words_;

@@ -40,9 +40,9 @@ void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
 } // namespace
 
 UpdateKind update_kind(const compiler::Kernel& kernel) {
-  if (kernel.algebra.monoids) return UpdateKind::Atomic;
+  if (kernel.body.algebra.monoids) return UpdateKind::Atomic;
   if (kernel.body.targets.size() > 1) return UpdateKind::Locked;
-  return kernel.algebra.keeps_left ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
+  return kernel.body.algebra.keeps_left ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
 }
 
 void with_lock(Pointer lock, const std::function<Reg(Reg)>& body) {

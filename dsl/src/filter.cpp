@@ -1,4 +1,4 @@
-// Results whose length depends on the data. A scan finds each element's place.
+// Results whose length depends on the data.
 #include <utility>
 #include <vector>
 
@@ -10,22 +10,21 @@ namespace weft::detail {
 namespace {
 
 /// For each of `elements`, a vector of its values wherever in a rank-1 space `keep` holds.
-/// One pass writes them to the front of arrays with room for all, and counts them.
 ArrayExprs survivors(Origin origin, const Space& space, const Expr& keep,
                      const std::vector<Exprs>& elements) {
-  const Expr& size = space.extents.front();
-  const Expr kept = variables({Type::I64}).front();
-  ir::Scan scan{space, {convert(Type::I64, keep)}, leafwise(Op::Add, {Type::I64}), {kept}, {}};
-  for (const Exprs& element : elements) scan.outputs.push_back({{size}, keep, kept - 1, element});
-  const Expr is_last = !apply(Op::Likely, space.index.front() < size - 1);
-  scan.outputs.push_back({{}, is_last, index_literal(0), {kept}});
+  ir::Compact compact{space, keep, {}};
+  for (const Exprs& element : elements)
+    compact.element.insert(compact.element.end(), element.begin(), element.end());
+  const ArrayExprs parts = ir::make_parts(std::move(compact), origin);
+  const Expr count = pick(space.extents.front() > 0, read_inside(parts[1], {}).front(), 0);
 
-  ArrayExprs vectors = ir::make_parts(std::move(scan), origin);
-  const Expr count = pick(size > 0, read_inside(vectors.back(), {}).front(), 0);
-  vectors.pop_back();
-  for (ArrayExpr& vector : vectors) {
+  ArrayExprs vectors;
+  std::ptrdiff_t taken = 0;
+  for (const Exprs& element : elements) {
     const Space front = space_over({count});
-    vector = generate(origin, front, element_in(front, vector));
+    const Exprs leaves = element_in(front, parts[0]);
+    const auto first = leaves.begin() + std::exchange(taken, taken + std::ssize(element));
+    vectors.push_back(generate(origin, front, {first, leaves.begin() + taken}));
   }
   return vectors;
 }

@@ -19,6 +19,10 @@ void for_each_binder(const Form& form, F f) {
           },
           [&](const Generate& x) { each(x.space.index); },
           [&](const Fold& x) { each(x.space.index, x.combine.left, x.combine.right); },
+          [&](const FoldSegments& x) {
+            each(x.space.index, x.segments.index, x.combine.left, x.combine.right);
+          },
+          [&](const Compact& x) { each(x.space.index); },
           [&](const Permute& x) {
             each(x.defaults.space.index, x.space.index, x.combine.left, x.combine.right);
           },
@@ -88,6 +92,11 @@ ArrayExprs make_parts(Form form, Origin origin) {
   if (const auto* scan = whole->as<Scan>()) {
     for (const Scan::Output& output : scan->outputs)
       add(signature_of(output.element, static_cast<int>(output.extents.size())));
+    return parts;
+  }
+  if (const auto* compact = whole->as<Compact>()) {
+    add(signature_of(compact->element, 1));
+    add({{Type::I64}, 0});
     return parts;
   }
   const auto* branch = whole->as<Branch>();

@@ -129,6 +129,22 @@ struct Fold {
   Exprs seed;
 };
 
+/// At each index of `segments`, combines `element` over the positions of a rank-1 space from
+/// `first` up to `limit`, in order, after `seed`.
+///
+/// Only the library builds these. Its bounds fail unless the segments lie in the space one after
+/// another, in row-major order, and, if there is no seed, unless each has an element.
+struct FoldSegments {
+  Space space;
+  Exprs element;
+  Space segments;
+  Expr first;
+  Expr limit;
+  Combiner combine;
+  Exprs seed;
+  bool seeds_on_right = false; ///< The seed comes last instead.
+};
+
 /// Starts as `defaults`. Then, wherever in `space` `keep` holds, and in any order,
 /// out(target) = combine(element, out(target)). A kept target outside the array is a failure.
 struct Permute {
@@ -169,6 +185,14 @@ struct Scan {
   std::vector<Output> outputs;
 };
 
+/// Yields a vector as long as the rank-1 space, which begins with `element` wherever `keep` holds,
+/// in order; and, unless the space is empty, a scalar that counts those.
+struct Compact {
+  Space space;
+  Expr keep;
+  Exprs element;
+};
+
 /// Only the chosen arrays are computed, or can fail.
 struct Branch {
   Expr condition;
@@ -189,9 +213,9 @@ struct Part {
   int number;
 };
 
-using Form =
-    std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop, Project, Read,
-                 ExtentOf, Input, Generate, Fold, Permute, Distribute, Scan, Branch, Repeat, Part>;
+using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
+                          Project, Read, ExtentOf, Input, Generate, Fold, FoldSegments, Permute,
+                          Distribute, Scan, Compact, Branch, Repeat, Part>;
 
 /// What a node yields.
 struct Signature {
@@ -224,7 +248,7 @@ Expr make_scalar(Type type, Form form, Origin origin = {});
 Expr make_scalar(const Signature& signature, Form form, Origin origin = {});
 ArrayExpr make_array(Signature signature, Form form, Origin origin = {});
 Signature signature_of(const Exprs& leaves, int rank = Signature::scalar);
-/// The `Part`s of a `Scan`, a `Branch` or a `Repeat`.
+/// The `Part`s of a `Scan`, a `Compact`, a `Branch` or a `Repeat`.
 ArrayExprs make_parts(Form form, Origin origin);
 
 /// Calls `f` on each field of a form that refers to nodes: a `Handle`, or a list of them.
@@ -256,6 +280,12 @@ void for_each_field(const Form& form, F&& f) {
                    in_combiner(x.combine);
                    each(x.seed);
                  },
+                 [&](const FoldSegments& x) {
+                   in_space(x.space, x.element);
+                   each(x.segments.extents, x.segments.index, x.first, x.limit);
+                   in_combiner(x.combine);
+                   each(x.seed);
+                 },
                  [&](const Permute& x) {
                    in_space(x.defaults.space, x.defaults.element);
                    in_space(x.space, x.element);
@@ -272,6 +302,10 @@ void for_each_field(const Form& form, F&& f) {
                    each(x.prefix);
                    for (const Scan::Output& out : x.outputs)
                      each(out.extents, out.keep, out.target, out.element);
+                 },
+                 [&](const Compact& x) {
+                   in_space(x.space, x.element);
+                   each(x.keep);
                  },
                  [&](const Branch& x) { each(x.condition, x.if_true, x.if_false); },
                  [&](const Repeat& x) { each(x.initial, x.state, x.test, x.next); },

@@ -25,6 +25,8 @@ std::string head_of(const Node& node) {
           [](const Input& x) { return "input " + shape_text(x.storage->extents); },
           [](const Generate& x) -> Text { return x.must_store ? "store" : "generate"; },
           [&](const Fold& x) { return numbered("fold.", x.axis); },
+          [](const FoldSegments&) -> Text { return "fold_segments"; },
+          [](const Compact&) -> Text { return "compact"; },
           [](const Permute&) -> Text { return "permute"; },
           [](const Distribute&) -> Text { return "distribute"; },
           [](const Scan&) -> Text { return "scan"; },

@@ -23,6 +23,7 @@ void append_attributes(Key& key, const Form& form) {
                  [&](const ExtentOf& x) { key.add(x.axis); },
                  [&](const Generate& x) { key.add(x.must_store); },
                  [&](const Fold& x) { key.add(x.axis); },
+                 [&](const FoldSegments& x) { key.add(x.seeds_on_right); },
                  [&](const Scan& x) { key.add(x.outputs.size()); },
                  [&](const Part& x) { key.add(x.number); },
                  [](const auto&) {},

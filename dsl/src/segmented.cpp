@@ -1,5 +1,5 @@
-// Segmented folds and scans: a sweep that starts afresh at each boundary, so the work is shared
-// out by elements however uneven the segments are.
+// Segmented folds and scans. A fold is the IR's `FoldSegments`, and a scan is a sweep that starts
+// afresh at each boundary. Both share the work out by elements, however uneven the segments are.
 #include <utility>
 
 #include "dsl/src/sweep.hpp"
@@ -13,8 +13,7 @@ constexpr ir::ErrorKind shape_error = ir::ErrorKind::Shape;
 struct Segments {
   ArrayExpr offsets; ///< Of any integer type.
   Expr count;
-  Expr length;          ///< No segment ends after this column.
-  ArrayExpr boundaries; ///< For each column up to and including `length`: is it an offset?
+  Expr length; ///< No segment ends after this column.
 };
 
 Expr offset_at(Origin origin, const ArrayExpr& offsets, const Expr& segment) {
@@ -42,28 +41,20 @@ Segments from_lengths(Origin origin, const ArrayExpr& lengths, const Expr& row_l
   const Expr length = require(origin, (sum >= 0) & (sum <= row_length), sum,
                               {shape_error, "the lengths add up to {}, but a row has {} elements"},
                               {sum, row_length});
-  const Space space = space_over(extents_of(offsets));
-  return {offsets, count, length,
-          flags_at(origin, length, space, element_in(space, offsets).front())};
+  return {offsets, count, length};
 }
 
-/// The offsets are checked as their flags are set, and no extent depends on them, so the host
-/// need not wait for a device.
 Segments from_offsets(Origin origin, const ArrayExpr& offsets, const Expr& row_length) {
   const Expr size = size_of(offsets);
   const Expr count = require(origin, size > 0, size - 1,
                              {shape_error, "there are no offsets; even no segments need one"}, {});
-  const Space space = space_over({count + 1});
-  const Expr& position = space.index.front();
-  const Expr offset = convert(Type::I64, element_in(space, offsets).front());
-  const Expr inside = require(origin, (offset >= 0) & (offset <= row_length), offset,
-                              {shape_error, "offset {} is {}, outside a row of {} elements"},
-                              {position, offset, row_length});
-  const Expr previous = pick(position > 0, offset_at(origin, offsets, position - 1), 0);
-  const Expr in_order = require(origin, previous <= inside, inside,
-                                {shape_error, "offset {} is {}, less than the {} before it"},
-                                {position, offset, previous});
-  return {offsets, count, row_length, flags_at(origin, row_length, space, in_order)};
+  return {offsets, count, row_length};
+}
+
+/// For each column up to and including the segments' length: is it an offset?
+ArrayExpr boundaries_of(Origin origin, const Segments& segments) {
+  const Space space = space_over(extents_of(segments.offsets));
+  return flags_at(origin, segments.length, space, element_in(space, segments.offsets).front());
 }
 
 /// Whether the sweep enters a segment here.
@@ -71,36 +62,61 @@ Expr is_head(const Sweep& sweep, From from, const ArrayExpr& boundaries) {
   return flag(boundaries, from == From::Left ? sweep.column() : sweep.column() + 1);
 }
 
-/// The sweep leaves each segment's total in its last column, and writes nothing elsewhere.
+/// A segment's first column and its limit. The offsets are checked as they are used, and no extent
+/// depends on them, so the host need not wait for a device.
+Exprs checked_bounds(Origin origin, const Segments& segments, const Expr& segment,
+                     bool may_be_empty) {
+  const auto inside = [&](const Expr& position) {
+    const Expr offset = convert(Type::I64, read_inside(segments.offsets, {position}).front());
+    return require(origin, (offset >= 0) & (offset <= segments.length), offset,
+                   {shape_error, "offset {} is {}, outside a row of {} elements"},
+                   {position, offset, segments.length});
+  };
+  const Expr first = inside(segment);
+  Expr limit = inside(segment + 1);
+  limit = require(origin, first <= limit, limit,
+                  {shape_error, "offset {} is {}, less than the {} before it"},
+                  {segment + 1, limit, first});
+  if (!may_be_empty)
+    limit = require(origin, first < limit, limit, {shape_error, "segment {} is empty"}, {segment});
+  return {first, limit};
+}
+
+Exprs moved(Exprs exprs, int from, int to) {
+  const Expr taken = exprs[from];
+  exprs.erase(exprs.begin() + from);
+  exprs.insert(exprs.begin() + to, taken);
+  return exprs;
+}
+
+/// The rows are laid end to end, with the segmented axis last.
 ArrayExpr fold_each(Origin origin, const Accumulation& how, const ArrayExpr& array,
                     const Segments& segments) {
-  const Sweep sweep(origin, {how.axis, From::Left, how.combine, {}}, array, segments.length);
-  const Expr is_last = flag(segments.boundaries, sweep.column() + 1);
-  // The first offset need not be 0, and a row starts afresh all the same.
-  Expr head = is_head(sweep, From::Left, segments.boundaries);
-  if (array->signature.rank > 1) head = head | !sweep.has_previous();
-  const ArrayExpr totals =
-      sweep.scan_from_heads(head, sweep.element(), {sweep.output(sweep.prefix(), is_last)}).front();
+  const int last = array->signature.rank - 1;
+  const Exprs rows = moved(with_axis(extents_of(array), how.axis, segments.length), how.axis, last);
+  const Space flat = space_over({product_of(rows)});
+  Exprs element = read_inside(array, moved(unravel(flat.index.front(), rows), last, how.axis));
 
-  const Space space = space_over(with_axis(extents_of(array), how.axis, segments.count));
-  const Expr& segment = space.index[how.axis];
-  const Expr end = offset_at(origin, segments.offsets, segment + 1);
-  const Expr has_elements = offset_at(origin, segments.offsets, segment) < end;
-  const auto total_at = [&](const Expr& column) {
-    return read(origin, totals, with_axis(space.index, how.axis, column));
-  };
-  if (how.seed.empty()) {
-    const ir::Complaint empty{shape_error, "segment {} is empty"};
-    return generate(origin, space,
-                    total_at(require(origin, has_elements, end - 1, empty, {segment})));
-  }
-  return generate(origin, space, select(has_elements, with_seed(how, total_at(end - 1)), how.seed));
+  const Space each = checked_space(origin, with_axis(rows, last, segments.count));
+  const Exprs bounds = checked_bounds(origin, segments, each.index.back(), !how.seed.empty());
+  const Expr row_start = ravel(with_axis(each.index, last, index_literal(0)), rows);
+  const Types types(array->signature.leaves.begin(), array->signature.leaves.end());
+  Combiner combine{variables(types), variables(types), {}};
+  combine.result = how.combine(combine.left, combine.right);
+  ArrayExpr totals = ir::make_array(
+      array->signature,
+      ir::FoldSegments{flat, std::move(element), each, row_start + bounds[0], row_start + bounds[1],
+                       std::move(combine), how.seed, how.from == From::Right},
+      origin);
+  if (how.axis == last) return totals;
+  const Space space = space_over(moved(each.extents, last, how.axis));
+  return generate(origin, space, read_inside(totals, moved(space.index, how.axis, last)));
 }
 
 ArrayExprs scan_each(Origin origin, ScanKind kind, const Accumulation& how, const ArrayExpr& array,
                      const Segments& segments) {
   const Sweep sweep(origin, how, array, segments.length);
-  const Expr head = is_head(sweep, how.from, segments.boundaries);
+  const Expr head = is_head(sweep, how.from, boundaries_of(origin, segments));
   if (kind == ScanKind::Pre) {
     return sweep.scan_from_heads(head, select(head, how.seed, sweep.previous_element()),
                                  {sweep.output(sweep.prefix())});

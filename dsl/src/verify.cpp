@@ -58,6 +58,19 @@ public:
     if (!x.seed.empty()) element(x.seed);
   }
 
+  void operator()(const FoldSegments& x) const {
+    indices(x.space.extents, 1);
+    indices({x.first, x.limit}, 2);
+    element(x.element);
+    combiner(x.combine);
+    if (!x.seed.empty()) element(x.seed);
+  }
+
+  void operator()(const Compact& x) const {
+    indices(x.space.extents, 1);
+    condition(x.keep);
+  }
+
   void operator()(const Permute& x) const {
     (*this)(x.defaults);
     elements(x.space, x.element);

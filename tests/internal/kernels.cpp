@@ -24,7 +24,7 @@ std::shared_ptr<const compiler::Kernel> last_kernel(const Acc<A>& array) {
 
 template <class T, class F>
 std::optional<ir::Op> recognised(F f) {
-  const auto monoids = last_kernel(fold1(f, Vector<T>{T{}}))->algebra.monoids;
+  const auto monoids = last_kernel(fold1(f, Vector<T>{T{}}))->body.algebra.monoids;
   return monoids ? std::optional(monoids->back().op) : std::nullopt;
 }
 

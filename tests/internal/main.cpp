@@ -50,6 +50,9 @@ public:
   [[nodiscard]] std::string backend_name() const override {
     return inner_->backend_name() + (is_wide_ ? "-wide" : "");
   }
+  [[nodiscard]] bool suits(const jit::Profile& profile, jit::Sizes sizes) const override {
+    return inner_->suits(profile, sizes);
+  }
   [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
   [[nodiscard]] Stats stats() const override { return inner_->stats(); }
   ir::Block allocate(std::size_t bytes) override { return inner_->allocate(bytes); }

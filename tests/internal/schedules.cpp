@@ -43,7 +43,7 @@ TEST_CASE("lanes run along long rows, and across short ones and outer axes") {
   CHECK(cpu::choose_strategy(fold, {1000, 1000}, eight_cores) == cpu::Strategy::FoldAlongRows);
   CHECK(cpu::choose_strategy(fold, {1000, 2}, eight_cores) == cpu::Strategy::FoldAcrossRows);
   CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAlongRows);
-  CHECK(ptx::choose_strategy(fold, {1000, 2}, large_gpu) == ptx::Strategy::FoldAcrossRows);
+  CHECK(ptx::choose_strategy(fold, {1000, 2}, large_gpu) == ptx::Strategy::FoldShortRows);
   fold.folds_innermost = false;
   CHECK(cpu::choose_strategy(fold, {1000, 1000}, eight_cores) == cpu::Strategy::FoldAcrossRows);
   CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAcrossRows);

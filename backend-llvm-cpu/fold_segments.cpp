@@ -1,0 +1,160 @@
+// A segmented fold, shared out as jit/segment_path.hpp describes. A tile's elements are computed
+// into a buffer that stays in the first-level cache, and its segments are then taken a strip at a
+// time. Where all of a strip's segments are short, each lane walks its own; otherwise each segment
+// in turn gets all the lanes.
+#include "backend-llvm-cpu/skeletons.hpp"
+#include "jit/segment_path.hpp"
+
+namespace weft::cpu {
+
+using namespace jit;
+
+namespace {
+
+enum Entries : std::uint8_t { SearchEntry, TilesEntry, BacklogEntry };
+
+constexpr int longest_short_segment = 4;
+
+class TileWriter {
+public:
+  TileWriter(KernelEmitter& kernel, int lanes)
+      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes), path_(kernel),
+        room_(kernel.read_words<Reg>()), buffers_(kernel.read_leaf_buffers()) {}
+
+  void write(Task task) {
+    for (Pointer& buffer : buffers_) buffer = buffer + task.worker * room_;
+    b_.for_(task.begin, task.end, [&](Reg number) {
+      const SegmentPath::Tile tile = path_.tile(number);
+      const Reg origin = tile.begin & -lanes_;
+      b_.for_(origin, tile.end, b_.index(lanes_), [&](Reg at) {
+        const Strip strip = strip_at({b_.index(0), at}, 1, lanes_, kernel_.extent(1));
+        store_each(buffers_, at - origin, kernel_.elements(strip));
+      });
+      fold_inner_segments(tile, origin, keep_outer_segments(tile, origin));
+    });
+  }
+
+private:
+  /// Returns the first segment that lies wholly in the tile.
+  Reg keep_outer_segments(const SegmentPath::Tile& tile, Reg origin) {
+    const Var first_inner(tile.first_segment);
+    const Reg step = max(tile.open_segment - tile.first_segment, 1);
+    const Reg limit = min(tile.open_segment + 1, kernel_.extent(0));
+    b_.for_(tile.first_segment, limit, step, [&](Reg segment) {
+      const SegmentPath::Part part = path_.part(tile, segment, b_.boolean(true));
+      b_.if_(part.began_earlier | (segment == tile.open_segment), [&] {
+        b_.if_(part.first < part.limit, [&] {
+          path_.keep(tile, segment, fold_range(part.first - origin, part.limit - origin));
+        });
+        b_.if_(segment == tile.first_segment, [&] { first_inner.set(segment + 1); });
+      });
+    });
+    return first_inner.get();
+  }
+
+  void fold_inner_segments(const SegmentPath::Tile& tile, Reg origin, Reg first_inner) {
+    b_.for_(first_inner, tile.open_segment, b_.index(lanes_), [&](Reg segment) {
+      Strip strip = strip_at({segment}, 0, lanes_, tile.open_segment);
+      strip.is_aligned = false;
+      const SegmentPath::Part part = path_.part(tile, strip);
+      const Reg first = b_.cast(Type::I32, part.first - origin);
+      const Reg limit = b_.cast(Type::I32, part.limit - origin);
+      const Vars totals(kernel_.identities(lanes_));
+      b_.if_(
+          b_.any(limit - first > longest_short_segment),
+          [&] { totals.set(fold_in_turn(first, limit)); },
+          [&] { totals.set(fold_side_by_side(first, limit)); });
+      path_.finish(strip, first < limit, totals.get());
+    });
+  }
+
+  Regs fold_side_by_side(Reg first, Reg limit) {
+    const Vars totals(kernel_.identities(lanes_));
+    const Var step(b_.integer(Type::I32, 0));
+    const auto is_active = [&] { return first + step.get() < limit; };
+    b_.while_([&] { return b_.any(is_active()); },
+              [&] {
+                const Reg active = is_active();
+                Regs values;
+                for (const Pointer& buffer : buffers_)
+                  values.push_back(b_.gather(buffer, first + step.get(), active));
+                const Regs sums = extended(kernel_, totals.get(), values, active, step.get() == 0);
+                totals.set(b_.select(active, sums, totals.get()));
+                step.set(step.get() + 1);
+              });
+    return totals.get();
+  }
+
+  Regs fold_in_turn(Reg first, Reg limit) {
+    Pointers totals;
+    for (const Type leaf : kernel_.leaves()) totals.push_back(b_.stack_array(leaf, lanes_));
+    store_each(totals, b_.index(0), kernel_.identities(lanes_));
+    b_.for_each_lane(
+        first < limit, {b_.iota(Type::I32, lanes_), first, limit}, false,
+        [&](const Regs& lane) { store_each(totals, lane[0], fold_range(lane[1], lane[2])); });
+    return load_each(totals, b_.index(0), lanes_);
+  }
+
+  /// Of the buffer, and not empty.
+  Regs fold_range(Reg first, Reg limit) {
+    const bool is_free = kernel_.monoids().has_value();
+    const Accumulator total(kernel_, is_free ? lanes_ : 1);
+    b_.for_(first, limit, like(first, lanes_), [&](Reg at) {
+      const Reg count = min(limit - at, lanes_);
+      const Regs values = load_each(buffers_, at, lanes_);
+      total.add(is_free
+                    ? b_.select(b_.first_lanes(count, lanes_), values, kernel_.identities(lanes_))
+                    : reduce_lanes(kernel_, values, count),
+                b_.boolean(true));
+    });
+    return reduce_lanes(kernel_, total.total(), b_.index(lanes_));
+  }
+
+  KernelEmitter& kernel_;
+  Builder& b_;
+  int lanes_;
+  SegmentPath path_;
+  Reg room_; ///< In each buffer, for each worker.
+  Pointers buffers_;
+};
+
+} // namespace
+
+void write_fold_segments(EntryWriter& writer) {
+  const int lanes = writer.lanes();
+  writer.add("find_segments", [&](KernelEmitter& kernel, Task task) {
+    Builder& b = kernel.builder();
+    SegmentPath path(kernel);
+    b.for_(task.begin, task.end, b.index(lanes), [&](Reg first) {
+      path.find_first_segments(first, lanes, b.first_lanes(min(task.end - first, lanes), lanes));
+    });
+  });
+  writer.add("fold_tiles",
+             [&](KernelEmitter& kernel, Task task) { TileWriter(kernel, lanes).write(task); });
+  writer.add("fold_backlogs", [&](KernelEmitter& kernel, Task task) {
+    SegmentPath path(kernel);
+    kernel.builder().for_(task.begin, task.end, [&](Reg number) {
+      const SegmentPath::Tile tile = path.tile(number);
+      const SegmentPath::Backlog backlog = path.backlog(tile, kernel.builder().boolean(true));
+      path.finish_backlog(tile, backlog,
+                          fold_pairwise(kernel, path.carries(), backlog.first_tile, number));
+    });
+  });
+}
+
+void run_fold_segments(Launcher& launcher) {
+  constexpr std::int64_t search_cost = 2000; // It misses the caches.
+  const Call& call = launcher.call;
+  const auto [length, count] = prepare_path(launcher, call.words, call.kernel,
+                                            call.sizes.first + call.sizes.second, segment_tile);
+  const Division tiles = divide(count, length * call.profile.cost, 1, launcher.machine);
+  const std::int64_t room = length + 4 * launcher.lanes();
+  append_words(call.words, room);
+  launcher.add_leaf_buffers(call.kernel, tiles.workers * room);
+
+  launcher.run(SearchEntry, divide(count + 1, search_cost, launcher.lanes(), launcher.machine));
+  launcher.run(TilesEntry, tiles);
+  launcher.run(BacklogEntry, divide(count, search_cost / 4, 1, launcher.machine));
+}
+
+} // namespace weft::cpu
