@@ -2,8 +2,9 @@
 # peers, which do, where they run.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft-bench ${sources})
+find_package(Threads REQUIRED)
 target_link_libraries(weft-bench PRIVATE
-  weft::weft weft_sample_support weft_warnings ${CMAKE_DL_LIBS})
+  weft::weft weft_sample_support weft_warnings Threads::Threads ${CMAKE_DL_LIBS})
 
 # Never linked: this brings the OpenMP peers before the warnings and the linter.
 file(GLOB openmp_sources CONFIGURE_DEPENDS peers/openmp/*.cpp)
@@ -13,7 +14,7 @@ target_compile_features(weft_openmp_peers PRIVATE cxx_std_20)
 target_compile_options(weft_openmp_peers PRIVATE -fopenmp)
 target_link_libraries(weft_openmp_peers PRIVATE weft_warnings)
 
-# At these sizes the times mean nothing, but each result is checked against its peer's.
+# At these sizes the times mean nothing, but each result is checked.
 function(weft_bench_test name)
   add_test(NAME bench.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${ARGN})
   set_tests_properties(bench.${name} PROPERTIES
@@ -23,7 +24,7 @@ function(weft_bench_test name)
 endfunction()
 
 if(WEFT_BUILD_TESTS)
-  weft_bench_test(interpreter --backend interpreter --scale 0.0001)
-  weft_bench_test(cpu --backend cpu --scale 0.01)
+  weft_bench_test(interpreter --backend interpreter --once --scale 0.0001 workloads cliffs)
+  weft_bench_test(cpu --backend cpu --once --scale 0.01)
   weft_bench_test(cuda-peers-compile --backend ptx --peers-only)
 endif()

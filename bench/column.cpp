@@ -1,9 +1,12 @@
 #include "column.hpp"
 
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <sstream>
 #include <stdexcept>
+
+#include "parallel.hpp"
 
 namespace bench {
 namespace {
@@ -26,19 +29,24 @@ auto with_type(Type type, F f) {
 
 template <class T>
 void compare(const T* ours, const T* theirs, std::int64_t size, Tolerance tolerance) {
-  std::int64_t wrong = 0;
-  std::int64_t first = 0;
-  for (std::int64_t i = 0; i != size; ++i) {
-    // Written so that a NaN never passes.
-    const bool is_close = std::abs(static_cast<double>(ours[i]) - static_cast<double>(theirs[i])) <=
-                          tolerance.absolute;
-    if (!is_close && wrong++ == 0) first = i;
-  }
+  // Written so that a NaN never passes.
+  const auto is_close = [=](std::int64_t i) {
+    return std::abs(static_cast<double>(ours[i]) - static_cast<double>(theirs[i])) <=
+           tolerance.absolute;
+  };
+  std::atomic<std::int64_t> wrong = 0;
+  in_parallel(size, [&](std::int64_t first, std::int64_t limit) {
+    std::int64_t count = 0;
+    for (std::int64_t i = first; i != limit; ++i) count += is_close(i) ? 0 : 1;
+    wrong += count;
+  });
   if (static_cast<double>(wrong) <= tolerance.outliers * static_cast<double>(size)) return;
+  std::int64_t first = 0;
+  while (is_close(first)) ++first;
   std::ostringstream message;
   message.precision(9);
   message << wrong << " of " << size << " elements differ; at " << first << " Weft has "
-          << +ours[first] << " and the peer " << +theirs[first];
+          << +ours[first] << " in place of " << +theirs[first];
   throw std::runtime_error(message.str());
 }
 
@@ -52,14 +60,19 @@ PeerArray Column::on_host() const {
   });
 }
 
-void Column::check_against(std::span<const std::byte> peer, Tolerance tolerance) const {
+std::span<const std::byte> Column::bytes() const {
+  const PeerArray array = on_host();
+  return {static_cast<const std::byte*>(array.data), array.bytes};
+}
+
+void Column::check_against(std::span<const std::byte> expected, Tolerance tolerance) const {
   const PeerArray ours = on_host();
-  if (ours.bytes != peer.size()) {
+  if (ours.bytes != expected.size()) {
     throw std::runtime_error("Weft's result has " + std::to_string(ours.bytes) +
-                             " bytes and the peer's " + std::to_string(peer.size()));
+                             " bytes in place of " + std::to_string(expected.size()));
   }
   with_type(type_, [&]<class T>(T /*element*/, const char* /*name*/) {
-    compare(static_cast<const T*>(ours.data), reinterpret_cast<const T*>(peer.data()),
+    compare(static_cast<const T*>(ours.data), reinterpret_cast<const T*>(expected.data()),
             storage_->size, tolerance);
   });
 }

@@ -26,8 +26,10 @@ public:
   /// The elements as a peer takes them. This fetches them from the device.
   [[nodiscard]] PeerArray on_host() const;
 
-  /// Throws, naming an element, unless the peer's elements agree with these.
-  void check_against(std::span<const std::byte> peer, Tolerance tolerance) const;
+  [[nodiscard]] std::span<const std::byte> bytes() const;
+
+  /// Throws, naming an element, unless the expected elements agree with these.
+  void check_against(std::span<const std::byte> expected, Tolerance tolerance) const;
 
 private:
   weft::detail::StoragePtr storage_;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "peers/interface.hpp"
+#include "selection.hpp"
 
 namespace bench {
 
@@ -34,7 +35,8 @@ struct Peer {
 /// The peers in a shared library that bench/run has built.
 std::vector<Peer> library_peers(const std::string& path);
 
-/// The peers that peers/torch_peers.py serves; none where Python or PyTorch is missing.
-std::vector<Peer> torch_peers(const std::string& script);
+/// The selected peers that peers/torch_peers.py serves; none where Python or PyTorch is missing.
+/// PyTorch starts only if there are some.
+std::vector<Peer> torch_peers(const std::string& script, const Selection& selection);
 
 } // namespace bench

@@ -1,15 +1,30 @@
 #include "table.hpp"
 
-#include <cmath>
+#include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <sstream>
-#include <string>
+#include <utility>
 
 namespace bench {
-namespace {
 
-constexpr int workload_width = 18;
+Table::Table(const std::string& caption, std::vector<Heading> headings)
+    : headings_(std::move(headings)) {
+  std::cout << '\n' << caption << "\n\n";
+  std::vector<std::string> titles;
+  for (const Heading& heading : headings_) titles.push_back(heading.title);
+  add(titles);
+}
+
+void Table::add(const std::vector<std::string>& cells) const {
+  for (std::size_t k = 0; k != cells.size(); ++k) {
+    const int width = k < headings_.size() ? headings_[k].width : 0;
+    if (width == 0 && cells[k].empty()) continue;
+    std::cout << (k == 0 ? "" : "  ") << (width < 0 ? std::left : std::right)
+              << std::setw(std::abs(width)) << cells[k];
+  }
+  std::cout << '\n' << std::flush;
+}
 
 std::string fixed(double value, int decimals) {
   std::ostringstream text;
@@ -17,50 +32,12 @@ std::string fixed(double value, int decimals) {
   return text.str();
 }
 
-struct Row {
-  std::string workload, weft_ms, peer, peer_ms, ratio, target, share, notes;
-};
+std::string milliseconds(double seconds) { return fixed(seconds * 1e3, 3); }
 
-void print(const Row& row) {
-  using std::left, std::right, std::setw;
-  std::cout << left << setw(workload_width) << row.workload << right << setw(9) << row.weft_ms
-            << "  " << left << setw(14) << row.peer << right << setw(9) << row.peer_ms << setw(7)
-            << row.ratio << setw(8) << row.target << setw(9) << row.share << row.notes << '\n'
-            << std::flush;
-}
+std::string gigabytes(double bytes) { return fixed(bytes / 1e9, 1); }
 
-} // namespace
-
-Table::Table(double copy_bandwidth) : copy_bandwidth_(copy_bandwidth) {
-  std::cout << "Copy bandwidth: " << fixed(copy_bandwidth / 1e9, 1) << " GB/s\n"
-            << "Ratio: the peer's time over Weft's. Of copy: Weft's bandwidth over the copy's.\n\n";
-  print({"Workload", "Weft ms", "Peer", "Peer ms", "Ratio", "Target", "Of copy", ""});
-}
-
-void Table::add(const Peer& peer, double weft_seconds, double peer_seconds, double bytes) {
-  const double ratio = ratios_.emplace_back(peer_seconds / weft_seconds);
-  print({.workload = peer.workload,
-         .weft_ms = fixed(weft_seconds * 1e3, 3),
-         .peer = peer.name,
-         .peer_ms = fixed(peer_seconds * 1e3, 3),
-         .ratio = fixed(ratio, 2),
-         .target = peer.target > 0 ? fixed(peer.target, 2) : "-",
-         .share = fixed(100 * bytes / weft_seconds / copy_bandwidth_, 0) + '%',
-         .notes = std::string(peer.fast_math ? "  fast_math" : "") +
-                  (ratio < peer.target ? "  below target" : "")});
-}
-
-void Table::add_failure(std::string_view workload, std::string_view reason) {
-  std::cout << std::left << std::setw(workload_width) << workload << "FAILED: " << reason << '\n'
-            << std::flush;
-}
-
-void Table::finish() const {
-  if (ratios_.size() < 2) return;
-  double logs = 0;
-  for (const double ratio : ratios_) logs += std::log(ratio);
-  std::cout << "\nGeometric mean of the ratios: "
-            << fixed(std::exp(logs / static_cast<double>(ratios_.size())), 2) << '\n';
+std::string share(double part, std::optional<double> whole) {
+  return whole ? fixed(100 * part / *whole, 0) + '%' : "-";
 }
 
 } // namespace bench

@@ -1,25 +1,32 @@
 #pragma once
 
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
-
-#include "peer.hpp"
 
 namespace bench {
 
-/// The results, on standard output. Each row appears as soon as it is measured.
+/// Results on standard output. Each row appears as soon as it is measured.
 class Table {
 public:
-  /// `copy_bandwidth` is in bytes a second, counting those read and those written.
-  explicit Table(double copy_bandwidth);
+  struct Heading {
+    std::string title;
+    int width; ///< Negative for text, which is set on the left.
+  };
 
-  void add(const Peer& peer, double weft_seconds, double peer_seconds, double bytes);
-  static void add_failure(std::string_view workload, std::string_view reason);
-  void finish() const;
+  Table(const std::string& caption, std::vector<Heading> headings);
+
+  /// Cells beyond the headings are notes.
+  void add(const std::vector<std::string>& cells) const;
 
 private:
-  double copy_bandwidth_;
-  std::vector<double> ratios_;
+  std::vector<Heading> headings_;
 };
+
+std::string fixed(double value, int decimals);
+std::string milliseconds(double seconds);
+std::string gigabytes(double bytes);
+/// In per cent; a dash if the whole is unknown.
+std::string share(double part, std::optional<double> whole);
 
 } // namespace bench

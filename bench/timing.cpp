@@ -12,7 +12,6 @@ namespace {
 constexpr int turns = 3;
 constexpr int fewest_runs_in_turn = 3;
 constexpr int most_runs_in_turn = 100;
-constexpr double seconds_in_turn = 0.1;
 
 /// OpenMP's and TBB's idle threads spin for a while before they sleep.
 void wait_until_idle() {
@@ -27,7 +26,7 @@ void wait_until_idle() {
   }
 }
 
-void take_turn(const Contender& contender, std::vector<double>& samples) {
+void take_turn(const Contender& contender, double seconds_in_turn, std::vector<double>& samples) {
   wait_until_idle();
   contender(); // Wakes its threads; the first time, it also compiles and uploads.
   double total = 0;
@@ -37,19 +36,30 @@ void take_turn(const Contender& contender, std::vector<double>& samples) {
   }
 }
 
+double second_run(const Contender& contender) {
+  contender();
+  return contender();
+}
+
 } // namespace
 
-std::vector<double> median_seconds(const std::vector<Contender>& contenders) {
+std::vector<double> median_seconds(const std::vector<Contender>& contenders, Pace pace) {
+  std::vector<double> medians;
+  if (pace.is_once) {
+    for (const Contender& contender : contenders) medians.push_back(second_run(contender));
+    return medians;
+  }
   std::vector<std::vector<double>> samples(contenders.size());
   for (int turn = 0; turn != turns; ++turn)
-    for (std::size_t k = 0; k != contenders.size(); ++k) take_turn(contenders[k], samples[k]);
-
-  std::vector<double> medians;
-  for (std::vector<double>& times : samples) {
-    std::ranges::sort(times);
-    medians.push_back(times[times.size() / 2]);
-  }
+    for (std::size_t k = 0; k != contenders.size(); ++k)
+      take_turn(contenders[k], pace.seconds_in_turn, samples[k]);
+  for (const std::vector<double>& times : samples) medians.push_back(median(times));
   return medians;
+}
+
+double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples.at(samples.size() / 2);
 }
 
 } // namespace bench

@@ -10,8 +10,15 @@ namespace bench {
 /// Runs once, and returns the seconds that took.
 using Contender = std::function<double()>;
 
+struct Pace {
+  bool is_once; ///< One warm run of each, at once, in place of turns.
+  double seconds_in_turn;
+};
+
 /// Each contender's median over warm runs. They take turns, a few runs at a time, and no turn
 /// starts while threads of the last still spin.
-std::vector<double> median_seconds(const std::vector<Contender>& contenders);
+std::vector<double> median_seconds(const std::vector<Contender>& contenders, Pace pace);
+
+double median(std::vector<double> samples);
 
 } // namespace bench

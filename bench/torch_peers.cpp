@@ -127,7 +127,7 @@ private:
 
 } // namespace
 
-std::vector<Peer> torch_peers(const std::string& script) {
+std::vector<Peer> torch_peers(const std::string& script, const Selection& selection) {
   const auto server = std::make_shared<Server>(script);
   std::vector<Peer> peers;
   for (std::string line; server->has_started() && !(line = server->receive_line()).empty();) {
@@ -142,6 +142,8 @@ std::vector<Peer> torch_peers(const std::string& script) {
     peers.push_back(std::move(peer));
   }
   if (peers.empty()) std::cout << "PyTorch is not installed, so its peers are left out.\n";
+  std::erase_if(peers, [&](const Peer& peer) { return !selection.has(peer.workload); });
+  if (!peers.empty()) server->send_line("start");
   return peers;
 }
 

@@ -9,7 +9,7 @@
 
 #include <weft/weft.hpp>
 
-#include "random.hpp"
+#include "arrays.hpp"
 
 using namespace weft;
 
@@ -30,33 +30,72 @@ Tolerance for_sum_of(std::int64_t count) {
   return {.absolute = 5e-4 * std::sqrt(static_cast<double>(count))};
 }
 
-Trial saxpy(Sizes sizes) {
+Trial saxpy(Inputs& inputs) {
   const float a = 2.5F;
-  const auto x = uniform<float>(sizes.n, -1, 1);
-  const auto y = uniform<float>(sizes.n, -1, 1);
+  const auto x = inputs.reals();
+  const auto y = inputs.reals(1);
   return {.inputs = columns_of(x, y),
           .parameters = {a},
-          .bytes = 12 * sizes.n,
-          .tolerance = {.absolute = 1e-6},
+          .bytes = 12 * inputs.n,
+          .tolerances = {{.absolute = 1e-6}},
           .program = [=](const Backend& on) { return columns_of(run(on, a * use(x) + use(y))); }};
 }
 
-Trial dot(Sizes sizes) {
-  const auto x = uniform<float>(sizes.n, -1, 1);
-  const auto y = uniform<float>(sizes.n, -1, 1);
+Trial dot(Inputs& inputs) {
+  const auto x = inputs.reals();
+  const auto y = inputs.reals(1);
   return {.inputs = columns_of(x, y),
-          .bytes = 8 * sizes.n,
-          .tolerance = for_sum_of(sizes.n),
+          .bytes = 8 * inputs.n,
+          .tolerances = {for_sum_of(inputs.n)},
           .program = [=](const Backend& on) { return columns_of(run(on, sum(use(x) * use(y)))); }};
 }
 
-Trial yax(Sizes sizes) {
-  const auto y = uniform<float>(sizes.side, -1, 1);
-  const Matrix<float> a({sizes.side, sizes.side}, uniform_draws<float>(sizes.n, -1, 1));
-  const auto x = uniform<float>(sizes.side, -1, 1);
+Trial total(Inputs& inputs) {
+  const auto x = inputs.reals();
+  return {.inputs = columns_of(x),
+          .bytes = 4 * inputs.n,
+          .tolerances = {for_sum_of(inputs.n)},
+          .program = [=](const Backend& on) { return columns_of(run(on, sum(use(x)))); }};
+}
+
+Trial statistics(Inputs& inputs) {
+  const auto values = inputs.reals();
+  const Tolerance exact;
+  // Squares do not cancel, so their total grows with the count.
+  const Tolerance for_squares{.absolute = 1e-5 * static_cast<double>(inputs.n)};
+  return {.inputs = columns_of(values),
+          .bytes = 4 * inputs.n,
+          .tolerances = {exact, exact, for_sum_of(inputs.n), for_squares},
+          .program = [=](const Backend& on) {
+            const auto x = use(values);
+            const auto [least, most, total, squares] =
+                run(on, minimum(x), maximum(x), sum(x), sum(x * x));
+            return columns_of(least, most, total, squares);
+          }};
+}
+
+Acc<Matrix<float>> softmax(Acc<Matrix<float>> rows) {
+  const Index width = rows.extent(1);
+  const auto weights = exp(rows - replicate(maximum(rows), all, width));
+  return weights / replicate(sum(weights), all, width);
+}
+
+Trial softmax_of_rows(Inputs& inputs) {
+  const std::int64_t width = 4096;
+  const auto rows = front_of(inputs.reals(), inputs.n / width, width);
+  return {.inputs = columns_of(rows),
+          .bytes = 8 * rows.size(),
+          .tolerances = {{.absolute = 1e-4 / width}},
+          .program = [=](const Backend& on) { return columns_of(run(on, softmax(use(rows)))); }};
+}
+
+Trial yax(Inputs& inputs) {
+  const auto y = uniform<float>(inputs.side, -1, 1);
+  const auto a = front_of(inputs.reals(), inputs.side, inputs.side);
+  const auto x = uniform<float>(inputs.side, -1, 1);
   return {.inputs = columns_of(y, a, x),
-          .bytes = 4 * (sizes.n + 2 * sizes.side),
-          .tolerance = for_sum_of(sizes.n),
+          .bytes = 4 * (inputs.n + 2 * inputs.side),
+          .tolerances = {for_sum_of(inputs.n)},
           .program = [=](const Backend& on) {
             return columns_of(run(on, sum(use(y) * sum(use(a) * use(x)))));
           }};
@@ -64,7 +103,7 @@ Trial yax(Sizes sizes) {
 
 Exp<float> normal_cdf(const Exp<float>& x) { return 0.5 + 0.5 * erf(x * 0.70710678); }
 
-Trial black_scholes(Sizes sizes) {
+Trial black_scholes(Inputs& inputs) {
   const float rate = 0.02F;
   const float volatility = 0.3F;
   const auto call_and_put = [=](Exp<float> spot, Exp<float> strike, Exp<float> years) {
@@ -75,42 +114,69 @@ Trial black_scholes(Sizes sizes) {
     return std::tuple{call, call - spot + discounted};
   };
 
-  const std::int64_t n = sizes.n / 4;
+  const std::int64_t n = inputs.n / 4;
   const auto spots = uniform<float>(n, 5, 30);
   const auto strikes = uniform<float>(n, 1, 100);
   const auto terms = uniform<float>(n, 0.25, 10);
   return {.inputs = columns_of(spots, strikes, terms),
           .parameters = {rate, volatility},
           .bytes = 20 * n,
-          .tolerance = {.absolute = 1e-3},
+          .tolerances = {{.absolute = 1e-3}},
           .program = [=](const Backend& on) {
             return columns_of(
                 run(on, zip_with(call_and_put, use(spots), use(strikes), use(terms))));
           }};
 }
 
-Trial histogram_of(const Vector<int>& keys) {
-  return {.inputs = columns_of(keys), .bytes = 4 * keys.size(), .program = [=](const Backend& on) {
-            return columns_of(run(on, scatter(std::plus{}, use(keys), fill(shape(256), 0), 1)));
+Trial histogram_of(const Vector<int>& keys, int bins) {
+  return {.inputs = columns_of(keys),
+          .parameters = {static_cast<double>(bins)},
+          .bytes = 4 * (keys.size() + bins),
+          .program = [=](const Backend& on) {
+            return columns_of(run(on, scatter(std::plus{}, use(keys), fill(shape(bins), 0), 1)));
           }};
 }
 
-Trial even_histogram(Sizes sizes) { return histogram_of(uniform<int>(sizes.n, 0, 256)); }
+Trial even_histogram(Inputs& inputs) { return histogram_of(uniform<int>(inputs.n, 0, 256), 256); }
 
 /// Nine keys in ten are the same.
-Trial skewed_histogram(Sizes sizes) {
-  const auto key = [](double u) { return std::min(static_cast<int>(u * 2560), 255); };
-  return histogram_of(Vector<int>(draws(sizes.n, key)));
+Trial skewed_histogram(Inputs& inputs) {
+  const Draws draws;
+  const auto key = [&](std::int64_t i) { return std::min(draws.between(0, 2560, i), 255.0); };
+  return histogram_of(tabulate<int>(inputs.n, key), 256);
 }
 
-Trial random_gather(Sizes sizes) {
-  const std::int64_t n = sizes.n / 4;
+Trial large_histogram(Inputs& inputs) {
+  const int bins = 1 << 20;
+  return histogram_of(uniform<int>(inputs.n, 0, bins), bins);
+}
+
+Trial random_gather(Inputs& inputs) {
+  const std::int64_t n = inputs.n / 4;
   const auto indices = uniform<int>(n, 0, static_cast<double>(n));
-  const auto values = uniform<float>(n, -1, 1);
+  const auto values = front_of(inputs.reals(), n);
   return {
       .inputs = columns_of(indices, values), .bytes = 12 * n, .program = [=](const Backend& on) {
         return columns_of(run(on, gather(use(indices), use(values))));
       }};
+}
+
+/// No two indices collide, so the result is the same whatever the order of the writes.
+Trial random_scatter(Inputs& inputs) {
+  const std::int64_t n = inputs.n / 4;
+  const auto indices = random_permutation(n);
+  const auto values = front_of(inputs.reals(), n);
+  return {
+      .inputs = columns_of(indices, values), .bytes = 12 * n, .program = [=](const Backend& on) {
+        return columns_of(run(on, scatter(use(indices), fill(shape(n), 0.0F), use(values))));
+      }};
+}
+
+Trial transposed(Inputs& inputs) {
+  const auto matrix = front_of(inputs.reals(), inputs.side, inputs.side);
+  return {.inputs = columns_of(matrix), .bytes = 8 * inputs.n, .program = [=](const Backend& on) {
+            return columns_of(run(on, transpose(use(matrix))));
+          }};
 }
 
 Exp<int> escape_time(const Exp<float>& cx, const Exp<float>& cy, int limit) {
@@ -125,8 +191,8 @@ Exp<int> escape_time(const Exp<float>& cx, const Exp<float>& cy, int limit) {
   return get<2>(while_loop(stays, step, std::tuple{0.0F, 0.0F, 0}));
 }
 
-Trial mandelbrot(Sizes sizes) {
-  const std::int64_t side = sizes.side / 4;
+Trial mandelbrot(Inputs& inputs) {
+  const std::int64_t side = inputs.side / 4;
   const int limit = 255;
   const float pixel = 3.0F / static_cast<float>(side);
   const auto shade = [=](Index row, Index column) {
@@ -136,35 +202,35 @@ Trial mandelbrot(Sizes sizes) {
   // a row's worth of such pixels.
   return {.parameters = {static_cast<double>(side), limit},
           .bytes = 4 * side * side,
-          .tolerance = {.outliers = 0.005 + 1 / static_cast<double>(side)},
+          .tolerances = {{.outliers = 0.005 + 1 / static_cast<double>(side)}},
           .program = [=](const Backend& on) {
             return columns_of(run(on, generate(shape(side, side), shade)));
           }};
 }
 
-Trial scan(Sizes sizes) {
-  const auto x = uniform<int>(sizes.n, -100, 100);
-  return {.inputs = columns_of(x), .bytes = 8 * sizes.n, .program = [=](const Backend& on) {
+Trial scan(Inputs& inputs) {
+  const auto x = uniform<int>(inputs.n, -100, 100);
+  return {.inputs = columns_of(x), .bytes = 8 * inputs.n, .program = [=](const Backend& on) {
             return columns_of(run(on, scanl1(std::plus{}, use(x))));
           }};
 }
 
-Trial filter_half(Sizes sizes) {
-  const auto x = uniform<float>(sizes.n, -1, 1);
+Trial filter_half(Inputs& inputs) {
+  const auto x = inputs.reals();
   const auto is_positive = [](Exp<float> each) { return each > 0; };
-  return {.inputs = columns_of(x), .bytes = 6 * sizes.n, .program = [=](const Backend& on) {
+  return {.inputs = columns_of(x), .bytes = 6 * inputs.n, .program = [=](const Backend& on) {
             return columns_of(run(on, filter(is_positive, use(x))));
           }};
 }
 
-Trial five_point_stencil(Sizes sizes) {
-  const Matrix<float> grid({sizes.side, sizes.side}, uniform_draws<float>(sizes.n, -1, 1));
+Trial five_point_stencil(Inputs& inputs) {
+  const auto grid = front_of(inputs.reals(), inputs.side, inputs.side);
   const auto blur = [](auto w) {
     return 0.2 * (w(0, 0) + w(-1, 0) + w(1, 0) + w(0, -1) + w(0, 1));
   };
   return {.inputs = columns_of(grid),
-          .bytes = 8 * sizes.n,
-          .tolerance = {.absolute = 1e-6},
+          .bytes = 8 * inputs.n,
+          .tolerances = {{.absolute = 1e-6}},
           .program = [=](const Backend& on) {
             return columns_of(run(on, stencil(blur, boundary::clamp, use(grid))));
           }};
@@ -185,44 +251,45 @@ Acc<Vector<std::tuple<float, float, float>>> accelerations(Acc<Vector<Body>> bod
       bodies);
 }
 
-Trial n_body(Sizes sizes) {
+Trial n_body(Inputs& inputs) {
   const float softening = 0.01F;
-  const auto coordinate = [&] { return uniform<float>(sizes.bodies, -1, 1); };
+  const auto coordinate = [&] { return uniform<float>(inputs.bodies, -1, 1); };
   const auto as_body = [](auto... field) { return Exp<Body>{field...}; };
   const Vector<Body> bodies =
       run(backend("interpreter"), zip_with(as_body, coordinate(), coordinate(), coordinate(),
-                                           uniform<float>(sizes.bodies, 0, 1)));
+                                           uniform<float>(inputs.bodies, 0, 1)));
   // The pulls do not cancel, so the totals grow with the count.
   return {.inputs = columns_of(bodies),
           .parameters = {softening},
-          .bytes = 28 * sizes.bodies,
-          .tolerance = {.absolute = 1e-4 * static_cast<double>(sizes.bodies)},
+          .bytes = 28 * inputs.bodies,
+          .tolerances = {{.absolute = 1e-4 * static_cast<double>(inputs.bodies)}},
           .program = [=](const Backend& on) {
             return columns_of(run(on, accelerations(bodies, softening)));
           }};
 }
 
 /// Rows have 0 to 32 entries, in random columns.
-Trial sparse_product(Sizes sizes) {
-  const std::int64_t rows = sizes.n / 64;
+Trial sparse_product(Inputs& inputs) {
+  const std::int64_t rows = inputs.n / 64;
   std::vector<int> ends{0};
-  for (const int length : uniform_draws<int>(rows, 0, 33)) ends.push_back(ends.back() + length);
+  const auto lengths = uniform<int>(rows, 0, 33);
+  for (const int length : lengths.span()) ends.push_back(ends.back() + length);
   const std::int64_t entries = ends.back();
   const Vector<int> offsets(ends);
   const auto columns = uniform<int>(entries, 0, static_cast<double>(rows));
-  const auto values = uniform<float>(entries, -1, 1);
+  const auto values = front_of(inputs.reals(), entries);
   const auto x = uniform<float>(rows, -1, 1);
   return {.inputs = columns_of(offsets, columns, values, x),
           .bytes = 8 * entries + 12 * rows,
-          .tolerance = {.absolute = 1e-4},
+          .tolerances = {{.absolute = 1e-4}},
           .program = [=](const Backend& on) {
             const auto products = use(values) * gather(use(columns), use(x));
             return columns_of(run(on, fold_seg_offsets(std::plus{}, 0, products, use(offsets))));
           }};
 }
 
-Trial sort_keys(Sizes sizes) {
-  const auto keys = uniform<std::uint32_t>(sizes.n / 4, 0, 0x1p32);
+Trial sort_keys(Inputs& inputs) {
+  const auto keys = uniform<std::uint32_t>(inputs.n / 4, 0, 0x1p32);
   return {.inputs = columns_of(keys), .bytes = 8 * keys.size(), .program = [=](const Backend& on) {
             return columns_of(run(on, sort(use(keys))));
           }};
@@ -231,27 +298,32 @@ Trial sort_keys(Sizes sizes) {
 } // namespace
 
 std::span<const Workload> workloads() {
+  constexpr bool in_mean = true;
   static constexpr auto table = std::to_array<Workload>({
-      {"saxpy", saxpy},
-      {"dot", dot},
-      {"yax", yax},
-      {"black-scholes", black_scholes},
-      {"histogram", even_histogram},
-      {"histogram-skewed", skewed_histogram},
-      {"gather", random_gather},
-      {"mandelbrot", mandelbrot},
-      {"scan", scan},
-      {"filter", filter_half},
-      {"stencil", five_point_stencil},
-      {"n-body", n_body},
-      {"csr", sparse_product},
+      {"saxpy", saxpy, in_mean},
+      {"dot", dot, in_mean},
+      {"yax", yax, in_mean},
+      {"black-scholes", black_scholes, in_mean},
+      {"histogram", even_histogram, in_mean},
+      {"histogram-skewed", skewed_histogram, in_mean},
+      {"gather", random_gather, in_mean},
+      {"transpose", transposed, in_mean},
+      {"scan", scan, in_mean},
+      {"filter", filter_half, in_mean},
+      {"stencil", five_point_stencil, in_mean},
+      {"n-body", n_body, in_mean},
+      {"mandelbrot", mandelbrot, in_mean},
       {"sort", sort_keys},
+      {"sum", total},
+      {"histogram-large", large_histogram},
+      {"scatter", random_scatter},
+      {"softmax", softmax_of_rows},
+      {"statistics", statistics},
+      {"csr", sparse_product},
   });
   return table;
 }
 
-Trial copy(Sizes sizes) {
-  return {.inputs = columns_of(uniform<float>(sizes.n, -1, 1)), .bytes = 8 * sizes.n};
-}
+Trial copy(Inputs& inputs) { return {.inputs = columns_of(inputs.reals()), .bytes = 8 * inputs.n}; }
 
 } // namespace bench

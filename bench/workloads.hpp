@@ -11,33 +11,33 @@
 #include <weft/backend.hpp>
 
 #include "column.hpp"
+#include "inputs.hpp"
 
 namespace bench {
 
-struct Sizes {
-  std::int64_t side;   ///< Of a matrix. It is a multiple of 16, so peers may work in fours.
-  std::int64_t n;      ///< Of a vector: `side * side`.
-  std::int64_t bodies; ///< Of a problem whose work is quadratic.
-};
-
 /// A workload at one size, with its inputs made.
 struct Trial {
-  Columns inputs{};                 ///< For the peer.
-  std::vector<double> parameters{}; ///< For the peer.
-  std::int64_t bytes = 0;           ///< The least that must move to and from memory.
-  Tolerance tolerance{};
+  Columns inputs{};                      ///< For the peer.
+  std::vector<double> parameters{};      ///< For the peer.
+  std::int64_t bytes = 0;                ///< The least that must move to and from memory.
+  std::vector<Tolerance> tolerances{{}}; ///< One for each result, or one for all.
   /// What is timed: building the program and running it.
   std::function<Columns(const weft::Backend&)> program{};
+
+  [[nodiscard]] Tolerance tolerance_of(std::size_t result) const {
+    return tolerances.at(tolerances.size() == 1 ? 0 : result);
+  }
 };
 
 struct Workload {
   std::string_view name;
-  Trial (*make)(Sizes);
+  Trial (*make)(Inputs&);
+  bool is_in_mean = false; ///< Whether it counts towards the CPU's geometric mean.
 };
 
 std::span<const Workload> workloads();
 
 /// The yardstick. Only the peer has a program.
-Trial copy(Sizes sizes);
+Trial copy(Inputs& inputs);
 
 } // namespace bench

@@ -1,7 +1,8 @@
 """The torch.compile peers, served to the driver over the socket that is standard input.
 
-The server first lists its peers, "WORKLOAD TARGET" on each line and then an empty line. After that
-it answers each request with one line, and ends with a traceback if anything fails:
+The server first lists its peers, "WORKLOAD TARGET" on each line and then an empty line. It loads
+PyTorch when it is sent "start". After that it answers each request with one line, and ends with a
+traceback if anything fails:
 
     open WORKLOAD INPUTS PARAMETER...   followed, for each input, by "TYPE BYTES EXTENT..." and data
     time                                answers with the seconds of one run
@@ -33,6 +34,10 @@ def stencil(grid):
     return (0.2 * (grid + p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:]),)
 
 
+def softmax(rows):
+    return (rows.softmax(-1),)
+
+
 def n_body(x, y, z, mass, softening):
     dx, dy, dz = (axis[None, :] - axis[:, None] for axis in (x, y, z))
     inverse = (dx * dx + dy * dy + dz * dz + softening).rsqrt()
@@ -44,6 +49,7 @@ def n_body(x, y, z, mass, softening):
 PEERS = {
     "black-scholes": (1.0, black_scholes),
     "stencil": (1.0, stencil),
+    "softmax": (0.9, softmax),
     "n-body": (1.0, n_body),
 }
 
@@ -98,7 +104,7 @@ def main():
     channel.write(f"{listing}\n".encode())
     channel.flush()
     # The import takes seconds, which the driver spends on other workloads.
-    if peers:
+    if channel.readline() == b"start\n":
         Server(channel).serve()
 
 

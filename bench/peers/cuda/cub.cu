@@ -1,6 +1,7 @@
 // The peers from CUB.
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
@@ -17,6 +18,51 @@ Timed with_scratch(Job& job, Algorithm algorithm) {
   check(algorithm(nullptr, bytes));
   void* scratch = job.scratch<std::byte>(bytes + 1); // Never null, even for no bytes.
   return [=]() mutable { check(algorithm(scratch, bytes)); };
+}
+
+Timed sum(Job& job) {
+  const auto n = static_cast<int>(job.extent(0));
+  const auto* x = job.input<float>(0);
+  auto* out = job.output<float>(1);
+  return with_scratch(job, [=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceReduce::Sum(scratch, bytes, x, out, n);
+  });
+}
+
+struct Square {
+  __device__ float operator()(float x) const { return x * x; }
+};
+
+/// The four calls are queued one behind the other, with one wait.
+Timed statistics(Job& job) {
+  const auto n = static_cast<int>(job.extent(0));
+  const auto* x = job.input<float>(0);
+  auto* least = job.output<float>(1);
+  auto* most = job.output<float>(1);
+  auto* total = job.output<float>(1);
+  auto* squares = job.output<float>(1);
+  const std::vector<Timed> calls{
+      with_scratch(job,
+                   [=](void* scratch, std::size_t& bytes) {
+                     return cub::DeviceReduce::Min(scratch, bytes, x, least, n);
+                   }),
+      with_scratch(job,
+                   [=](void* scratch, std::size_t& bytes) {
+                     return cub::DeviceReduce::Max(scratch, bytes, x, most, n);
+                   }),
+      with_scratch(job,
+                   [=](void* scratch, std::size_t& bytes) {
+                     return cub::DeviceReduce::Sum(scratch, bytes, x, total, n);
+                   }),
+      with_scratch(job,
+                   [=](void* scratch, std::size_t& bytes) {
+                     return cub::DeviceReduce::TransformReduce(scratch, bytes, x, squares, n,
+                                                               cuda::std::plus<>{}, Square{}, 0.0F);
+                   }),
+  };
+  return [=] {
+    for (const Timed& call : calls) call();
+  };
 }
 
 Timed histogram(Job& job) {
@@ -72,6 +118,8 @@ Timed sort(Job& job) {
 
 const PeerLibrary* peer_library() {
   return Library<Gpu>::of({
+      {"sum", "CUB", 0.93, sum},
+      {"statistics", "4 CUB calls", 3.0, statistics},
       {"histogram", "CUB", 1.3, histogram},
       {"histogram-skewed", "CUB", 1.3, histogram},
       {"scan", "CUB", 0.95, scan},

@@ -53,11 +53,28 @@ Timed yax(Job& job) {
   };
 }
 
+Timed transpose(Job& job) {
+  const auto rows = static_cast<int>(job.extent(0, 0));
+  const auto columns = static_cast<int>(job.extent(0, 1));
+  const auto* in = job.input<float>(0);
+  const std::size_t size = std::size_t(rows) * columns;
+  auto* out = job.output<float>(size);
+  // It is also the operand that is scaled by 0, so it must not be NaN.
+  peer::check(cudaMemset(out, 0, size * sizeof(float)));
+  return [=, handle = make_handle()] {
+    const float one = 1;
+    const float zero = 0;
+    check(cublasSgeam(handle.get(), CUBLAS_OP_T, CUBLAS_OP_N, rows, columns, &one, in, columns,
+                      &zero, out, rows, out, rows));
+  };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
   return Library<Gpu>::of({
       {"dot", "cuBLAS", 0.95, dot},
       {"yax", "cuBLAS gemv", 0.9, yax},
+      {"transpose", "cuBLAS geam", 0.9, transpose},
   });
 }

@@ -6,6 +6,9 @@ using namespace peer;
 
 namespace {
 
+constexpr int warp_size = 32;
+constexpr int warps = block_size / warp_size;
+
 __global__ void black_scholes_kernel(std::int64_t n, Market market,
                                      const float4* __restrict__ spots,
                                      const float4* __restrict__ strikes,
@@ -39,6 +42,55 @@ Timed black_scholes(Job& job) {
   };
 }
 
+/// Every thread of the block gets the result.
+template <class Combine>
+__device__ float across_block(float value, float (&shares)[warps], Combine combine) {
+  for (int distance = warp_size / 2; distance != 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(~0U, value, distance));
+  if (threadIdx.x % warp_size == 0) shares[threadIdx.x / warp_size] = value;
+  __syncthreads();
+  value = shares[0];
+  for (int warp = 1; warp < warps; ++warp) value = combine(value, shares[warp]);
+  return value;
+}
+
+/// A block holds a row in registers, so it reads the row once.
+constexpr int softmax_fours = 4;
+constexpr int softmax_width = 4 * softmax_fours * block_size;
+
+__global__ void __launch_bounds__(block_size)
+    softmax_kernel(const float4* __restrict__ in, float4* __restrict__ out) {
+  __shared__ float maxima[warps];
+  __shared__ float totals[warps];
+  const std::int64_t first = std::int64_t{blockIdx.x} * (softmax_width / 4) + threadIdx.x;
+  float4 own[softmax_fours];
+  for (int k = 0; k < softmax_fours; ++k) own[k] = in[first + k * block_size];
+
+  float most = own[0].x;
+  for (const float4& x : own) most = fmaxf(most, fmaxf(fmaxf(x.x, x.y), fmaxf(x.z, x.w)));
+  most = across_block(most, maxima, [](float a, float b) { return fmaxf(a, b); });
+
+  float total = 0;
+  for (float4& x : own) {
+    x = {expf(x.x - most), expf(x.y - most), expf(x.z - most), expf(x.w - most)};
+    total += (x.x + x.y) + (x.z + x.w);
+  }
+  const float scale = 1 / across_block(total, totals, [](float a, float b) { return a + b; });
+
+  for (int k = 0; k < softmax_fours; ++k) {
+    const float4 x = own[k];
+    out[first + k * block_size] = {x.x * scale, x.y * scale, x.z * scale, x.w * scale};
+  }
+}
+
+Timed softmax(Job& job) {
+  if (job.extent(0, 1) != softmax_width) throw std::invalid_argument("the rows' width is wrong");
+  const auto rows = static_cast<unsigned>(job.extent(0, 0));
+  const auto* in = job.input<float4>(0);
+  auto* out = job.output<float4>(std::size_t{rows} * (softmax_width / 4));
+  return [=] { softmax_kernel<<<rows, block_size>>>(in, out); };
+}
+
 __global__ void mandelbrot_kernel(int side, float pixel, int limit, int* __restrict__ out) {
   const int column = blockIdx.x * blockDim.x + threadIdx.x;
   const int row = blockIdx.y * blockDim.y + threadIdx.y;
@@ -63,8 +115,6 @@ struct Bodies {
 
 /// Each lane holds several bodies, so that one read of shared memory feeds that many pulls. The
 /// warps of a block hold the same bodies and share out the others, so that there are enough blocks.
-constexpr int warp_size = 32;
-constexpr int warps = block_size / warp_size;
 constexpr int bodies_per_lane = 4;
 constexpr int bodies_per_block = warp_size * bodies_per_lane;
 
@@ -134,6 +184,7 @@ Timed n_body(Job& job) {
 const PeerLibrary* peer_library() {
   return Library<Gpu>::of({
       {"black-scholes", "CUDA", no_target, black_scholes},
+      {"softmax", "CUDA", no_target, softmax},
       {"mandelbrot", "CUDA", no_target, mandelbrot},
       {"n-body", "CUDA", no_target, n_body},
   });

@@ -3,12 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <new>
 #include <stdexcept>
 
 #include <cuda_runtime.h>
 
+#include "huge_pages.hpp"
 #include "kit.hpp"
 
 namespace peer {
@@ -33,9 +32,9 @@ struct Gpu {
     return memory;
   }
 
+  /// On huge pages, since faulting in small ones takes longer than the copy.
   static Memory to_host(const void* data, std::size_t bytes) {
-    Memory memory(std::malloc(bytes), std::free);
-    if (!memory) throw std::bad_alloc();
+    Memory memory = allocate_huge_pages(bytes);
     check(cudaMemcpy(memory.get(), data, bytes, cudaMemcpyDeviceToHost));
     return memory;
   }

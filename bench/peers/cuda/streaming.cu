@@ -47,6 +47,50 @@ Timed gather(Job& job) {
   return [=] { gather_kernel<<<blocks_for(n), block_size>>>(n, indices, values, out); };
 }
 
+__global__ void scatter_kernel(std::int64_t n, const int4* __restrict__ indices,
+                               const float4* __restrict__ values, float* __restrict__ out) {
+  const std::int64_t i = thread_index();
+  if (i >= n) return;
+  const int4 to = __ldcs(indices + i);
+  const float4 value = __ldcs(values + i);
+  out[to.x] = value.x;
+  out[to.y] = value.y;
+  out[to.z] = value.z;
+  out[to.w] = value.w;
+}
+
+/// The indices are a permutation, so it writes no defaults, though Weft must.
+Timed scatter(Job& job) {
+  const std::int64_t n = job.extent(0) / 4;
+  const auto* indices = job.input<int4>(0);
+  const auto* values = job.input<float4>(1);
+  auto* out = job.output<float>(4 * n);
+  return [=] { scatter_kernel<<<blocks_for(n), block_size>>>(n, indices, values, out); };
+}
+
+__global__ void histogram_kernel(std::int64_t n, const int4* __restrict__ keys,
+                                 int* __restrict__ bins) {
+  const std::int64_t i = thread_index();
+  if (i >= n) return;
+  // The keys are read once, so they stream past the cache and leave that to the bins.
+  const int4 key = __ldcs(keys + i);
+  atomicAdd(bins + key.x, 1);
+  atomicAdd(bins + key.y, 1);
+  atomicAdd(bins + key.z, 1);
+  atomicAdd(bins + key.w, 1);
+}
+
+Timed large_histogram(Job& job) {
+  const std::int64_t n = job.extent(0) / 4;
+  const auto bin_count = job.parameter<std::size_t>(0);
+  const auto* keys = job.input<int4>(0);
+  auto* bins = job.output<int>(bin_count);
+  return [=] {
+    check(cudaMemsetAsync(bins, 0, bin_count * sizeof(int)));
+    histogram_kernel<<<blocks_for(n), block_size>>>(n, keys, bins);
+  };
+}
+
 /// A thread walks down this many rows, and keeps the last two in registers.
 constexpr int stencil_rows = 4;
 
@@ -89,6 +133,8 @@ const PeerLibrary* peer_library() {
       {"copy", "cudaMemcpy", no_target, copy},
       {"saxpy", "CUDA", 0.95, saxpy},
       {"gather", "CUDA", 0.95, gather},
+      {"scatter", "CUDA", 0.95, scatter},
+      {"histogram-large", "CUDA atomics", 1.0, large_histogram},
       {"stencil", "CUDA", no_target, stencil},
   });
 }

@@ -24,6 +24,27 @@ Timed black_scholes(Job& job) {
   };
 }
 
+/// A row stays in the cache over its three passes.
+Timed softmax(Job& job) {
+  const std::int64_t rows = job.extent(0, 0);
+  const std::int64_t width = job.extent(0, 1);
+  const auto* in = job.input<float>(0);
+  auto* out = job.output<float>(rows * width);
+  return [=] {
+#pragma omp parallel for firstprivate(width)
+    for (std::int64_t i = 0; i < rows; ++i) {
+      const float* __restrict row = in + i * width;
+      float* __restrict result = out + i * width;
+      float most = row[0];
+      for (std::int64_t j = 0; j < width; ++j) most = std::fmax(most, row[j]);
+      float total = 0;
+      for (std::int64_t j = 0; j < width; ++j) total += result[j] = std::exp(row[j] - most);
+      const float scale = 1 / total;
+      for (std::int64_t j = 0; j < width; ++j) result[j] *= scale;
+    }
+  };
+}
+
 Timed mandelbrot(Job& job) {
   const auto side = job.parameter<std::int64_t>(0);
   const auto limit = job.parameter<int>(1);
@@ -75,6 +96,7 @@ Timed n_body(Job& job) {
 const PeerLibrary* peer_library() {
   return Library<Host>::of({
       {"black-scholes", "OpenMP", 1.0, black_scholes},
+      {"softmax", "OpenMP", no_target, softmax},
       {"mandelbrot", "OpenMP", 6.0, mandelbrot},
       {"n-body", "OpenMP", 0.9, n_body},
   });

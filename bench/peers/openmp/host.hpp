@@ -3,12 +3,9 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <cstring>
-#include <new>
 
-#include <sys/mman.h>
-
+#include "huge_pages.hpp"
 #include "kit.hpp"
 
 namespace peer {
@@ -16,13 +13,9 @@ namespace peer {
 struct Host {
   /// On huge pages, as Weft's arrays are. All bits are set, so an unwritten element shows.
   static Memory allocate(std::size_t bytes) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
-    const std::size_t rounded = (bytes / huge_page + 1) * huge_page;
-    void* data = std::aligned_alloc(huge_page, rounded);
-    if (data == nullptr) throw std::bad_alloc();
-    madvise(data, rounded, MADV_HUGEPAGE);
-    std::memset(data, 0xff, bytes);
-    return {data, std::free};
+    Memory memory = allocate_huge_pages(bytes);
+    std::memset(memory.get(), 0xff, bytes);
+    return memory;
   }
 
   /// Both sides read the very same pages.

@@ -1,6 +1,7 @@
 // The peers that are bound by memory.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 
@@ -55,6 +56,49 @@ Timed dot(Job& job) {
   };
 }
 
+Timed sum(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto* x = job.input<float>(0);
+  auto* out = job.output<float>(1);
+  return [=] {
+    float total = 0;
+#pragma omp parallel for reduction(+ : total)
+    for (std::int64_t i = 0; i < n; ++i) total += x[i];
+    *out = total;
+  };
+}
+
+/// One pass. It goes in blocks, since a running `float` total would lose most of each square.
+Timed statistics(Job& job) {
+  constexpr std::int64_t block = 4096;
+  const std::int64_t n = job.extent(0);
+  const auto* x = job.input<float>(0);
+  const std::array out{job.output<float>(1), job.output<float>(1), job.output<float>(1),
+                       job.output<float>(1)};
+  return [=] {
+    float least = x[0];
+    float most = x[0];
+    float total = 0;
+    double squares = 0;
+#pragma omp parallel for reduction(min : least) reduction(max : most) reduction(+ : total, squares)
+    for (std::int64_t first = 0; first < n; first += block) {
+      const std::int64_t limit = std::min(n, first + block);
+      float block_squares = 0;
+      for (std::int64_t i = first; i < limit; ++i) {
+        least = std::fmin(least, x[i]);
+        most = std::fmax(most, x[i]);
+        total += x[i];
+        block_squares += x[i] * x[i];
+      }
+      squares += block_squares;
+    }
+    *out[0] = least;
+    *out[1] = most;
+    *out[2] = total;
+    *out[3] = static_cast<float>(squares);
+  };
+}
+
 Timed yax(Job& job) {
   const std::int64_t rows = job.extent(1, 0);
   const std::int64_t columns = job.extent(1, 1);
@@ -92,6 +136,31 @@ Timed histogram(Job& job) {
   };
 }
 
+/// Each thread has bins of its own, and then adds up a share of everyone's.
+Timed large_histogram(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto bin_count = job.parameter<std::int64_t>(0);
+  const auto* keys = job.input<int>(0);
+  auto* out = job.output<int>(bin_count);
+  auto* copies = job.scratch<int>(bin_count * omp_get_max_threads());
+  return [=] {
+#pragma omp parallel firstprivate(keys, out, copies)
+    {
+      const int threads = omp_get_num_threads();
+      int* own = copies + bin_count * omp_get_thread_num();
+      std::fill_n(own, bin_count, 0);
+#pragma omp for
+      for (std::int64_t i = 0; i < n; ++i) ++own[keys[i]];
+      const std::int64_t first = bin_count * omp_get_thread_num() / threads;
+      const std::int64_t limit = bin_count * (omp_get_thread_num() + 1) / threads;
+      std::copy(copies + first, copies + limit, out + first);
+      for (int thread = 1; thread < threads; ++thread)
+        for (std::int64_t bin = first; bin < limit; ++bin)
+          out[bin] += copies[thread * bin_count + bin];
+    }
+  };
+}
+
 Timed gather(Job& job) {
   const std::int64_t n = job.extent(0);
   const auto* indices = job.input<int>(0);
@@ -100,6 +169,37 @@ Timed gather(Job& job) {
   return [=] {
 #pragma omp parallel for
     for (std::int64_t i = 0; i < n; ++i) out[i] = values[indices[i]];
+  };
+}
+
+/// The indices are a permutation, so it writes no defaults, though Weft must.
+Timed scatter(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto* indices = job.input<int>(0);
+  const auto* values = job.input<float>(1);
+  auto* out = job.output<float>(n);
+  return [=] {
+#pragma omp parallel for firstprivate(indices, values, out)
+    for (std::int64_t i = 0; i < n; ++i) out[indices[i]] = values[i];
+  };
+}
+
+Timed transpose(Job& job) {
+  constexpr std::int64_t tile = 32;
+  const std::int64_t rows = job.extent(0, 0);
+  const std::int64_t columns = job.extent(0, 1);
+  const auto* in = job.input<float>(0);
+  auto* out = job.output<float>(rows * columns);
+  return [=] {
+#pragma omp parallel for collapse(2) firstprivate(in, out)
+    for (std::int64_t left = 0; left < columns; left += tile) {
+      for (std::int64_t top = 0; top < rows; top += tile) {
+        const std::int64_t right = std::min(columns, left + tile);
+        const std::int64_t bottom = std::min(rows, top + tile);
+        for (std::int64_t j = left; j < right; ++j)
+          for (std::int64_t i = top; i < bottom; ++i) out[j * rows + i] = in[i * columns + j];
+      }
+    }
   };
 }
 
@@ -199,6 +299,11 @@ const PeerLibrary* peer_library() {
       {"scan", "OpenMP", 1.3, scan},
       {"filter", "std::copy_if", 6.0, filter},
       {"stencil", "OpenMP", 1.0, stencil},
+      {"transpose", "OpenMP", 2.0, transpose},
+      {"sum", "OpenMP", no_target, sum},
+      {"histogram-large", "OpenMP", no_target, large_histogram},
+      {"scatter", "OpenMP", no_target, scatter},
+      {"statistics", "OpenMP", no_target, statistics},
       {"csr", "OpenMP", no_target, sparse_product},
       {"sort", "std::sort", 6.0, sort},
   });

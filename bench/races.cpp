@@ -1,0 +1,163 @@
+#include "races.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <iterator>
+#include <stdexcept>
+
+#include "peer.hpp"
+#include "support/stopwatch.hpp"
+#include "table.hpp"
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+constexpr double seconds_in_turn = 0.1;
+constexpr double target_of_mean = 1.5;
+
+/// A trial's inputs as a peer takes them.
+class Problem {
+public:
+  explicit Problem(const Trial& trial) {
+    for (const Column& input : trial.inputs) inputs_.push_back(input.on_host());
+    view_ = {inputs_.data(), inputs_.size(), trial.parameters.data(), trial.parameters.size()};
+  }
+  [[nodiscard]] const PeerProblem& view() const { return view_; }
+
+private:
+  std::vector<PeerArray> inputs_;
+  PeerProblem view_{};
+};
+
+Contender weft_side(const Trial& trial, const weft::Backend& backend) {
+  return [&trial, backend] { return support::seconds_of([&] { trial.program(backend); }); };
+}
+
+class Races {
+public:
+  Races(Suite& suite, const Selection& selection) : suite_(suite) {
+    const Options& options = suite.options;
+    if (options.libraries.empty())
+      throw std::runtime_error("no peers; start this by bench/run, or pass --weft-only");
+    for (const std::string& path : options.libraries)
+      suite.attempt("loading peers", [&] { add(library_peers(path)); });
+    if (options.torch_script)
+      suite.attempt("loading peers", [&] { add(torch_peers(*options.torch_script, selection)); });
+  }
+
+  void run(const std::vector<Workload>& selected) {
+    suite_.copy_bandwidth = copy_bandwidth();
+    std::cout << "Copy bandwidth: " << gigabytes(*suite_.copy_bandwidth) << " GB/s\n";
+    const Table table(
+        "Ratio: the peer's time over Weft's. Of copy: Weft's bandwidth over the copy's.",
+        {{"Workload", -16},
+         {"Weft ms", 9},
+         {"Peer", -14},
+         {"Peer ms", 9},
+         {"Ratio", 6},
+         {"Target", 6},
+         {"Of copy", 7}});
+    for (const Workload& workload : selected) {
+      suite_.attempt(workload.name, [&] {
+        const std::vector<Peer> peers = peers_of(workload.name);
+        const Trial trial = workload.make(suite_.inputs);
+        for (const Peer& peer : peers) {
+          suite_.attempt(workload.name, [&] {
+            const double ratio = race(trial, peer, table);
+            if (workload.is_in_mean) ratios_in_mean_.push_back(ratio);
+          });
+        }
+      });
+    }
+    if (suite_.backend.name() == "cpu") print_mean();
+  }
+
+private:
+  void add(std::vector<Peer> peers) { std::ranges::move(peers, std::back_inserter(peers_)); }
+
+  [[nodiscard]] std::vector<Peer> peers_of(std::string_view workload) const {
+    std::vector<Peer> found;
+    std::ranges::copy_if(peers_, std::back_inserter(found),
+                         [&](const Peer& peer) { return peer.workload == workload; });
+    if (found.empty()) throw std::runtime_error("there is no peer for " + std::string(workload));
+    return found;
+  }
+
+  [[nodiscard]] double copy_bandwidth() const {
+    const Trial trial = copy(suite_.inputs);
+    const Problem problem(trial);
+    const auto copier = peers_of("copy").front().open(problem.view());
+    const double seconds =
+        median_seconds({[&] { return copier->time(); }}, suite_.pace(seconds_in_turn)).front();
+    trial.inputs.front().check_against(copier->output(0), {});
+    return static_cast<double>(trial.bytes) / seconds;
+  }
+
+  [[nodiscard]] double race(const Trial& trial, const Peer& peer, const Table& table) const {
+    const auto backend = weft::backend(suite_.backend.name(), {.fast_math = peer.fast_math});
+    const Problem problem(trial);
+    const auto rival = peer.open(problem.view());
+    const std::vector<double> seconds = median_seconds(
+        {weft_side(trial, backend), [&] { return rival->time(); }}, suite_.pace(seconds_in_turn));
+
+    const Columns results = trial.program(backend);
+    for (std::size_t index = 0; index != results.size(); ++index)
+      results[index].check_against(rival->output(index), trial.tolerance_of(index));
+
+    const double ratio = seconds[1] / seconds[0];
+    table.add({peer.workload, milliseconds(seconds[0]), peer.name, milliseconds(seconds[1]),
+               fixed(ratio, 2), peer.target > 0 ? fixed(peer.target, 2) : "-",
+               share(static_cast<double>(trial.bytes) / seconds[0], suite_.copy_bandwidth),
+               peer.fast_math ? "fast_math" : "", ratio < peer.target ? "below target" : ""});
+    return ratio;
+  }
+
+  /// The target is for the whole set, so a part of it has no mean.
+  void print_mean() const {
+    const auto count = std::ranges::count(workloads(), true, &Workload::is_in_mean);
+    if (std::ssize(ratios_in_mean_) != count) return;
+    double logs = 0;
+    for (const double ratio : ratios_in_mean_) logs += std::log(ratio);
+    const double mean = std::exp(logs / static_cast<double>(count));
+    std::cout << "\nGeometric mean of the first " << count << " ratios: " << fixed(mean, 2)
+              << ", target " << fixed(target_of_mean, 2)
+              << (mean < target_of_mean ? "  below target\n" : "\n");
+  }
+
+  Suite& suite_;
+  std::vector<Peer> peers_;
+  std::vector<double> ratios_in_mean_;
+};
+
+void time_alone(Suite& suite, const std::vector<Workload>& selected) {
+  const bool fast_math = suite.options.fast_math;
+  const weft::Backend backend = weft::backend(suite.backend.name(), {.fast_math = fast_math});
+  const Table table("Weft alone. With no peer, no result is checked.",
+                    {{"Workload", -16}, {"Weft ms", 9}, {"GB/s", 7}});
+  for (const Workload& workload : selected) {
+    suite.attempt(workload.name, [&] {
+      const Trial trial = workload.make(suite.inputs);
+      const double seconds =
+          median_seconds({weft_side(trial, backend)}, suite.pace(seconds_in_turn)).front();
+      table.add({std::string(workload.name), milliseconds(seconds),
+                 gigabytes(static_cast<double>(trial.bytes) / seconds),
+                 fast_math ? "fast_math" : ""});
+    });
+  }
+}
+
+} // namespace
+
+void race_workloads(Suite& suite, const Selection& selection) {
+  const std::vector<Workload> selected = selection.among(workloads());
+  if (selected.empty()) return;
+  if (suite.options.is_weft_only) {
+    time_alone(suite, selected);
+  } else {
+    Races(suite, selection).run(selected);
+  }
+}
+
+} // namespace bench
