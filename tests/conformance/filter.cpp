@@ -17,9 +17,7 @@ TEST_CASE("filter and compact keep the survivors in row-major order") {
 
 TEST_CASE("a filter that keeps all of a view of bools ends") {
   const Matrix<bool> flags{{true, false, true}, {false, false, true}};
-  const auto two_columns =
-      backpermute(shape(2, 2), [](const Index& i, const Index& j) { return ix(i, j); }, flags);
-  check(filter([](const Exp<bool>&) { return true; }, two_columns), {true, false, false, false});
+  check(filter([](const Exp<bool>&) { return true; }, take(2, flags)), {true, false, false, false});
 }
 
 TEST_CASE("a filter keeps none, few, half or all at every size") {

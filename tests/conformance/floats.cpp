@@ -137,6 +137,12 @@ T fraction_of(T x) {
   return std::modf(x, &whole);
 }
 
+TEST_CASE_TEMPLATE("isnan and isinf tell NaN from the infinities", T, float, double) {
+  const auto xs = use(Vector<T>{1.5, not_a_number<T>, -infinity<T>, infinity<T>});
+  check(isnan(xs), {false, true, false, false});
+  check(isinf(xs), {false, false, true, true});
+}
+
 TEST_CASE_TEMPLATE("the functions on signs and exponents are exact", T, float, double) {
   expect<T>(AS_IN_STD(abs(a)));
   expect<T>(AS_IN_STD(fabs(a)));

@@ -48,7 +48,8 @@ TEST_CASE("a sum counts each element, and its seed, once at every size") {
     check(fold(std::plus{}, 100, fill(shape(size), 1)), static_cast<int>(100 + size));
     check(sum(tabulate<int64_t>(size, std::identity{})), size * (size - 1) / 2);
   }
-  check(sum(fill(shape(192), 1)), 192);
+  for (const int size : {127, 128, 129, 192, 257, 1025})
+    check(fold(std::plus{}, 0, fill(shape(size), 1)), size);
 }
 
 TEST_CASE("a fold keeps its operands in order at every size") {

@@ -107,19 +107,19 @@ TEST_CASE("a tuple is updated whole") {
     const auto [c, d] = right;
     return std::tuple{min(a, c), min(max(a, c), min(b, d))};
   };
-  const auto smallest_by_key = [&](const Vector<int>& keys, int64_t bins, const Vector<int>& xs) {
-    constexpr int none = 99'999;
+  const auto smallest_by_key = [&](const Vector<int>& keys, int64_t bins, const Vector<int>& xs,
+                                   int none) {
     return scatter(two_smallest, keys, fill(shape(bins), Pair{none, none}),
                    zip(xs, fill(shape(xs), none)));
   };
-  check(smallest_by_key({0, 0, 1, 0, 1}, 2, {6, 2, 8, 4, 5}), {{2, 4}, {5, 8}});
+  check(smallest_by_key({0, 0, 1, 0, 1}, 2, {6, 2, 8, 4, 5}, 99), {{2, 4}, {5, 8}});
 
   // Descending, so that nearly every element changes its bin.
   const int64_t size = capped(10'007);
   const auto descending = tabulate<int>(size, [&](int64_t k) { return size - k; });
   for (const int64_t bins : bin_counts()) {
     const auto keys = tabulate<int>(size, [&](int64_t k) { return bin_of(k, bins); });
-    check_against_interpreter(smallest_by_key(keys, bins, descending));
+    check_against_interpreter(smallest_by_key(keys, bins, descending, 99'999));
   }
 }
 

@@ -96,7 +96,7 @@ TEST_CASE("a long scan is right on every run") {
     const bool is_fast = is_compiled(backend) && capped(1 << 24) == 1 << 24;
     const auto extents = shape(is_fast ? 1 << 24 : 1000);
     const auto mistakes = sum(scanl1(std::plus{}, fill(extents, 1)) != iota<int>(extents, 1));
-    const int repetitions = is_fast && has_own_memory(backend) ? 100 : 10;
+    const int repetitions = is_fast ? 100 : 10;
     for (int repetition = 0; repetition != repetitions; ++repetition)
       CHECK(run(backend, mistakes)() == 0);
   });
