@@ -1,4 +1,6 @@
 // Complex arithmetic. Unlike C's, it makes no attempt to turn a NaN back into an infinity.
+#include <cmath>
+
 #include <weft/detail/complex.hpp>
 
 #include "dsl/src/notation.hpp"
@@ -14,6 +16,38 @@ Expr is_zero(const Parts& z) { return equal(z, {like(z.real, 0)}); }
 
 Parts choose(const Expr& condition, const Parts& a, const Parts& b) {
   return {pick(condition, a.real, b.real), pick(condition, a.imag, b.imag)};
+}
+
+Expr constant_like(const Expr& model, double value) {
+  return literal(model->type(), ir::float_bits(model->type(), value));
+}
+
+/// A number times a power of two that moves it away from the ends of its type's range, where a sum
+/// of its parts would overflow or lose bits.
+class Rescaled {
+public:
+  explicit Rescaled(const Parts& z) : size_(greatest(magnitude(z.real), magnitude(z.imag))) {
+    parts_ = multiply(z, {of_factor([](double factor) { return factor; })});
+  }
+
+  [[nodiscard]] const Parts& parts() const { return parts_; }
+
+  /// `f` of that power of two, worked out on the host.
+  [[nodiscard]] Expr of_factor(double (*f)(double)) const {
+    const double limit = size_->type() == Type::F32 ? 0x1p125 : 0x1p1021;
+    const auto real = [&](double value) { return constant_like(size_, value); };
+    return pick(size_ > real(limit), real(f(0.25)),
+                pick(size_ < real(1 / limit), real(f(0x1p54)), real(f(1))));
+  }
+
+private:
+  Expr size_;
+  Parts parts_;
+};
+
+/// Zero at a zero angle, even if `factor` has overflowed.
+Expr times_sine(const Expr& factor, const Expr& angle) {
+  return pick(angle == 0, pick(factor < 0, -angle, angle), factor * apply(Op::Sin, angle));
 }
 
 } // namespace
@@ -37,15 +71,20 @@ Parts multiply(const Parts& a, const Parts& b) {
 /// Smith's method: scaled by the divisor's larger part, since its square could overflow.
 Parts divide(const Parts& a, const Parts& b) {
   if (is_real(b)) return {a.real / b.real, a.imag / b.real};
-  const auto [x, y] = in_full(a);
-  const Expr is_wide = magnitude(b.real) >= magnitude(b.imag);
-  const Expr larger = pick(is_wide, b.real, b.imag);
-  const Expr smaller = pick(is_wide, b.imag, b.real);
+  const Rescaled dividend(in_full(a));
+  const Rescaled divisor(b);
+  const auto& [x, y] = dividend.parts();
+  const auto& [u, v] = divisor.parts();
+  const Expr is_wide = magnitude(u) >= magnitude(v);
+  const Expr larger = pick(is_wide, u, v);
+  const Expr smaller = pick(is_wide, v, u);
   const Expr ratio = pick(smaller == 0, like(smaller, 0), smaller / larger);
   const Expr scale = larger + smaller * ratio;
   const Parts scaled =
       choose(is_wide, {x + y * ratio, y - x * ratio}, {x * ratio + y, y * ratio - x});
-  return {scaled.real / scale, scaled.imag / scale};
+  const Expr back = divisor.of_factor([](double factor) { return factor; }) *
+                    dividend.of_factor([](double factor) { return 1 / factor; });
+  return {scaled.real / scale * back, scaled.imag / scale * back};
 }
 
 Parts pow(const Parts& base, const Parts& exponent) {
@@ -63,30 +102,37 @@ Parts polar(const Expr& radius, const Expr& angle) {
 }
 
 Parts exp(const Parts& z) {
-  const Parts result = polar(apply(Op::Exp, z.real), z.imag);
-  return {result.real, pick(z.imag == 0, z.imag, result.imag)};
+  const Expr radius = apply(Op::Exp, z.real);
+  return {radius * apply(Op::Cos, z.imag), times_sine(radius, z.imag)};
 }
 
 Parts log(const Parts& z) {
-  return {apply(Op::Log, apply(Op::Hypot, z.real, z.imag)), apply(Op::Atan2, z.imag, z.real)};
+  const Rescaled rescaled(z);
+  const auto& [x, y] = rescaled.parts();
+  const Expr excess = rescaled.of_factor([](double factor) { return std::log(factor); });
+  return {apply(Op::Log, apply(Op::Hypot, x, y)) - excess, apply(Op::Atan2, z.imag, z.real)};
 }
 
 /// Finds the larger part first, since there nothing cancels.
 Parts sqrt(const Parts& z) {
-  const Expr larger = apply(Op::Sqrt, magnitude(z.real) / 2 + apply(Op::Hypot, z.real, z.imag) / 2);
-  const Expr smaller = pick(larger == 0, larger, magnitude(z.imag) / (larger * 2));
+  const Rescaled rescaled(z);
+  const auto& [x, y] = rescaled.parts();
+  const Expr larger = apply(Op::Sqrt, (magnitude(x) + apply(Op::Hypot, x, y)) / 2) *
+                      rescaled.of_factor([](double factor) { return 1 / std::sqrt(factor); });
+  const Expr smaller = pick((z.imag == 0) | derived::isinf(z.imag), magnitude(z.imag),
+                            magnitude(z.imag) / (larger * 2));
   const Parts root = choose(z.real >= 0, {larger, smaller}, {smaller, larger});
   return {root.real, apply(Op::CopySign, root.imag, z.imag)};
 }
 
 Parts sinh(const Parts& z) {
   return {apply(Op::Sinh, z.real) * apply(Op::Cos, z.imag),
-          apply(Op::Cosh, z.real) * apply(Op::Sin, z.imag)};
+          times_sine(apply(Op::Cosh, z.real), z.imag)};
 }
 
 Parts cosh(const Parts& z) {
   return {apply(Op::Cosh, z.real) * apply(Op::Cos, z.imag),
-          apply(Op::Sinh, z.real) * apply(Op::Sin, z.imag)};
+          times_sine(apply(Op::Sinh, z.real), z.imag)};
 }
 
 Parts sin(const Parts& z) {

@@ -48,6 +48,27 @@ TEST_CASE("complex division and abs do not overflow on the way") {
   check(Exp<Single>{1, -1} / Single(), {infinity<float>, -infinity<float>});
 }
 
+TEST_CASE("complex functions are right at both ends of the range") {
+  constexpr float huge = highest<float>;
+  constexpr float tiny = std::numeric_limits<float>::denorm_min();
+  const Vector<Single> zs{{huge, huge}, {-huge, huge / 2}, {tiny, 0}, {3 * tiny, -tiny}};
+  const auto exactly = [&](Double (*f)(const Double&)) {
+    return tabulate<Single>(zs.size(), [&](int64_t k) { return f(Double(zs(k))); });
+  };
+  check(all_of(use(zs) / use(zs) == 1), true);
+  check(sqrt(use(zs)), exactly([](const Double& z) { return std::sqrt(z); }), {.ulps = 4});
+  check(log(use(zs)), exactly([](const Double& z) { return std::log(z); }), {.ulps = 4});
+}
+
+TEST_CASE("an infinite part does not make the other part NaN") {
+  constexpr float inf = infinity<float>;
+  check(sqrt(Exp<Single>{1, -inf}), {inf, -inf});
+  check(exp(Exp<Single>{1000, 0}), {inf, 0});
+  check(sinh(Exp<Single>{1000, 0}), {inf, 0});
+  check(cosh(Exp<Single>{1000, 0}), {inf, 0});
+  check(sin(Exp<Single>{0, 1000}), {0, inf});
+}
+
 TEST_CASE("complex functions agree with the standard library's") {
   const auto at = [](int64_t k) { return Double(k % 5 * 1.25 - 2.5, (k - k % 5) * 0.25 - 2.5); };
   const auto near = [&](const Acc<Vector<Double>>& found, Double (*expected)(const Double&)) {
