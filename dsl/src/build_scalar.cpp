@@ -25,6 +25,14 @@ Exprs final_state(ir::Loop form) {
   return leaves;
 }
 
+ir::Complaint complaint_of(Excess excess) {
+  if (excess == Excess::IndexError)
+    return {ir::ErrorKind::Index, "index {u} is outside every array"};
+  if (excess == Excess::ShapeError)
+    return {ir::ErrorKind::Shape, "{u} is too large for an extent, a count or a position"};
+  return {ir::ErrorKind::Arithmetic, "{u} does not fit an Index"};
+}
+
 } // namespace
 
 Expr literal(Type type, Bits value) { return constant(type, value, Role::Literal); }
@@ -64,8 +72,9 @@ Expr apply(Op op, const Expr& a, const Expr& b) {
   Expr result =
       ir::make_scalar(ir::is_comparison(op) ? Type::Bool : a->type(), ir::Apply{op, {a, b}});
   if ((op != Op::Div && op != Op::Rem) || !ir::is_integer(a->type())) return result;
-  return require({}, b != 0, std::move(result),
-                 {ir::ErrorKind::Arithmetic, "integer division of {} by zero"},
+  const char* format =
+      a->type() == Type::U64 ? "integer division of {u} by zero" : "integer division of {} by zero";
+  return require({}, b != 0, std::move(result), {ir::ErrorKind::Arithmetic, format},
                  {convert(Type::I64, a)});
 }
 
@@ -89,6 +98,14 @@ Exprs select(const Expr& condition, const Exprs& if_true, const Exprs& if_false)
   for (std::size_t leaf = 0; leaf != if_true.size(); ++leaf)
     chosen.push_back(pick(condition, if_true[leaf], if_false[leaf]));
   return chosen;
+}
+
+Expr index_from(const Expr& integer, Excess excess) {
+  Expr index = convert(Type::I64, integer);
+  if (integer->type() != Type::U64) return index;
+  if (excess == Excess::Saturate)
+    return convert(Type::I64, least(integer, std::numeric_limits<std::int64_t>::max()));
+  return require({}, index >= 0, index, complaint_of(excess), {index});
 }
 
 Expr require(Origin origin, Expr holds, Expr value, ir::Complaint complaint, Exprs details) {

@@ -16,7 +16,11 @@ std::string fill_holes(std::string_view format, std::span<const std::int64_t> de
     text += format.substr(0, hole);
     const bool is_shape = format[hole + 1] == 's';
     const auto count = is_shape ? static_cast<std::size_t>(details.front()) : 0;
-    text += is_shape ? shape_text(details.subspan(1, count)) : std::to_string(details.front());
+    if (format[hole + 1] == 'u') {
+      text += std::to_string(static_cast<std::uint64_t>(details.front()));
+    } else {
+      text += is_shape ? shape_text(details.subspan(1, count)) : std::to_string(details.front());
+    }
     details = details.subspan(1 + count);
     format.remove_prefix(format.find('}') + 1);
   }

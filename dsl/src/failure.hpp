@@ -14,8 +14,8 @@ using detail::Origin;
 
 enum class ErrorKind : std::uint8_t { Index, Shape, Arithmetic, Unsupported };
 
-/// A message with holes for 64-bit details. `{}` takes one; `{s}` takes a count and that many
-/// more, and prints them as a shape.
+/// A message with holes for 64-bit details. `{}` takes one, and `{u}` one that is unsigned; `{s}`
+/// takes a count and that many more, and prints them as a shape.
 struct Complaint {
   ErrorKind kind = ErrorKind::Shape;
   const char* format = "";

@@ -55,7 +55,7 @@ Segments from_offsets(Origin origin, const ArrayExpr& offsets, const Expr& row_l
                              {shape_error, "there are no offsets; even no segments need one"}, {});
   const Space space = space_over({count + 1});
   const Expr& position = space.index.front();
-  const Expr offset = convert(Type::I64, element_in(space, offsets).front());
+  const Expr offset = index_from(element_in(space, offsets).front(), Excess::ShapeError);
   const Expr inside = require(origin, (offset >= 0) & (offset <= row_length), offset,
                               {shape_error, "offset {} is {}, outside a row of {} elements"},
                               {position, offset, row_length});
@@ -82,7 +82,7 @@ ArrayExpr fold_each(Origin origin, const Accumulation& how, const ArrayExpr& arr
   const ArrayExpr totals =
       sweep.scan_from_heads(head, sweep.element(), {sweep.output(sweep.prefix(), is_last)}).front();
 
-  const Space space = space_over(with_axis(extents_of(array), how.axis, segments.count));
+  const Space space = checked_space(origin, with_axis(extents_of(array), how.axis, segments.count));
   const Expr& segment = space.index[how.axis];
   const Expr end = offset_at(origin, segments.offsets, segment + 1);
   const Expr has_elements = offset_at(origin, segments.offsets, segment) < end;

@@ -121,7 +121,9 @@ ArrayExpr running(Origin origin, Op op, const ArrayExpr& vector) {
 }
 
 ArrayExpr offsets_from(Origin origin, const ArrayExpr& lengths, ir::Complaint negative) {
-  const Sweep sweep(origin, under(Op::Add), convert_leaves(origin, lengths, {Type::I64}),
+  const Space each = space_over(extents_of(lengths));
+  const Expr wide = index_from(element_in(each, lengths).front(), Excess::ShapeError);
+  const Sweep sweep(origin, under(Op::Add), generate(origin, each, {wide}),
                     checked_space(origin, {size_of(lengths) + 1}).extents.front());
   const Expr length = sweep.previous_element().front();
   const Expr checked = require(origin, length >= 0, length, negative, {sweep.column() - 1, length});

@@ -40,8 +40,35 @@ TEST_CASE("an index is checked in all its 64 bits") {
     check_fails<IndexError>(scatter(indices, a, 0), {std::to_string(index)});
     check_fails<IndexError>(backpermute(shape(2), [&](Index i) { return i * index; }, a));
   }
-  check_fails<IndexError>(gather(Vector<uint64_t>{highest<uint64_t>}, a));
   check_fails<IndexError>(gather(Vector<uint32_t>{highest<uint32_t>}, a), {"4294967295"});
+}
+
+TEST_CASE("an unsigned integer of 2^63 or more is never taken for a negative one") {
+  const auto a = use(Vector<int>{1, 2, 3});
+  const Vector<uint64_t> huge_ones{0, highest<uint64_t>};
+  const Exp<uint64_t> huge = use(huge_ones)(1);
+  const std::string digits = std::to_string(highest<uint64_t>);
+
+  check_fails<IndexError>(gather(huge_ones, a), {"gather", digits});
+  check_fails<IndexError>(scatter(huge_ones, a, 0), {"scatter", digits});
+  check_fails<IndexError>(unit(a(huge)), {digits});
+  check(cond(huge < 3, a(huge), 7), 7);
+
+  check_fails<ShapeError>(iota(shape(huge)), {"iota", digits});
+  check_fails<ShapeError>(slice(a, huge), {digits});
+  check_fails<ShapeError>(slice(a, range(0, huge)), {digits});
+  check_fails<ShapeError>(slice(a, range(2, 0, huge)), {digits});
+  check_fails<ShapeError>(fold_seg(std::plus{}, 0, a, huge_ones), {"fold_seg", digits});
+  check_fails<ShapeError>(fold_seg_offsets(std::plus{}, 0, a, huge_ones), {digits});
+  check_fails<ShapeError>(
+      expand(std::identity{}, [](auto, Index k) { return k; }, huge_ones), {digits});
+
+  check_fails<ArithmeticError>(unit(huge / use(huge_ones)(0)), {digits});
+  check_fails<ArithmeticError>(unit(iterate(huge, std::identity{}, 0)), {digits});
+
+  check(take(huge, a), {1, 2, 3});
+  check(drop(huge, a), Vector<int>{});
+  check(ldexp(Exp<float>(1), huge), infinity<float>);
 }
 
 TEST_CASE("one bad index is found wherever it stands") {
@@ -70,7 +97,7 @@ TEST_CASE("fusion keeps the check of an array that is never stored") {
 TEST_CASE("a target outside the array never wraps round and is never dropped") {
   const auto zeros = fill(shape(4), 0);
   const std::string scatter_line = next_line();
-  const auto negative = scatter(std::plus{}, Vector<int>{0, -1, 2}, zeros, 1);
+  const auto negative = scatter(std::plus{}, Vector<int>{0, -1, 2}, zeros, Vector<int>{1, 1, 1});
   check_fails<IndexError>(negative, {"scatter", "target (-1)", "shape (4)", scatter_line});
 
   const auto identity = [](Index i) { return i; };

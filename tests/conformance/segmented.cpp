@@ -153,6 +153,17 @@ TEST_CASE("offsets that decrease or leave the row are errors") {
   check_fails<ShapeError>(fold_by({}), {"no offsets"});
 }
 
+TEST_CASE("bad offsets are errors even where there is nothing to fold") {
+  check_fails<ShapeError>(fold_seg_offsets(std::plus{}, 0, Vector<int>{}, Vector<int>{3, 1}));
+  check_fails<ShapeError>(fold_seg_offsets(std::plus{}, 0, Vector<int>{}, Vector<int>{-1, -1}));
+}
+
+TEST_CASE("a segmented fold whose size overflows is a ShapeError") {
+  const auto empty_rows = fill(shape(int64_t{1} << 62, 0), 1);
+  check_fails<ShapeError>(fold_seg(std::plus{}, 0, empty_rows, Vector<int>{0, 0, 0, 0}),
+                          {"fold_seg", "overflows"});
+}
+
 TEST_CASE("a segmented float sum's error grows like a pairwise sum's") {
   const int64_t size = capped(1 << 19);
   const auto exact = static_cast<float>(static_cast<double>(size) * 0.1F);

@@ -44,6 +44,20 @@ TEST_CASE("a slice outside its array is a ShapeError") {
   check_fails<ShapeError>(slice(v(), range(2, lowest<int64_t>, -1)), {"outside"});
 }
 
+TEST_CASE("slice and replicate name the caller's line") {
+  const std::string slice_line = next_line();
+  check_fails<ShapeError>(slice(m(), all, 3), {slice_line});
+  const std::string range_line = next_line();
+  check_fails<ShapeError>(slice(v(), range(1, 5)), {range_line});
+  const std::string replicate_line = next_line();
+  check_fails<ShapeError>(replicate(v(), all, -1), {replicate_line});
+}
+
+TEST_CASE("slice and replicate work at ranks 0 and 8") {
+  check(slice(replicate(unit(7))), 7);
+  check(slice(replicate(v(), 1, 2, 1, 2, 1, 2, 1, all), 0, 1, 0, 1, 0, 1, 0, range(1, 3)), {1, 4});
+}
+
 TEST_CASE("a scalar function can reduce a slice that depends on its index") {
   const auto matrix = use(Matrix<int>{{1, 2}, {3, 4}});
   const auto row_sum = [&](Index i) { return the(sum(slice(matrix, i, all))); };

@@ -108,9 +108,10 @@ Exp<detail::ValueOf<X>> for_loop(First first, Limit limit, Step step, X initial)
   const detail::Exprs state = detail::variables(detail::leaf_types<T>());
   detail::Exprs next = detail::leaves_of(
       detail::coerce<T>(detail::trace(step, Index(counter), detail::from_leaves<T>(state))));
+  constexpr auto excess = detail::Excess::ArithmeticError;
   return detail::from_leaves<T>(
-      detail::repeat_for(counter, detail::to_index(first), detail::to_index(limit), state,
-                         detail::leaves_of(detail::lift(initial)), std::move(next)));
+      detail::repeat_for(counter, detail::to_index(first, excess), detail::to_index(limit, excess),
+                         state, detail::leaves_of(detail::lift(initial)), std::move(next)));
 }
 
 /// Applies `step` to the state `count` times.

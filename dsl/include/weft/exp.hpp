@@ -234,10 +234,10 @@ inline constexpr bool is_integer_like<Exp<T>> = Integer<T>;
 
 /// An index, length or count of any integer type, in 64 bits.
 template <class X>
-Expr to_index(const X& value) {
+Expr to_index(const X& value, Excess excess = Excess::IndexError) {
   static_assert(is_integer_like<X>, "weft: an index, extent or count must be an integer");
   if constexpr (is_exp<X>) {
-    return convert(Type::I64, value.expr());
+    return index_from(value.expr(), excess);
   } else {
     return Index(value).expr();
   }

@@ -51,8 +51,10 @@ auto expand(Count count, Get get, const A& vector,
   const detail::Origin origin{"expand", location};
   const Acc source(vector);
   const detail::Space space = detail::common_space({source.expr()});
-  const detail::ArrayExpr counts = detail::generate(
-      origin, space, {detail::to_index(detail::trace(count, detail::element_in(space, source)))});
+  const detail::ArrayExpr counts =
+      detail::generate(origin, space,
+                       {detail::to_index(detail::trace(count, detail::element_in(space, source)),
+                                         detail::Excess::ShapeError)});
   const auto get_leaves = [&](const detail::Exprs& x, const detail::Expr& k) {
     return detail::leaves_of(detail::lift(detail::trace(get, detail::from_leaves<T>(x), Index(k))));
   };

@@ -159,7 +159,7 @@ template <class X, class Exponent>
 auto ldexp(X x, Exponent exponent) {
   using T = typename detail::FloatingRule<X>::type;
   const auto scale = [&](const detail::Expr& value) {
-    return detail::derived::ldexp(value, detail::to_index(exponent));
+    return detail::derived::ldexp(value, detail::to_index(exponent, detail::Excess::Saturate));
   };
   return detail::scalar_function<detail::FloatingRule>(scale, Exp<T>(detail::operand<T>(x)));
 }

@@ -38,11 +38,11 @@ private:
 namespace detail {
 
 template <class X>
-Expr to_extent(const X& extent) {
+Expr to_extent(const X& extent, Excess excess = Excess::ShapeError) {
   if constexpr (Integer<X>) {
     return host_extent(static_cast<std::uint64_t>(extent), std::is_signed_v<X>);
   } else {
-    return to_index(extent);
+    return to_index(extent, excess);
   }
 }
 

@@ -19,26 +19,50 @@ struct Range {
   AxisChoice choice;
 };
 
+/// An argument of `slice` or `replicate` that was left out.
+struct NoAxis {};
+
+template <class... X>
+inline constexpr int axes_given = (int{!std::is_same_v<X, NoAxis>} + ...);
+
 template <class X>
 AxisChoice slice_choice(const X& choice) {
-  if constexpr (std::is_same_v<X, All>) {
+  if constexpr (std::is_same_v<X, All> || std::is_same_v<X, NoAxis>) {
     return {};
   } else if constexpr (std::is_same_v<X, Range>) {
     return choice.choice;
   } else {
     static_assert(is_integer_like<X>, "weft: slice takes all, an integer or a range for each axis");
-    return {AxisChoice::Kind::Integer, to_index(choice)};
+    return {AxisChoice::Kind::Integer, to_index(choice, Excess::ShapeError)};
   }
 }
 
 template <class X>
 AxisChoice replicate_choice(const X& choice) {
-  if constexpr (std::is_same_v<X, All>) {
+  if constexpr (std::is_same_v<X, All> || std::is_same_v<X, NoAxis>) {
     return {};
   } else {
     static_assert(is_integer_like<X>, "weft: replicate takes all or a count for each axis");
     return {AxisChoice::Kind::Integer, to_extent(choice)};
   }
+}
+
+template <class A, class... X>
+auto replicate_axes(Origin origin, const A& array, const X&... axes) {
+  static_assert((int{std::is_same_v<X, All>} + ...) == A::rank,
+                "weft: replicate needs one `all` for each axis of the array");
+  AxisChoices choices{replicate_choice(axes)...};
+  choices.resize(axes_given<X...>);
+  return AccOf<ElementOf<A>, axes_given<X...>>(detail::replicate(origin, expr_of(array), choices));
+}
+
+template <class A, class... X>
+auto slice_axes(Origin origin, const A& array, const X&... axes) {
+  static_assert(axes_given<X...> == A::rank, "weft: slice needs one argument for each axis");
+  constexpr int rank = A::rank - (int{is_integer_like<X>} + ...);
+  AxisChoices choices{slice_choice(axes)...};
+  choices.resize(A::rank);
+  return AccOf<ElementOf<A>, rank>(detail::slice(origin, expr_of(array), choices));
 }
 
 template <int Axis, class A, class... More>
@@ -54,8 +78,9 @@ AccLike<A> concat_arrays(Origin origin, const A& first, const More&... more) {
 /// For `slice`: `start`, `start + step`, … up to but not including `stop`. `step` may be negative.
 template <class Start, class Stop, class Step>
 detail::Range range(Start start, Stop stop, Step step) {
-  return {{detail::AxisChoice::Kind::Range, detail::to_index(start), detail::to_extent(stop),
-           detail::to_index(step)}};
+  constexpr auto excess = detail::Excess::ShapeError;
+  return {{detail::AxisChoice::Kind::Range, detail::to_index(start, excess),
+           detail::to_extent(stop), detail::to_index(step, excess)}};
 }
 
 template <class Start, class Stop>
@@ -63,23 +88,27 @@ detail::Range range(Start start, Stop stop) {
   return weft::range(start, stop, Index(detail::literal(detail::Type::I64, 1)));
 }
 
+// No default argument can follow a pack, so to capture the caller's line these two spell out a
+// parameter for each axis up to the highest rank.
+
 /// One argument for each axis of the result: `all` keeps one of the array's, and a count adds one.
-template <detail::ArrayLike A, class... X>
-auto replicate(const A& array, X... axes) {
-  static_assert((int{std::is_same_v<X, All>} + ... + 0) == A::rank,
-                "weft: replicate needs one `all` for each axis of the array");
-  return detail::AccOf<detail::ElementOf<A>, sizeof...(X)>(detail::replicate(
-      {"replicate"}, detail::expr_of(array), {detail::replicate_choice(axes)...}));
+template <detail::ArrayLike A, class X0 = detail::NoAxis, class X1 = detail::NoAxis,
+          class X2 = detail::NoAxis, class X3 = detail::NoAxis, class X4 = detail::NoAxis,
+          class X5 = detail::NoAxis, class X6 = detail::NoAxis, class X7 = detail::NoAxis>
+auto replicate(const A& array, X0 x0 = {}, X1 x1 = {}, X2 x2 = {}, X3 x3 = {}, X4 x4 = {},
+               X5 x5 = {}, X6 x6 = {}, X7 x7 = {},
+               detail::Location location = detail::Location::current()) {
+  return detail::replicate_axes({"replicate", location}, array, x0, x1, x2, x3, x4, x5, x6, x7);
 }
 
 /// One argument for each axis of the array: `all` keeps it, a `range` keeps part of it, and an
 /// integer fixes and removes it. A position outside the array is a `ShapeError`.
-template <detail::ArrayLike A, class... X>
-auto slice(const A& array, X... axes) {
-  static_assert(sizeof...(X) == A::rank, "weft: slice needs one argument for each axis");
-  constexpr int rank = (int{!detail::is_integer_like<X>} + ... + 0);
-  return detail::AccOf<detail::ElementOf<A>, rank>(
-      detail::slice({"slice"}, detail::expr_of(array), {detail::slice_choice(axes)...}));
+template <detail::ArrayLike A, class X0 = detail::NoAxis, class X1 = detail::NoAxis,
+          class X2 = detail::NoAxis, class X3 = detail::NoAxis, class X4 = detail::NoAxis,
+          class X5 = detail::NoAxis, class X6 = detail::NoAxis, class X7 = detail::NoAxis>
+auto slice(const A& array, X0 x0 = {}, X1 x1 = {}, X2 x2 = {}, X3 x3 = {}, X4 x4 = {}, X5 x5 = {},
+           X6 x6 = {}, X7 x7 = {}, detail::Location location = detail::Location::current()) {
+  return detail::slice_axes({"slice", location}, array, x0, x1, x2, x3, x4, x5, x6, x7);
 }
 
 // These work along the innermost axis, or the one given as in `take<0>(2, m)`. Counts are clamped
@@ -91,7 +120,7 @@ detail::AccLike<A> take(Count count, const A& array,
                         detail::Location location = detail::Location::current()) {
   return detail::AccLike<A>(detail::take({"take", location}, detail::expr_of(array),
                                          detail::resolve_axis<Axis, A::rank>(),
-                                         detail::to_extent(count)));
+                                         detail::to_extent(count, detail::Excess::Saturate)));
 }
 
 /// All but the first `count` elements.
@@ -100,7 +129,7 @@ detail::AccLike<A> drop(Count count, const A& array,
                         detail::Location location = detail::Location::current()) {
   return detail::AccLike<A>(detail::drop({"drop", location}, detail::expr_of(array),
                                          detail::resolve_axis<Axis, A::rank>(),
-                                         detail::to_index(count)));
+                                         detail::to_index(count, detail::Excess::Saturate)));
 }
 
 /// `take(length, drop(start, array))`.

@@ -33,6 +33,11 @@ WEFT_API Expr convert(Type type, const Expr& value);
 WEFT_API Expr reinterpret(Type type, const Expr& value);
 WEFT_API Exprs select(const Expr& condition, const Exprs& if_true, const Exprs& if_false);
 
+/// What becomes of a `U64` of 2^63 or more, which a cast would make negative.
+enum class Excess : std::uint8_t { IndexError, ShapeError, ArithmeticError, Saturate };
+/// An integer of any type as an `I64`.
+WEFT_API Expr index_from(const Expr& integer, Excess excess);
+
 /// The final `state` of: for (state = initial; test; state = next).
 WEFT_API Exprs repeat_while(Exprs state, Exprs initial, Expr test, Exprs next);
 /// The final `state` of: for (state = initial, counter = first; counter < limit; ++counter).
