@@ -40,7 +40,7 @@ Operation any_operation(Dice& dice) {
   static const std::vector<Operation> weighted = [] {
     std::vector<Operation> list;
     for (const auto family : {primitive_operations(), view_operations(), algorithm_operations(),
-                              control_operations()}) {
+                              control_operations(), element_operations()}) {
       for (const Operation& each : family) list.insert(list.end(), each.weight, each);
     }
     return list;
@@ -50,8 +50,8 @@ Operation any_operation(Dice& dice) {
 
 } // namespace
 
-Draft::Draft(std::uint64_t seed, int variation)
-    : dice(seed), data_(dice.bits() + variation), variation_(variation),
+Draft::Draft(std::uint64_t seed, int variation, Passing passing)
+    : dice(seed), data_(dice.bits() + variation), variation_(variation), passing_(passing),
       hazard_(dice.one_in(3)
                   ? dice.pick({Hazard::Index, Hazard::Division, Hazard::Shape, Hazard::All})
                   : Hazard::None),
@@ -101,7 +101,23 @@ Term Draft::constant(Type type) {
   const detail::Bits value = any_value(dice, type);
   if (dice.one_in(3)) return {detail::literal(type, value), type};
   const bool varies = dice.one_in(2) && variation_ != 0;
-  return {detail::host_scalar(type, varies ? any_value(data_, type) : value), type};
+  return {pass(type, varies ? any_value(data_, type) : value), type};
+}
+
+Expr Draft::pass(Type type, detail::Bits scalar) {
+  if (passing_ == Passing::Captured) return detail::host_scalar(type, scalar);
+  Expr parameter = detail::scalar_parameter(type);
+  parameters_.push_back(parameter);
+  arguments_.push_back({nullptr, scalar});
+  return parameter;
+}
+
+ArrayExpr Draft::pass(const Types& types, const detail::StoragePtr& array) {
+  if (passing_ == Passing::Captured) return detail::input(types, array);
+  ArrayExpr parameter = detail::array_parameter(types, static_cast<int>(array->extents.size()));
+  parameters_.push_back(parameter);
+  arguments_.push_back({array});
+  return parameter;
 }
 
 AnyAcc Draft::add(std::string_view operation, AnyAcc array) {
@@ -123,7 +139,7 @@ AnyAcc Draft::add_input(const Types& types, const Extents& extents) {
     }
   }
   std::string waiting = std::exchange(operands_, {});
-  AnyAcc input = add("input", {detail::input(types, storage), types, extents});
+  AnyAcc input = add("input", {pass(types, storage), types, extents});
   operands_ = std::move(waiting);
   return input;
 }

@@ -16,16 +16,21 @@ namespace weft::test::random {
 /// The ways in which a program may fail. Most programs have none.
 enum class Hazard { None, Index, Division, Shape, All };
 
+/// How a program gets its input arrays and its host scalars.
+enum class Passing { Captured, AsParameters };
+
 class Draft {
 public:
   /// Drafts that differ only in `variation` have the same structure, but other data and scalars.
-  Draft(std::uint64_t seed, int variation);
+  Draft(std::uint64_t seed, int variation, Passing passing);
 
   Dice dice;
 
   [[nodiscard]] Hazard hazard() const { return hazard_; }
   [[nodiscard]] const std::vector<AnyAcc>& arrays() const { return arrays_; }
   [[nodiscard]] const std::string& trace() const { return trace_; }
+  [[nodiscard]] const std::vector<detail::Handle>& parameters() const { return parameters_; }
+  [[nodiscard]] const std::vector<detail::Argument>& arguments() const { return arguments_; }
 
   /// Whether to leave out a precaution against this kind of failure.
   bool risks(Hazard kind);
@@ -51,11 +56,17 @@ public:
   AnyAcc operand(int rank) { return operand(rank, rank); }
 
 private:
+  Expr pass(Type type, detail::Bits scalar);
+  ArrayExpr pass(const Types& types, const detail::StoragePtr& array);
+
   Dice data_;
   int variation_;
+  Passing passing_;
   Hazard hazard_;
   std::int64_t long_extent_; ///< 0 in a program of small arrays.
   std::vector<AnyAcc> arrays_;
+  std::vector<detail::Handle> parameters_;
+  std::vector<detail::Argument> arguments_;
   int named_ = 0;
   std::string operands_;
   std::string trace_;
@@ -71,6 +82,7 @@ std::span<const Operation> primitive_operations();
 std::span<const Operation> view_operations();
 std::span<const Operation> algorithm_operations();
 std::span<const Operation> control_operations();
+std::span<const Operation> element_operations();
 
 /// Adds a few operations, and returns the arrays that are the program's results.
 std::vector<AnyAcc> complete(Draft& draft);

@@ -30,9 +30,11 @@ detail::ArrayExprs exprs_of(const std::vector<AnyAcc>& arrays) {
   return exprs;
 }
 
-Outcome outcome_of(const Backend& backend, const std::vector<AnyAcc>& results) {
+Outcome outcome_of(const Backend& backend, const Draft& draft, const std::vector<AnyAcc>& results) {
   try {
-    return {detail::run(backend, exprs_of(results)), {}};
+    if (draft.parameters().empty()) return {detail::run(backend, exprs_of(results)), {}};
+    const auto compiled = detail::compile(backend, draft.parameters(), exprs_of(results));
+    return {detail::call(*compiled, draft.arguments()), {}};
   } catch (const Error& error) {
     return {{}, error.what(), typeid(error)};
   }
@@ -66,18 +68,27 @@ void check_outcome(const Outcome& found, const Outcome& expected, Hazard hazard,
 }
 
 void check_program(std::uint64_t seed, int variation) {
-  Draft draft(seed, variation);
+  Draft reference(seed, variation, Passing::Captured);
+  std::vector<AnyAcc> reference_results = complete(reference);
+  const Outcome expected = outcome_of(interpreter(), reference, reference_results);
+
+  const bool uses_compile = seed % 3 == 0;
+  Draft draft(seed, variation, uses_compile ? Passing::AsParameters : Passing::Captured);
   std::vector<AnyAcc> results = complete(draft);
-  const Outcome expected = outcome_of(interpreter(), results);
   // The interpreter computes every array whole, but a back end need report a failure only in an
   // element that a result needs.
-  if (!expected.error.empty()) results = draft.arrays();
+  if (!expected.error.empty()) {
+    reference_results = reference.arrays();
+    results = draft.arrays();
+  }
 
   if (std::getenv("WEFT_TEST_VERBOSE") != nullptr)
-    std::cout << listing(draft, results) << std::flush;
-  INFO("variation ", variation, " of ", listing(draft, results));
+    std::cout << listing(reference, reference_results) << std::flush;
+  INFO("variation ", variation, std::string(uses_compile ? ", through compile, of " : " of "),
+       listing(reference, reference_results));
   on_each_backend([&](const Backend& backend) {
-    check_outcome(is_compiled(backend) ? outcome_of(backend, results) : expected, expected,
+    const bool is_reference = !is_compiled(backend) && !uses_compile;
+    check_outcome(is_reference ? expected : outcome_of(backend, draft, results), expected,
                   draft.hazard(), results);
   });
 }

@@ -91,7 +91,7 @@ Term Scope::term(int depth) {
           ? dice.pick<Rule>({&Scope::counted_loop, &Scope::open_loop, &Scope::nested_reduction})
           : dice.pick<Rule>({&Scope::arithmetic, &Scope::arithmetic, &Scope::arithmetic,
                              &Scope::bitwise, &Scope::floating, &Scope::choice, &Scope::guarded,
-                             &Scope::guarded});
+                             &Scope::guarded, &Scope::part_of_element});
   const Term made = (this->*rule)(depth - 1);
   terms_.push_back(made);
   return made;

@@ -1,7 +1,9 @@
 // Random scalar code.
 #pragma once
 
+#include <complex>
 #include <cstdint>
+#include <optional>
 
 #include "tests/random/draft.hpp"
 
@@ -22,6 +24,10 @@ public:
   Exprs values(const Types& types, int depth = 3);
   Exp<bool> condition(int depth = 2);
 
+  Exp<Half> half(int depth);
+  Exp<std::complex<float>> complex(int depth);
+  Exp<std::optional<int>> optional(int depth);
+
   /// In `[0, limit)`, or 0 if that is empty.
   Index below(const Index& limit, int depth = 1);
   /// Inside `array` unless it is empty, or the program risks an `IndexError`.
@@ -39,6 +45,7 @@ private:
   Term arithmetic(int depth);
   Term bitwise(int depth);
   Term floating(int depth);
+  Term part_of_element(int depth);
   Term choice(int depth);
   Term guarded(int depth);
   Term counted_loop(int depth);

@@ -85,25 +85,42 @@ detail::Edge any_edge(Draft& draft, const AnyAcc& array) {
           }};
 }
 
-AnyAcc stencil(Draft& draft) {
-  const AnyAcc source = draft.operand(1, 3);
-  std::vector<detail::Offset> offsets(draft.dice.between(1, 4), detail::Offset(source.rank()));
+AnyAcc stencil_over(Draft& draft, const std::vector<AnyAcc>& arrays) {
+  Extents bounds = arrays.front().bounds;
+  std::vector<detail::StencilSource> sources;
+  for (const AnyAcc& array : arrays) {
+    sources.push_back({array.expr, any_edge(draft, array)});
+    for (int axis = 0; axis != array.rank(); ++axis)
+      bounds[axis] = std::min(bounds[axis], array.bounds[axis]);
+  }
+  std::vector<detail::Offset> offsets(arrays.size() + draft.dice.below(4),
+                                      detail::Offset(bounds.size()));
   for (detail::Offset& offset : offsets) {
     for (std::int64_t& step : offset) step = draft.dice.pick({0, 0, -1, -1, 1, 1, -2, 3, -9});
   }
   const Types types{Type::I64, draft.any_type()};
   const auto body = [&](const std::vector<detail::Neighbours>& windows) {
-    Scope scope(draft, {}, volume(source.bounds));
+    Scope scope(draft, {}, volume(bounds));
     Index hash;
-    for (const detail::Offset& offset : offsets) {
-      const Terms neighbour = terms_of(windows[0](offset), source.types);
+    for (std::size_t k = 0; k != offsets.size(); ++k) {
+      const std::size_t source = k % arrays.size();
+      const Terms neighbour = terms_of(windows[source](offsets[k]), arrays[source].types);
       scope.offer(neighbour);
       hash = hash * 3 + neighbour.back().index();
     }
     return Exprs{hash.expr(), scope.value(types[1], 2)};
   };
-  return {detail::stencil(origin, {{source.expr, any_edge(draft, source)}}, body), types,
-          source.bounds};
+  return {detail::stencil(origin, sources, body), types, bounds};
+}
+
+AnyAcc stencil(Draft& draft) { return stencil_over(draft, {draft.operand(1, 3)}); }
+
+AnyAcc stencil2(Draft& draft) {
+  const AnyAcc first = draft.operand(1, 3);
+  if (draft.dice.one_in(2)) return stencil_over(draft, {first, draft.operand(first.rank())});
+  // An earlier array would seldom have other extents.
+  const Types types = draft.any_types();
+  return stencil_over(draft, {first, draft.add_input(types, draft.any_extents(first.rank()))});
 }
 
 AnyAcc position_of_extreme(Draft& draft) {
@@ -131,7 +148,8 @@ std::span<const Operation> view_operations() {
       {"concat", 3, concat},
       {"replicate", 2, replicate},
       {"slice", 2, slice},
-      {"stencil", 4, stencil},
+      {"stencil", 3, stencil},
+      {"stencil2", 2, stencil2},
       {"position_of_extreme", 2, position_of_extreme},
   });
   return table;
