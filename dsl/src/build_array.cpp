@@ -6,7 +6,7 @@
 namespace weft::detail {
 namespace {
 
-int rank_of(const Space& space) { return static_cast<int>(space.extents.size()); }
+int axis_count(const Space& space) { return static_cast<int>(space.extents.size()); }
 
 ir::Signature array_signature(const Types& types, int rank) {
   return {{types.begin(), types.end()}, rank};
@@ -19,7 +19,7 @@ ir::Generate copy_of(const ArrayExpr& array) {
 }
 
 ArrayExpr make_generate(Origin origin, ir::Generate form) {
-  ir::Signature signature = ir::signature_of(form.element, rank_of(form.space));
+  ir::Signature signature = ir::signature_of(form.element, axis_count(form.space));
   return ir::make_array(std::move(signature), std::move(form), origin);
 }
 
@@ -110,7 +110,7 @@ ArrayExpr fold(Origin origin, const ArrayExpr& array, int axis, Combiner combine
                      {ir::ErrorKind::Shape, "an array of shape {s} has an empty row to reduce"},
                      shape_details(space.extents));
   }
-  ir::Signature signature = ir::signature_of(element, rank_of(space) - 1);
+  ir::Signature signature = ir::signature_of(element, axis_count(space) - 1);
   return ir::make_array(
       std::move(signature),
       ir::Fold{std::move(space), std::move(element), axis, std::move(combine), std::move(seed)},
