@@ -4,10 +4,9 @@
 //
 //   cpu-wide       the CPU, with the 64-bit indices that otherwise only huge arrays get
 //   ptx-host       the GPU skeletons, on the host stand-in; if ptxas is installed, each kernel is
-//                  also written as PTX and assembled
+//                  also written as PTX and checked by it
 //   ptx-host-wide  the stand-in, with those indices
 #define DOCTEST_CONFIG_IMPLEMENT
-#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <optional>
@@ -18,17 +17,12 @@
 #include "backend-llvm-cpu/device.hpp"
 #include "backend-ptx/device.hpp"
 #include "jit/engine.hpp"
+#include "tests/internal/ptxas.hpp"
 #include "tests/internal/stand_in.hpp"
 #include "tests/support/backends.hpp"
 
 namespace weft::test {
 namespace {
-
-void assemble(const std::string& ptx) {
-  std::FILE* ptxas = popen("ptxas -arch=sm_90 -O0 -o /dev/null -", "w");
-  if (ptxas != nullptr) std::fputs(ptx.c_str(), ptxas);
-  if (ptxas == nullptr || pclose(ptxas) != 0) throw std::logic_error("ptxas refused:\n" + ptx);
-}
 
 /// Another device, but for what it is told to do otherwise.
 class AlteredDevice final : public jit::Device {
@@ -43,7 +37,7 @@ public:
   }
 
   jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
-    if (ptx_writer_) assemble(ptx_writer_->source(kernel, variant));
+    if (ptx_writer_) check_with_ptxas(ptx_writer_->source(kernel, variant));
     return inner_->compile(kernel, variant);
   }
 
@@ -74,8 +68,8 @@ std::optional<Backend> under_test;
 
 std::unique_ptr<jit::Device> ptx_writer_if_installed() {
   const auto gpu = make_ptx_writer();
-  if (gpu && std::system("ptxas --version > /dev/null 2>&1") == 0) return ptx::make_device(gpu);
-  std::cout << "SKIPPED assembling PTX: it needs ptxas on the PATH, and libdevice\n";
+  if (gpu && is_ptxas_installed()) return ptx::make_device(gpu);
+  std::cout << "SKIPPED checking PTX: it needs ptxas on the PATH, and libdevice\n";
   return nullptr;
 }
 

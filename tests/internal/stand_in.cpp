@@ -67,7 +67,17 @@ public:
   [[nodiscard]] std::size_t memory_bytes() const override { return std::size_t{1} << 30; }
 
   jit::Code compile(const jit::ModuleWriter& write) override {
-    return cpu::compile_for_host(write, false);
+    // The IR is still optimised. Good x86 code would take longer to make than it saves.
+    const auto write_for_quick_code = [&](jit::Module& module) {
+      std::vector<std::string> entries = write(module);
+      for (const std::string& name : entries) {
+        llvm::Function* entry = module.llvm().getFunction(name);
+        entry->addFnAttr(llvm::Attribute::OptimizeNone);
+        entry->addFnAttr(llvm::Attribute::NoInline);
+      }
+      return entries;
+    };
+    return cpu::compile_for_host(write_for_quick_code, false);
   }
   std::string source(const jit::ModuleWriter& write) override {
     return cpu::llvm_ir_for_host(write, false);
