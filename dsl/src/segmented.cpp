@@ -67,7 +67,7 @@ Expr is_head(const Sweep& sweep, From from, const ArrayExpr& boundaries) {
 Exprs checked_bounds(Origin origin, const Segments& segments, const Expr& segment,
                      bool may_be_empty) {
   const auto inside = [&](const Expr& position) {
-    const Expr offset = convert(Type::I64, read_inside(segments.offsets, {position}).front());
+    const Expr offset = index_from(read_inside(segments.offsets, {position}).front(), Excess::ShapeError);
     return require(origin, (offset >= 0) & (offset <= segments.length), offset,
                    {shape_error, "offset {} is {}, outside a row of {} elements"},
                    {position, offset, segments.length});
