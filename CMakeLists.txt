@@ -37,6 +37,8 @@ weft_component(weft_compiler compiler)
 weft_component(weft_jit jit weft_llvm)
 weft_component(weft_cpu backend-llvm-cpu weft_llvm TBB::tbb ${CMAKE_DL_LIBS})
 weft_component(weft_ptx backend-ptx weft_llvm ${CMAKE_DL_LIBS})
+# The disk cache tells builds apart by it.
+target_link_options(weft_internals INTERFACE LINKER:--build-id=sha1)
 
 add_library(weft SHARED registry/registry.cpp)
 add_library(weft::weft ALIAS weft)
@@ -47,11 +49,14 @@ set_target_properties(weft PROPERTIES
 target_link_options(weft PRIVATE
   LINKER:--exclude-libs,ALL LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
   LINKER:--gc-sections LINKER:--no-undefined LINKER:-z,nodelete)
+# Tracing calls the exported functions all the time, and need not go through the PLT for them.
+target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
 set_property(TARGET weft PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 include(cmake/Install.cmake)
 
 if(WEFT_BUILD_TESTS)
   enable_testing()
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${PROJECT_SOURCE_DIR}/tests/environment.cmake)
 endif()
 if(WEFT_BUILD_SAMPLES OR WEFT_BUILD_BENCH)
   add_subdirectory(samples/support)

@@ -76,7 +76,11 @@ public:
            std::to_string(8 * machine_.vector_bytes) + "-bit vectors";
   }
 
-  [[nodiscard]] Stats stats() const override { return {.bytes_in_use = pool_->bytes_in_use()}; }
+  [[nodiscard]] Stats stats() const override {
+    return {.bytes_in_use = pool_->in_use().now(), .peak_bytes_in_use = pool_->in_use().peak()};
+  }
+
+  void release_memory() override { pool_->release_memory(); }
 
   ir::Block allocate(std::size_t bytes) override { return pool_->allocate(bytes); }
 
@@ -95,7 +99,13 @@ public:
             static_cast<std::uint8_t>(strategy)};
   }
 
-  jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
+  [[nodiscard]] std::string code_target() const override {
+    return host_target(dialect_.is_fast_math);
+  }
+
+  jit::Code load(const jit::Binary& binary) override { return load_on_host(binary); }
+
+  jit::Binary compile(const compiler::Kernel& kernel, jit::Variant variant) override {
     return compile_for_host(writer_for(kernel, variant), dialect_.is_fast_math);
   }
 

@@ -2,9 +2,12 @@
 // library of its own. It sees nothing of the process but the C and maths libraries.
 #include "backend-llvm-cpu/host.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 
+#include <gnu/libc-version.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
@@ -32,9 +35,25 @@ T checked(llvm::Expected<T> result) {
   return std::forward<T>(*result);
 }
 
-bool has_feature(llvm::StringRef name) {
-  static const auto* const features = new llvm::StringMap<bool>(llvm::sys::getHostCPUFeatures());
-  return features->lookup(name);
+/// Found once, as each question to the processor is slow in a virtual machine.
+struct Processor {
+  static const Processor& instance() {
+    static const auto* const processor = new Processor;
+    return *processor;
+  }
+
+  Processor() {
+    for (const auto& feature : llvm::sys::getHostCPUFeatures())
+      features.push_back((feature.getValue() ? "+" : "-") + feature.getKey().str());
+    std::ranges::sort(features);
+  }
+
+  std::string name = llvm::sys::getHostCPUName().str();
+  std::vector<std::string> features;
+};
+
+bool has_feature(const std::string& name) {
+  return std::ranges::binary_search(Processor::instance().features, '+' + name);
 }
 
 /// A target machine is not safe to share between threads, so each compilation makes one.
@@ -43,7 +62,8 @@ std::unique_ptr<llvm::TargetMachine> make_machine(bool is_fast_math) {
     const auto lock = jit::lock_llvm_registry();
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
-    return new orc::JITTargetMachineBuilder(checked(orc::JITTargetMachineBuilder::detectHost()));
+    auto* builder = new orc::JITTargetMachineBuilder(llvm::Triple(llvm::sys::getProcessTriple()));
+    return &builder->setCPU(Processor::instance().name).addFeatures(Processor::instance().features);
   }();
   orc::JITTargetMachineBuilder builder = *host;
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
@@ -99,7 +119,7 @@ std::string processor_name() {
     const std::size_t colon = line.find(": ");
     if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
   }
-  return llvm::sys::getHostCPUName().str();
+  return Processor::instance().name;
 }
 
 jit::Dialect host_dialect(bool is_fast_math) {
@@ -112,12 +132,25 @@ jit::Dialect host_dialect(bool is_fast_math) {
   return dialect;
 }
 
-jit::Code compile_for_host(const jit::ModuleWriter& write, bool is_fast_math) {
+std::string host_target(bool is_fast_math) {
+  std::string target = "LLVM " LLVM_VERSION_STRING " " + Processor::instance().name;
+  for (const std::string& feature : Processor::instance().features) target += ' ' + feature;
+  // Which functions have vector forms depends on the version.
+  target += std::string(" glibc ") + gnu_get_libc_version();
+  for (const char* library : math_libraries()) target += std::string(" ") + library;
+  return target + (is_fast_math ? " fast" : " strict");
+}
+
+jit::Code load_on_host(const jit::Binary& object) {
+  return Linker::instance().link(object.bytes, object.entries);
+}
+
+jit::Binary compile_for_host(const jit::ModuleWriter& write, bool is_fast_math) {
   const auto machine = make_machine(is_fast_math);
   jit::Module module(*machine);
-  const std::vector<std::string> entries = write(module);
+  std::vector<std::string> entries = write(module);
   module.optimise();
-  return Linker::instance().link(module.object_code(), entries);
+  return {module.object_code(), std::move(entries)};
 }
 
 std::string llvm_ir_for_host(const jit::ModuleWriter& write, bool is_fast_math) {

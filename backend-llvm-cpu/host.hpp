@@ -13,7 +13,10 @@ int vector_bytes();
 std::string processor_name();
 jit::Dialect host_dialect(bool is_fast_math);
 
-jit::Code compile_for_host(const jit::ModuleWriter& write, bool is_fast_math);
+/// All that `compile_for_host` depends on: the processor, LLVM and the maths libraries.
+std::string host_target(bool is_fast_math);
+jit::Binary compile_for_host(const jit::ModuleWriter& write, bool is_fast_math);
+jit::Code load_on_host(const jit::Binary& object);
 std::string llvm_ir_for_host(const jit::ModuleWriter& write, bool is_fast_math);
 
 } // namespace weft::cpu

@@ -10,6 +10,7 @@
 #include "backend-ptx/driver.hpp"
 #include "backend-ptx/libdevice.hpp"
 #include "backend-ptx/nvptx.hpp"
+#include "dsl/src/failure.hpp"
 
 namespace weft::ptx {
 namespace {
@@ -17,23 +18,40 @@ namespace {
 /// Locks need the threads of a warp to make progress apart, as they do from Volta on.
 constexpr int oldest_capability = 70;
 
-/// Makes a context current, and then leaves the caller's as it was.
-class InContext {
+/// The contexts that this thread has entered. None of the application's code runs meanwhile, so the
+/// last is the current one.
+class ContextStack {
 public:
-  explicit InContext(void* context) { Driver::instance().push_context(context); }
-  InContext(const InContext&) = delete;
-  InContext& operator=(const InContext&) = delete;
-  ~InContext() {
-    void* popped = nullptr;
-    Driver::instance().pop_context.unchecked(&popped);
+  static ContextStack& of_this_thread() {
+    thread_local ContextStack stack;
+    return stack;
   }
+
+  void enter(void* context) {
+    ir::ensure(depth_ != contexts_.size(), "few scopes nest");
+    if (!is_on_top(context)) Driver::instance().push_context(context);
+    contexts_[depth_++] = context;
+  }
+
+  void leave() {
+    void* context = contexts_[--depth_];
+    if (!is_on_top(context)) Driver::instance().pop_context.unchecked(&context);
+  }
+
+private:
+  bool is_on_top(void* context) const { return depth_ != 0 && contexts_[depth_ - 1] == context; }
+
+  std::array<void*, 8> contexts_{}; // Not a vector, since runs may follow a thread's destructors.
+  std::size_t depth_ = 0;
 };
 
-/// Releases a resource. That fails only once the driver has shut down and released it itself.
-auto releaser(void* context, const Driver::Function<void*>& release) {
-  return [context, &release](void* resource) {
+/// Releases a resource, once the work in `stream` is done with it. That fails only when the driver
+/// has shut down and released it itself.
+auto releaser(void* context, void* stream, const Driver::Function<void*>& release) {
+  return [context, stream, &release](void* resource) {
     const Driver& driver = Driver::instance();
     if (driver.push_context.unchecked(context) != 0) return;
+    driver.synchronize.unchecked(stream);
     release.unchecked(resource);
     void* popped = nullptr;
     driver.pop_context.unchecked(&popped);
@@ -61,7 +79,7 @@ public:
     geometry_.blocks_per_multiprocessor =
         attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
     driver_.retain_context(&context_, device_);
-    const InContext current(context_);
+    const Entered entered(*this);
     driver_.create_stream(&stream_, Driver::non_blocking_stream);
   }
 
@@ -85,12 +103,17 @@ public:
   }
 
   std::string source(const jit::ModuleWriter& write) override {
-    return compiler_.compile(write).ptx;
+    return compiler_.compile(write).bytes;
   }
 
-  jit::Code compile(const jit::ModuleWriter& write) override {
-    const auto [ptx, names] = compiler_.compile(write);
-    const InContext current(context_);
+  [[nodiscard]] std::string code_target() const override { return compiler_.target(); }
+  jit::Binary compile(const jit::ModuleWriter& write) override { return compiler_.compile(write); }
+
+  /// The driver keeps its own translations of PTX on disk. It would hand one over only through
+  /// cuLink*, whose code is relocatable, and can be slower.
+  jit::Code load(const jit::Binary& binary) override {
+    const auto& [ptx, names] = binary;
+    const Entered entered(*this);
     std::array<char, 4096> log{};
     std::array options{Driver::ErrorLog, Driver::ErrorLogSize};
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes each option as a pointer.
@@ -101,44 +124,48 @@ public:
     } catch (const BackendError& error) {
       throw BackendError(std::string(error.what()) + '\n' + log.data());
     }
-    jit::Code code{{}, {module, releaser(context_, driver_.unload_module)}};
+    jit::Code code{{}, {module, releaser(context_, stream_, driver_.unload_module)}};
     for (const std::string& name : names)
       driver_.module_function(&code.entries.emplace_back(), module, name.c_str());
     return code;
   }
 
+  void enter() override { ContextStack::of_this_thread().enter(context_); }
+  void leave() noexcept override { ContextStack::of_this_thread().leave(); }
+
   ir::Block allocate(std::size_t bytes) override {
-    const InContext current(context_);
+    const Entered entered(*this);
     void* address = nullptr;
-    const int result = driver_.allocate.unchecked(&address, bytes);
-    if (result == Driver::out_of_memory)
+    try {
+      driver_.allocate(&address, bytes);
+    } catch (const OutOfMemoryError&) {
       throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes on " +
                              device_name());
-    Driver::check(result, driver_.allocate.name);
-    return {address, releaser(context_, driver_.free)};
+    }
+    return {address, releaser(context_, stream_, driver_.free)};
   }
 
   ir::Block allocate_mapped(std::size_t bytes) override {
-    const InContext current(context_);
+    const Entered entered(*this);
     void* address = nullptr;
     driver_.allocate_host(&address, bytes, Driver::portable_and_mapped);
-    return {address, releaser(context_, driver_.free_host)};
+    return {address, releaser(context_, stream_, driver_.free_host)};
   }
 
   void upload(void* device, const void* host, std::size_t bytes) override {
-    const InContext current(context_);
+    const Entered entered(*this);
     driver_.upload(device, host, bytes, stream_);
     driver_.synchronize(stream_);
   }
 
   void download(void* host, const void* device, std::size_t bytes) override {
-    const InContext current(context_);
+    const Entered entered(*this);
     driver_.download(host, device, bytes, stream_);
     driver_.synchronize(stream_);
   }
 
   void clear(void* device, std::size_t bytes) override {
-    const InContext current(context_);
+    const Entered entered(*this);
     driver_.set_bytes(device, 0, bytes, stream_);
   }
 
@@ -149,13 +176,13 @@ public:
     }
     boost::container::small_vector<void*, 32> parameters;
     for (ir::Bits& word : words) parameters.push_back(&word);
-    const InContext current(context_);
+    const Entered entered(*this);
     driver_.launch(entry, static_cast<unsigned>(grid.blocks), 1, 1, grid.block_size, 1, 1,
                    static_cast<unsigned>(grid.shared_bytes), stream_, parameters.data(), nullptr);
   }
 
   void wait() override {
-    const InContext current(context_);
+    const Entered entered(*this);
     driver_.synchronize(stream_);
   }
 

@@ -52,7 +52,8 @@ public:
   [[nodiscard]] Stats stats() const {
     return {.bytes_to_device = bytes_to_device_,
             .bytes_to_host = bytes_to_host_,
-            .bytes_in_use = pool_->bytes_in_use()};
+            .bytes_in_use = pool_->in_use().now(),
+            .peak_bytes_in_use = pool_->in_use().peak()};
   }
 
 private:
@@ -110,7 +111,7 @@ private:
 class GpuQueue final : public jit::Queue {
 public:
   GpuQueue(Gpu& gpu, GpuMemory& memory, Latches& latches)
-      : gpu_(gpu), memory_(memory), latches_(latches), latch_(latches.take()) {}
+      : entered_(gpu), gpu_(gpu), memory_(memory), latches_(latches), latch_(latches.take()) {}
 
   ~GpuQueue() override {
     try {
@@ -150,6 +151,7 @@ private:
     is_busy_ = false;
   }
 
+  Entered entered_;
   Gpu& gpu_;
   GpuMemory& memory_;
   Latches& latches_;
@@ -165,6 +167,7 @@ public:
   [[nodiscard]] std::string backend_name() const override { return gpu_->backend_name(); }
   [[nodiscard]] std::string device_name() const override { return gpu_->device_name(); }
   [[nodiscard]] Stats stats() const override { return memory_->stats(); }
+  void release_memory() override { memory_->pool().release_memory(); }
 
   ir::Block allocate(std::size_t bytes) override { return memory_->pool().allocate(bytes); }
   ir::Block resident(ir::Buffer& buffer) override { return buffer.on_device(memory_); }
@@ -181,7 +184,10 @@ public:
             static_cast<std::uint8_t>(strategy)};
   }
 
-  jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
+  [[nodiscard]] std::string code_target() const override { return gpu_->code_target(); }
+  jit::Code load(const jit::Binary& binary) override { return gpu_->load(binary); }
+
+  jit::Binary compile(const compiler::Kernel& kernel, jit::Variant variant) override {
     return gpu_->compile(writer_for(kernel, variant));
   }
 

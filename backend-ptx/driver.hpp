@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "dsl/src/idle_memory.hpp"
+
 namespace weft::ptx {
 
 /// Handles and device addresses are all pointer-sized, and are declared as `void*`.
@@ -13,7 +15,15 @@ struct Driver {
     const char* name;
     int (*unchecked)(Parameter...) = nullptr;
 
-    void operator()(Parameter... arguments) const { check(unchecked(arguments...), name); }
+    /// Loading and launching code take memory too, so any call gets a second try.
+    void operator()(Parameter... arguments) const {
+      int result = unchecked(arguments...);
+      if (result == out_of_memory) {
+        ir::release_idle_memory();
+        result = unchecked(arguments...);
+      }
+      check(result, name);
+    }
   };
 
   enum Attribute : int { // NOLINT(performance-enum-size): the driver takes an int.

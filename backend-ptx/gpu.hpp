@@ -77,9 +77,17 @@ public:
   [[nodiscard]] virtual const void* identity() const = 0;
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
 
-  virtual jit::Code compile(const jit::ModuleWriter& write) = 0;
+  /// These three are as in `jit::Device`.
+  [[nodiscard]] virtual std::string code_target() const = 0;
+  virtual jit::Binary compile(const jit::ModuleWriter& write) = 0;
+  virtual jit::Code load(const jit::Binary& binary) = 0;
   virtual std::string source(const jit::ModuleWriter& write) = 0;
 
+  /// Between these two, which nest, the thread's calls need not each select the device.
+  virtual void enter() = 0;
+  virtual void leave() noexcept = 0;
+
+  /// Calls `ir::release_idle_memory` before it gives up.
   virtual ir::Block allocate(std::size_t bytes) = 0;
   /// Host memory that kernels can write at the same address.
   virtual ir::Block allocate_mapped(std::size_t bytes) = 0;
@@ -90,6 +98,17 @@ public:
 
   virtual void launch(void* entry, Grid grid, std::span<ir::Bits> words) = 0;
   virtual void wait() = 0;
+};
+
+class Entered {
+public:
+  explicit Entered(Gpu& gpu) : gpu_(gpu) { gpu_.enter(); }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() { gpu_.leave(); }
+
+private:
+  Gpu& gpu_;
 };
 
 } // namespace weft::ptx

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
@@ -12,6 +13,8 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <weft/error.hpp>
+
+#include "jit/digest.hpp"
 
 namespace weft::ptx {
 namespace {
@@ -192,7 +195,12 @@ const Intrinsics& PtxCompiler::intrinsics() {
   return *instance;
 }
 
-PtxCompiler::Output PtxCompiler::compile(const ModuleWriter& write) const {
+std::string PtxCompiler::target() const {
+  return "LLVM " LLVM_VERSION_STRING " " + architecture_ + " libdevice " + digest(libdevice_) +
+         (dialect_.is_fast_math ? " fast" : " strict");
+}
+
+Binary PtxCompiler::compile(const ModuleWriter& write) const {
   const auto machine = make_machine(architecture_, dialect_.is_fast_math);
   Module module(*machine);
   std::vector<std::string> entries = write(module);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "backend-ptx/gpu.hpp"
 
@@ -10,18 +9,15 @@ namespace weft::ptx {
 
 class PtxCompiler {
 public:
-  struct Output {
-    std::string ptx;
-    std::vector<std::string> entries;
-  };
-
   /// `capability` is the GPU's, as 90 for 9.0. `libdevice` is the bitcode of NVIDIA's maths
   /// library.
   PtxCompiler(int capability, std::string libdevice, bool is_fast_math);
 
   [[nodiscard]] const jit::Dialect& dialect() const { return dialect_; }
   [[nodiscard]] static const Intrinsics& intrinsics();
-  [[nodiscard]] Output compile(const jit::ModuleWriter& write) const;
+  /// All that `compile` depends on: the architecture, LLVM and libdevice.
+  [[nodiscard]] std::string target() const;
+  [[nodiscard]] jit::Binary compile(const jit::ModuleWriter& write) const;
 
 private:
   std::string architecture_;

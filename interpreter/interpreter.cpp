@@ -39,8 +39,11 @@ public:
 
   [[nodiscard]] Stats stats() const override {
     return {.kernels_launched = counters_->operations_run,
-            .bytes_in_use = *counters_->bytes_in_use};
+            .bytes_in_use = counters_->bytes_in_use->now(),
+            .peak_bytes_in_use = counters_->bytes_in_use->peak()};
   }
+
+  void release_memory() override { counters_->bytes_in_use->restart_peak(); }
 
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
     ir::verify(program);

@@ -13,7 +13,7 @@ namespace weft::interpreter {
 
 struct Counters {
   std::atomic<std::int64_t> operations_run = 0;
-  ByteCount bytes_in_use = std::make_shared<ByteCount::element_type>(0);
+  ByteCount bytes_in_use = std::make_shared<ir::ByteCount>();
 };
 
 /// Array work is strict, so an array that scalar code reads only under a guard is computed too.

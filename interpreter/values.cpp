@@ -11,9 +11,9 @@ namespace {
 std::shared_ptr<ir::Buffer> counted_buffer(std::size_t bytes, const ByteCount& bytes_in_use) {
   const ir::Block memory = ir::allocate_host(bytes);
   const auto count = static_cast<std::int64_t>(bytes);
-  *bytes_in_use += count;
+  bytes_in_use->add(count);
   // The deleter owns the memory.
-  const auto release = [memory, count, bytes_in_use](void* /*data*/) { *bytes_in_use -= count; };
+  const auto release = [memory, count, bytes_in_use](void* /*data*/) { bytes_in_use->add(-count); };
   return std::make_shared<ir::Buffer>(ir::Block(memory.get(), release), bytes);
 }
 

@@ -1,13 +1,13 @@
 // Elements, indices and arrays, as the interpreter holds them.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
 #include <boost/container/small_vector.hpp>
 
+#include "dsl/src/byte_count.hpp"
 #include "dsl/src/ir.hpp"
 
 namespace weft::interpreter {
@@ -35,7 +35,7 @@ bool is_inside(const Coordinates& index, detail::ExtentSpan extents);
 ir::Bits load(const ir::Storage& array, std::size_t leaf, ir::Type type, std::int64_t position);
 
 /// The bytes in a back end's live arrays, which may outlive it.
-using ByteCount = std::shared_ptr<std::atomic<std::int64_t>>;
+using ByteCount = std::shared_ptr<ir::ByteCount>;
 
 /// An array that is still being written.
 class MutableArray {

@@ -12,6 +12,7 @@
 #include "compiler/specialise.hpp"
 #include "dsl/src/buffer.hpp"
 #include "jit/abi.hpp"
+#include "jit/binary.hpp"
 #include "jit/profile.hpp"
 
 namespace weft::jit {
@@ -72,6 +73,7 @@ public:
   [[nodiscard]] virtual std::string device_name() const = 0;
   /// The totals of memory. The engine counts the kernels.
   [[nodiscard]] virtual Stats stats() const = 0;
+  virtual void release_memory() = 0;
 
   virtual Block allocate(std::size_t bytes) = 0;
   /// The buffer's elements where kernels can read them, followed by at least one if it has none.
@@ -79,7 +81,12 @@ public:
   virtual std::shared_ptr<ir::Buffer> adopt(Block block, std::size_t bytes) = 0;
 
   [[nodiscard]] virtual Variant choose(const Profile& profile, Sizes sizes) const = 0;
-  virtual Code compile(const compiler::Kernel& specialised, Variant variant) = 0;
+  /// All that `compile` depends on, beside its arguments and the library's build. It is part of
+  /// the disk cache's key.
+  [[nodiscard]] virtual std::string code_target() const = 0;
+  virtual Binary compile(const compiler::Kernel& specialised, Variant variant) = 0;
+  /// The code may be dropped while a launch of it is still queued.
+  virtual Code load(const Binary& binary) = 0;
   virtual std::string source(const compiler::Kernel& specialised, Variant variant) = 0;
 
   virtual std::unique_ptr<Queue> open_queue() = 0;

@@ -8,8 +8,8 @@ namespace {
 
 class CompilingEngine final : public ir::Engine {
 public:
-  explicit CompilingEngine(std::unique_ptr<Device> device)
-      : runtime_(std::make_shared<Runtime>(std::move(device))) {}
+  CompilingEngine(std::unique_ptr<Device> device, const CacheSettings& settings)
+      : runtime_(std::make_shared<Runtime>(std::move(device), settings)), plans_(settings) {}
 
   [[nodiscard]] std::string name() const override { return runtime_->device->backend_name(); }
   [[nodiscard]] std::string device_name() const override { return runtime_->device->device_name(); }
@@ -17,9 +17,12 @@ public:
   [[nodiscard]] Stats stats() const override {
     Stats totals = runtime_->device->stats();
     totals.kernels_compiled = runtime_->kernels.compiled_count();
+    totals.kernels_loaded = runtime_->kernels.loaded_count();
     totals.kernels_launched = runtime_->launched_count;
     return totals;
   }
+
+  void release_memory() override { runtime_->device->release_memory(); }
 
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
     return executor_for(program);
@@ -45,8 +48,9 @@ private:
 
 } // namespace
 
-std::shared_ptr<ir::Engine> make_engine(std::unique_ptr<Device> device) {
-  return std::make_shared<CompilingEngine>(std::move(device));
+std::shared_ptr<ir::Engine> make_engine(std::unique_ptr<Device> device,
+                                        const CacheSettings& settings) {
+  return std::make_shared<CompilingEngine>(std::move(device), settings);
 }
 
 } // namespace weft::jit

@@ -119,8 +119,8 @@ private:
   }
 
   void perform(const compiler::Assign& step) {
-    std::vector<Slot> slots;
-    std::vector<Bits> numbers;
+    boost::container::small_vector<Slot, 8> slots;
+    Words numbers;
     for (const auto& move : step.buffers) slots.push_back(buffers_[move.from]);
     for (const auto& move : step.symbols) numbers.push_back(host_.bits(move.from));
     for (std::size_t k = 0; k != slots.size(); ++k)
@@ -155,7 +155,7 @@ private:
   const compiler::Plan& plan_;
   Device& device_;
   HostValues host_;
-  std::vector<Slot> buffers_;
+  boost::container::small_vector<Slot, 16> buffers_;
   std::unique_ptr<Queue> queue_; // Last, so that it waits for its kernels before the buffers go.
 };
 

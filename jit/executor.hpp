@@ -12,7 +12,8 @@ namespace weft::jit {
 
 /// What all the plans of one back end share.
 struct Runtime {
-  explicit Runtime(std::unique_ptr<Device> owned) : device(std::move(owned)), kernels(*device) {}
+  Runtime(std::unique_ptr<Device> owned, const CacheSettings& settings)
+      : device(std::move(owned)), kernels(*device, settings) {}
 
   std::unique_ptr<Device> device;
   KernelCache kernels;

@@ -24,7 +24,7 @@ void HostValues::set(Value symbol, ir::Bits value) {
   evaluated_ = std::min(evaluated_, position(symbol));
 }
 
-ir::Bits HostValues::bits(Value value) {
+void HostValues::evaluate_up_to(Value value) {
   for (; evaluated_ <= position(value); ++evaluated_) {
     const compiler::Node& node = graph_[static_cast<Value>(evaluated_)];
     if (node.kind == Kind::Constant) values_[evaluated_] = node.immediate;
@@ -34,7 +34,6 @@ ir::Bits HostValues::bits(Value value) {
                            [&](Value operand) { return values_[position(operand)]; });
     values_[evaluated_] = evaluate(graph_, node, std::span(operands).first(node.operands.size()));
   }
-  return values_[position(value)];
 }
 
 std::vector<std::int64_t> HostValues::integers(const compiler::Values& values) {

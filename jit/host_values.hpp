@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "compiler/plan.hpp"
 #include "dsl/src/program.hpp"
 
@@ -15,15 +17,20 @@ public:
   HostValues(const compiler::Plan& plan, const ir::Bindings& bindings);
 
   void set(compiler::Value symbol, ir::Bits value);
-  ir::Bits bits(compiler::Value value);
+  ir::Bits bits(compiler::Value value) {
+    if (evaluated_ <= position(value)) evaluate_up_to(value);
+    return values_[position(value)];
+  }
   std::int64_t integer(compiler::Value value) {
     return ir::integer_value(graph_.type(value), bits(value));
   }
   std::vector<std::int64_t> integers(const compiler::Values& values);
 
 private:
+  void evaluate_up_to(compiler::Value value);
+
   const compiler::Graph& graph_;
-  std::vector<ir::Bits> values_;
+  boost::container::small_vector<ir::Bits, 128> values_;
   std::size_t evaluated_ = 0;
 };
 

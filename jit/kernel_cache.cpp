@@ -2,41 +2,70 @@
 
 #include <algorithm>
 
+#include <weft/error.hpp>
+
 #include "dsl/src/key.hpp"
 
 namespace weft::jit {
 
+KernelCache::KernelCache(Device& device, const CacheSettings& settings)
+    : device_(device), variants_per_launch_(settings.variants_per_launch),
+      entries_(settings.kernels) {
+  if (!settings.folder.empty()) disk_.emplace(settings, device.code_target());
+}
+
 std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialised,
                                               Variant variant) {
-  ir::Key key;
-  key.add(variant);
-  std::unique_lock lock(mutex_);
-  Entry& entry = entries_[key.bytes() + fingerprint(specialised)];
-  lock.unlock();
+  ir::Key prefix;
+  prefix.add(variant);
+  const std::string key = prefix.bytes() + fingerprint(specialised);
+  const auto entry = entries_.find_or_add(key);
 
-  const std::scoped_lock compiling(entry.mutex);
-  if (!entry.code) {
-    entry.code = std::make_shared<Code>(device_.compile(specialised, variant));
+  const std::scoped_lock compiling(entry->mutex);
+  if (!entry->code) entry->code = from_disk(key);
+  if (!entry->code) {
+    const Binary binary = device_.compile(specialised, variant);
+    entry->code = std::make_shared<Code>(device_.load(binary));
     ++compiled_count_;
+    if (disk_) disk_->store(key, binary);
   }
-  return entry.code;
+  return entry->code;
+}
+
+std::shared_ptr<const Code> KernelCache::from_disk(const std::string& key) {
+  const std::optional<Binary> binary = disk_ ? disk_->find(key) : std::nullopt;
+  if (!binary) return nullptr;
+  try {
+    auto code = std::make_shared<Code>(device_.load(*binary));
+    ++loaded_count_;
+    return code;
+  } catch (const BackendError&) {
+    return nullptr; // Unless the entry is at fault, fresh code fails in the same way, and says so.
+  }
 }
 
 std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
                                            std::span<const Bits> arguments) {
   const std::scoped_lock lock(mutex_);
-  for (const Entry& entry : entries_)
+  for (Entry& entry : entries_)
     if (entry.variant == variant && std::ranges::equal(entry.last_arguments, arguments))
-      return entry.code;
+      return use(entry);
   compiler::Facts facts = analyse(*kernel_, arguments, variant.vectorisation);
   for (Entry& entry : entries_) {
     if (entry.variant != variant || entry.facts != facts) continue;
     entry.last_arguments.assign(arguments.begin(), arguments.end());
-    return entry.code;
+    return use(entry);
   }
   auto code = cache.find(specialise(*kernel_, facts, variant.vectorisation), variant);
+  if (entries_.size() == cache.variants_per_launch())
+    entries_.erase(std::ranges::min_element(entries_, {}, &Entry::last_use));
   entries_.push_back({variant, std::move(facts), code, {arguments.begin(), arguments.end()}});
-  return code;
+  return use(entries_.back());
+}
+
+std::shared_ptr<const Code> Variants::use(Entry& entry) {
+  entry.last_use = ++uses_;
+  return entry.code;
 }
 
 } // namespace weft::jit

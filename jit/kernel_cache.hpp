@@ -1,25 +1,29 @@
-// Finds the code for a launch: first among its own variants, by their facts, and then among all
-// the back end's kernels, by fingerprint.
+// Finds the code for a launch: first among its own variants, by their facts; then among all the
+// back end's kernels, by fingerprint; and then on disk.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "jit/device.hpp"
+#include "jit/disk_cache.hpp"
+#include "jit/recently_used.hpp"
 
 namespace weft::jit {
 
 class KernelCache {
 public:
-  explicit KernelCache(Device& device) : device_(device) {}
+  KernelCache(Device& device, const CacheSettings& settings);
 
   /// Threads that want the same kernel wait for one compilation; others compile meanwhile.
   std::shared_ptr<const Code> find(const compiler::Kernel& specialised, Variant variant);
   [[nodiscard]] std::int64_t compiled_count() const { return compiled_count_; }
+  [[nodiscard]] std::int64_t loaded_count() const { return loaded_count_; }
+  [[nodiscard]] std::size_t variants_per_launch() const { return variants_per_launch_; }
 
 private:
   struct Entry {
@@ -27,10 +31,14 @@ private:
     std::shared_ptr<const Code> code;
   };
 
+  std::shared_ptr<const Code> from_disk(const std::string& key);
+
   Device& device_;
-  std::mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_;
+  std::size_t variants_per_launch_;
+  RecentlyUsed<Entry> entries_;
+  std::optional<DiskCache> disk_;
   std::atomic<std::int64_t> compiled_count_ = 0;
+  std::atomic<std::int64_t> loaded_count_ = 0;
 };
 
 /// The variants of one launch of a plan.
@@ -49,12 +57,16 @@ private:
     compiler::Facts facts;
     std::shared_ptr<const Code> code;
     std::vector<Bits> last_arguments; ///< The same ones again need no analysis.
+    std::uint64_t last_use = 0;
   };
+
+  std::shared_ptr<const Code> use(Entry& entry);
 
   std::shared_ptr<const compiler::Kernel> kernel_;
   Profile profile_;
   std::mutex mutex_;
   std::vector<Entry> entries_;
+  std::uint64_t uses_ = 0;
 };
 
 } // namespace weft::jit

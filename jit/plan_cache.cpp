@@ -5,29 +5,32 @@
 namespace weft::jit {
 
 std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program, const Planner& plan) {
-  std::unique_lock lock(mutex_);
-  Structure& structure = structures_[program.structure()];
-  lock.unlock();
-
-  const std::scoped_lock planning(structure.mutex);
-  const std::vector<ir::Bits>& scalars = program.bindings().scalars;
-  if (structure.candidates.empty()) structure.first_scalars = scalars;
+  const auto structure = structures_.find_or_add(program.structure());
+  const std::scoped_lock planning(structure->mutex);
+  std::vector<Candidate>& candidates = structure->candidates;
+  const auto& scalars = program.bindings().scalars;
+  if (candidates.empty()) structure->first_scalars.assign(scalars.begin(), scalars.end());
   const auto is_unchanged = [&](std::uint32_t slot) {
-    return scalars[slot] == structure.first_scalars[slot];
+    return scalars[slot] == structure->first_scalars[slot];
   };
-  for (const Candidate& candidate : structure.candidates) {
+  for (Candidate& candidate : candidates) {
     const auto fits = [&](std::uint32_t slot) {
       return is_unchanged(slot) || candidate.is_promoted[slot];
     };
-    if (std::ranges::all_of(program.slots(), fits)) return candidate.executor;
+    if (!std::ranges::all_of(program.slots(), fits)) continue;
+    candidate.last_use = ++structure->uses;
+    return candidate.executor;
   }
 
   std::vector<bool> is_promoted(scalars.size());
-  if (!structure.candidates.empty()) is_promoted = structure.candidates.back().is_promoted;
+  if (!candidates.empty()) is_promoted = candidates.back().is_promoted;
   for (const std::uint32_t slot : program.slots())
     if (!is_unchanged(slot)) is_promoted[slot] = true;
-  structure.candidates.push_back({is_promoted, plan(is_promoted)});
-  return structure.candidates.back().executor;
+  candidates.push_back({is_promoted, plan(is_promoted), ++structure->uses});
+  // The new plan fits whatever the one that goes did.
+  if (candidates.size() > plans_per_structure_)
+    candidates.erase(std::ranges::min_element(candidates, {}, &Candidate::last_use));
+  return candidates.back().executor;
 }
 
 } // namespace weft::jit

@@ -3,11 +3,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "jit/cache_settings.hpp"
 #include "jit/executor.hpp"
+#include "jit/recently_used.hpp"
 
 namespace weft::jit {
 
@@ -21,22 +21,27 @@ public:
   using Planner =
       std::function<std::shared_ptr<const Executor>(const std::vector<bool>& is_promoted)>;
 
+  explicit PlanCache(const CacheSettings& settings)
+      : plans_per_structure_(settings.plans_per_structure), structures_(settings.structures) {}
+
   std::shared_ptr<const Executor> find(const ir::Program& program, const Planner& plan);
 
 private:
   struct Candidate {
     std::vector<bool> is_promoted;
     std::shared_ptr<const Executor> executor;
+    std::uint64_t last_use;
   };
 
   struct Structure {
     std::mutex mutex;
     std::vector<ir::Bits> first_scalars;
     std::vector<Candidate> candidates; ///< Each promotes more slots than the one before.
+    std::uint64_t uses = 0;
   };
 
-  std::mutex mutex_;
-  std::unordered_map<std::string, Structure> structures_;
+  std::size_t plans_per_structure_;
+  RecentlyUsed<Structure> structures_;
 };
 
 } // namespace weft::jit

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include <weft/error.hpp>
-
 namespace weft::jit {
 namespace {
 
@@ -13,55 +11,72 @@ constexpr std::size_t smallest_block = 64;
 /// Eight classes between one power of two and the next, so at most an eighth is wasted.
 std::size_t size_class(std::size_t bytes) {
   const std::size_t step = std::max(smallest_block, std::bit_floor(bytes) / 8);
-  return std::max(smallest_block, (bytes + step - 1) / step * step);
+  return std::max(smallest_block, (bytes + step - 1) & ~(step - 1));
 }
 
 } // namespace
 
-Block Pool::allocate(std::size_t bytes) {
-  const std::size_t size = size_class(bytes);
-  Block block = take_idle(size);
-  try {
-    if (!block) block = source_(size);
-  } catch (const OutOfMemoryError&) {
-    {
-      const std::scoped_lock lock(mutex_);
-      idle_.clear();
-      idle_bytes_ = 0;
-    }
-    block = source_(size);
+class Pool::Loan {
+public:
+  Loan(Pool& pool, std::size_t bytes)
+      : pool_(pool.shared_from_this()), block_(pool.take(size_class(bytes))),
+        bytes_(static_cast<std::int64_t>(bytes)) {
+    pool_->in_use_.add(bytes_);
   }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    pool_->in_use_.add(-bytes_);
+    pool_->give_back(std::move(block_));
+  }
+
+  [[nodiscard]] void* address() const { return block_.mapped().get(); }
+
+private:
+  std::shared_ptr<Pool> pool_;
+  Blocks::node_type block_;
+  std::int64_t bytes_;
+};
+
+Block Pool::allocate(std::size_t bytes) {
+  auto loan = std::make_shared<Loan>(*this, bytes);
+  void* address = loan->address();
+  return {std::move(loan), address};
+}
+
+Pool::Blocks::node_type Pool::take(std::size_t size) {
   {
     const std::scoped_lock lock(mutex_);
-    bytes_in_use_ += bytes;
+    // The latest to be freed is the likeliest to be in a cache.
+    const auto past = idle_.upper_bound(size);
+    if (past != idle_.begin() && std::prev(past)->first == size) {
+      idle_bytes_ -= size;
+      return idle_.extract(std::prev(past));
+    }
   }
-  void* address = block.get();
-  return {address, [pool = shared_from_this(), block = std::move(block), size,
-                    bytes](void*) mutable { pool->give_back(std::move(block), size, bytes); }};
+  Blocks fresh;
+  return fresh.extract(fresh.emplace(size, source_(size)));
 }
 
-Block Pool::take_idle(std::size_t size) {
-  const std::scoped_lock lock(mutex_);
-  const auto [first, past] = idle_.equal_range(size);
-  if (first == past) return {};
-  idle_bytes_ -= size;
-  // The latest to be freed is the likeliest to be in a cache.
-  return std::move(idle_.extract(std::prev(past)).mapped());
-}
-
-void Pool::give_back(Block block, std::size_t size, std::size_t bytes) noexcept {
-  const std::scoped_lock lock(mutex_);
-  bytes_in_use_ -= bytes;
-  while (!idle_.empty() && idle_bytes_ + size > most_idle_bytes_)
-    idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
+void Pool::give_back(Blocks::node_type block) noexcept {
+  const std::size_t size = block.key();
   if (size > most_idle_bytes_) return;
-  idle_.emplace(size, std::move(block));
+  const std::scoped_lock lock(mutex_);
+  while (idle_bytes_ + size > most_idle_bytes_)
+    idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
+  idle_.insert(std::move(block));
   idle_bytes_ += size;
 }
 
-std::int64_t Pool::bytes_in_use() const {
+void Pool::free_idle() {
   const std::scoped_lock lock(mutex_);
-  return static_cast<std::int64_t>(bytes_in_use_);
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+void Pool::release_memory() {
+  free_idle();
+  in_use_.restart_peak();
 }
 
 } // namespace weft::jit

@@ -8,6 +8,8 @@
 #include <mutex>
 
 #include "dsl/src/buffer.hpp"
+#include "dsl/src/byte_count.hpp"
+#include "dsl/src/idle_memory.hpp"
 
 namespace weft::jit {
 
@@ -16,26 +18,34 @@ using ir::Block;
 /// Keeps freed memory for reuse: fresh pages cost several times what a pass over them does.
 class Pool : public std::enable_shared_from_this<Pool> {
 public:
-  /// Throws `OutOfMemoryError` when it has nothing to give.
+  /// Calls `ir::release_idle_memory` before it gives up and throws `OutOfMemoryError`.
   using Source = std::function<Block(std::size_t bytes)>;
 
   Pool(Source source, std::size_t most_idle_bytes)
       : source_(std::move(source)), most_idle_bytes_(most_idle_bytes) {}
 
-  /// At least one whole cache line. Before it gives up, it frees all idle memory and tries again.
+  /// At least one whole cache line.
   Block allocate(std::size_t bytes);
-  [[nodiscard]] std::int64_t bytes_in_use() const;
+  /// Frees what is idle, and starts the peak afresh.
+  void release_memory();
+  [[nodiscard]] const ir::ByteCount& in_use() const { return in_use_; }
 
 private:
-  Block take_idle(std::size_t size);
-  void give_back(Block block, std::size_t size, std::size_t bytes) noexcept;
+  /// By size. A block keeps its node while it is lent, so that giving it back cannot fail.
+  using Blocks = std::multimap<std::size_t, Block>;
+  class Loan;
+
+  Blocks::node_type take(std::size_t size);
+  void give_back(Blocks::node_type block) noexcept;
+  void free_idle();
 
   Source source_;
   std::size_t most_idle_bytes_;
-  mutable std::mutex mutex_;
-  std::multimap<std::size_t, Block> idle_;
+  ir::ByteCount in_use_;
+  std::mutex mutex_;
+  Blocks idle_;
   std::size_t idle_bytes_ = 0;
-  std::size_t bytes_in_use_ = 0;
+  ir::IdleMemory under_pressure_{[this] { free_idle(); }};
 };
 
 } // namespace weft::jit

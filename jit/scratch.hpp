@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "jit/abi.hpp"
 #include "jit/pool.hpp"
@@ -29,7 +28,7 @@ public:
 private:
   Pool& pool_;
   Words& words_;
-  std::vector<Block> blocks_;
+  boost::container::small_vector<Block, 4> blocks_;
 };
 
 } // namespace weft::jit

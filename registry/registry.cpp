@@ -21,8 +21,10 @@ std::shared_ptr<ir::Engine> make_engine(std::string_view name, const BackendOpti
                        "; give a positive count, or 0 for all");
   }
   if (name == "interpreter") return interpreter::make_engine();
-  if (name == "cpu") return jit::make_engine(cpu::make_device(options));
-  if (name == "ptx") return jit::make_engine(ptx::make_device(ptx::open_cuda_gpu(options)));
+  if (name == "cpu") return jit::make_engine(cpu::make_device(options), jit::user_cache_settings());
+  if (name == "ptx")
+    return jit::make_engine(ptx::make_device(ptx::open_cuda_gpu(options)),
+                            jit::user_cache_settings());
   throw BackendError("there is no back end called \"" + std::string(name) +
                      R"("; the names are "cpu", "ptx" and "interpreter")");
 }

@@ -9,6 +9,8 @@
 
 #include <weft/error.hpp>
 
+#include "dsl/src/idle_memory.hpp"
+
 namespace weft::ir {
 namespace {
 
@@ -16,15 +18,11 @@ constexpr std::size_t cache_line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::int64_t address_space_bytes = std::int64_t{1} << 56;
 
-[[noreturn]] void throw_exhausted(std::size_t bytes) {
-  throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes of host memory");
-}
-
 Block map_huge_pages(std::size_t bytes) {
   // Pages that are never touched cost nothing, so the slack for alignment stays mapped.
   const std::size_t mapped = bytes + 2 * huge_page;
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (base == MAP_FAILED) throw_exhausted(bytes);
+  if (base == MAP_FAILED) return nullptr;
   madvise(base, mapped, MADV_HUGEPAGE);
   void* aligned = base;
   std::size_t room = mapped;
@@ -32,13 +30,18 @@ Block map_huge_pages(std::size_t bytes) {
   return {aligned, [base, mapped](void* /*aligned*/) { munmap(base, mapped); }};
 }
 
+Block try_to_allocate(std::size_t bytes) {
+  if (bytes >= huge_page) return map_huge_pages(bytes);
+  return {std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line), std::free};
+}
+
 } // namespace
 
 Block allocate_host(std::size_t bytes) {
-  if (bytes >= huge_page) return map_huge_pages(bytes);
-  void* data = std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line);
-  if (data == nullptr) throw_exhausted(bytes);
-  return {data, std::free};
+  if (Block block = try_to_allocate(bytes)) return block;
+  release_idle_memory();
+  if (Block block = try_to_allocate(bytes)) return block;
+  throw OutOfMemoryError("cannot allocate " + std::to_string(bytes) + " bytes of host memory");
 }
 
 std::size_t bytes_for(Type type, std::int64_t count) {

@@ -16,7 +16,8 @@ namespace weft::ir {
 /// An address on the host or on a device. The last owner gives the memory back.
 using Block = std::shared_ptr<void>;
 
-/// Aligned for any vector, on huge pages if it is large; `OutOfMemoryError` if there is none.
+/// Aligned for any vector, on huge pages if it is large. `OutOfMemoryError` if there is none, even
+/// with the pools emptied.
 Block allocate_host(std::size_t bytes);
 
 /// `OutOfMemoryError` if no machine could hold that many.

@@ -16,6 +16,15 @@ Expr constant(Type type, Bits value, Role role) {
   return ir::make_scalar(type, ir::Constant{value, role});
 }
 
+/// A braced list would copy each handle twice.
+template <class... Operand>
+ir::Apply applied(Op op, const Operand&... operands) {
+  ir::Apply form{op, {}};
+  form.operands.reserve(sizeof...(operands));
+  (form.operands.push_back(operands), ...);
+  return form;
+}
+
 Exprs final_state(ir::Loop form) {
   const ir::Signature signature = ir::signature_of(form.state);
   const Expr loop = ir::make_scalar(signature, std::move(form));
@@ -58,11 +67,10 @@ Exprs variables(const Types& types) {
 
 Expr scalar_parameter(Type type) { return ir::make_scalar(type, ir::Parameter{}); }
 
-Expr apply(Op op, const Expr& a) { return ir::make_scalar(a->type(), ir::Apply{op, {a}}); }
+Expr apply(Op op, const Expr& a) { return ir::make_scalar(a->type(), applied(op, a)); }
 
 Expr apply(Op op, const Expr& a, const Expr& b) {
-  Expr result =
-      ir::make_scalar(ir::is_comparison(op) ? Type::Bool : a->type(), ir::Apply{op, {a, b}});
+  Expr result = ir::make_scalar(ir::is_comparison(op) ? Type::Bool : a->type(), applied(op, a, b));
   if ((op != Op::Div && op != Op::Rem) || !ir::is_integer(a->type())) return result;
   return require({}, b != 0, std::move(result),
                  {ir::ErrorKind::Arithmetic, "integer division of {} by zero"},
@@ -70,7 +78,7 @@ Expr apply(Op op, const Expr& a, const Expr& b) {
 }
 
 Expr apply(Op op, const Expr& a, const Expr& b, const Expr& c) {
-  return ir::make_scalar(c->type(), ir::Apply{op, {a, b, c}});
+  return ir::make_scalar(c->type(), applied(op, a, b, c));
 }
 
 Expr convert(Type type, const Expr& value) {

@@ -30,6 +30,7 @@ public:
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::string device_name() const = 0;
   [[nodiscard]] virtual Stats stats() const = 0;
+  virtual void release_memory() = 0;
 
   virtual std::shared_ptr<const Executable> prepare(const Program& program) = 0;
   virtual Plan explain(const Program& program) = 0;

@@ -2,6 +2,8 @@
 #include "dsl/src/ir.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <utility>
 
 namespace weft {
@@ -35,10 +37,14 @@ void find_free_variables(Node& node) {
   if (node.as<Variable>() != nullptr || node.as<Parameter>() != nullptr) free.push_back(&node);
   for_each_operand(node, [&](const Node& operand) {
     for (const Node* variable : operand.free) {
-      const auto place = std::ranges::lower_bound(free, variable);
-      if (place == free.end() || *place != variable) free.insert(place, variable);
+      if (free.empty() || std::less{}(free.back(), variable)) {
+        free.push_back(variable);
+      } else if (const auto place = std::ranges::lower_bound(free, variable); *place != variable) {
+        free.insert(place, variable);
+      }
     }
   });
+  if (free.empty()) return;
   for_each_binder(node.form, [&](const Handle& bound) {
     free.erase(std::ranges::lower_bound(free, bound.get()));
   });
@@ -46,10 +52,66 @@ void find_free_variables(Node& node) {
       free, [](const Node* variable) { return variable->as<Variable>() != nullptr; });
 }
 
-template <class H>
-H make_node(Signature signature, Form&& form, Origin origin) {
-  auto* node = new Node{std::move(form), std::move(signature), origin, {}};
+/// The memory of this thread's dead nodes. A program is traced and dropped for each `run`, and
+/// malloc keeps only a few blocks of a node's size at hand.
+class SpareNodes {
+public:
+  void* take() {
+    if (first_ == nullptr) return ::operator new(sizeof(Node));
+    ++room_;
+    return std::exchange(first_, first_->next);
+  }
+
+  void keep(void* memory) {
+    if (!has_started_) start();
+    if (room_ == 0) {
+      ::operator delete(memory);
+      return;
+    }
+    --room_;
+    first_ = new (memory) Spare{first_};
+  }
+
+private:
+  struct Spare {
+    Spare* next;
+  };
+
+  /// This class has no destructor of its own, as nodes may die after those of their thread.
+  void start() {
+    const auto finish = [](SpareNodes* spares) {
+      while (spares->first_ != nullptr) ::operator delete(spares->take());
+      spares->room_ = 0;
+    };
+    thread_local const std::unique_ptr<SpareNodes, decltype(finish)> at_exit(this);
+    has_started_ = true;
+  }
+
+  Spare* first_ = nullptr;
+  int room_ = 1024;
+  bool has_started_ = false;
+};
+
+struct ThreadState {
+  SpareNodes spares;
+  const Node* pending = nullptr;
+  bool is_deleting = false;
+};
+
+/// Inlined, it would cost a call into the dynamic linker for each use of a field.
+[[gnu::noinline]] ThreadState& thread_state() {
+  thread_local ThreadState state;
+  return state;
+}
+
+template <class H, class Describe>
+H make_node(Form&& form, Origin origin, Describe set_signature) {
+  // Braces would clear the whole node, which is as large as the largest form.
+  auto* node = new (thread_state().spares.take()) Node;
   H handle(node);
+  node->form = std::move(form);
+  node->origin = origin;
+  set_signature(node->signature);
   find_free_variables(*node);
   return handle;
 }
@@ -57,26 +119,31 @@ H make_node(Signature signature, Form&& form, Origin origin) {
 /// Deleting a node releases its operands. Those that die join a list that the outermost call
 /// works off, so a chain of any length uses one frame.
 void destroy(const Node* node) {
-  thread_local const Node* pending = nullptr;
-  thread_local bool is_deleting = false;
+  auto& [spares, pending, is_deleting] = thread_state();
   node->next_to_delete = std::exchange(pending, node);
   if (std::exchange(is_deleting, true)) return;
-  while (pending != nullptr) delete std::exchange(pending, pending->next_to_delete);
+  while (pending != nullptr) {
+    auto* dead = const_cast<Node*>(std::exchange(pending, pending->next_to_delete));
+    std::destroy_at(dead);
+    spares.keep(dead);
+  }
   is_deleting = false;
 }
 
 } // namespace
 
 Expr make_scalar(Type type, Form form, Origin origin) {
-  return make_node<Expr>({{type}}, std::move(form), origin);
+  return make_node<Expr>(std::move(form), origin,
+                         [&](Signature& own) { own.leaves.push_back(type); });
 }
 
 Expr make_scalar(const Signature& signature, Form form, Origin origin) {
-  return make_node<Expr>(signature, std::move(form), origin);
+  return make_node<Expr>(std::move(form), origin, [&](Signature& own) { own = signature; });
 }
 
 ArrayExpr make_array(Signature signature, Form form, Origin origin) {
-  return make_node<ArrayExpr>(std::move(signature), std::move(form), origin);
+  return make_node<ArrayExpr>(std::move(form), origin,
+                              [&](Signature& own) { own = std::move(signature); });
 }
 
 ArrayExprs make_parts(Form form, Origin origin) {
@@ -104,12 +171,22 @@ Signature signature_of(const Exprs& leaves, int rank) {
 
 } // namespace ir
 
+// No other thread can reach a node through its first handle or its last, so those two spare the
+// locked instruction.
+
 detail::Handle::Handle(const ir::Node* node) noexcept : node_(node) {
-  if (node_ != nullptr) node_->references.fetch_add(1, std::memory_order_relaxed);
+  if (node_ == nullptr) return;
+  if (node_->references.load(std::memory_order_relaxed) == 0) {
+    node_->references.store(1, std::memory_order_relaxed);
+  } else {
+    node_->references.fetch_add(1, std::memory_order_relaxed);
+  }
 }
 
 detail::Handle::~Handle() {
-  if (node_ != nullptr && node_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
+  if (node_ == nullptr) return;
+  if (node_->references.load(std::memory_order_acquire) == 1 ||
+      node_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
     ir::destroy(node_);
 }
 

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace weft::ir {
 
@@ -13,10 +15,10 @@ public:
   template <class... T>
   void add(const T&... values) {
     static_assert((std::has_unique_object_representations_v<T> && ...));
-    if (size_ + (sizeof(T) + ...) > bytes_.size()) bytes_.resize(2 * bytes_.size() + growth);
-    ((std::memcpy(bytes_.data() + size_, static_cast<const void*>(&values), sizeof(T)),
-      size_ += sizeof(T)),
-     ...);
+    constexpr std::size_t added = (sizeof(T) + ...);
+    if (size_ + added > bytes_.size()) bytes_.resize(2 * bytes_.size() + growth);
+    char* next = bytes_.data() + std::exchange(size_, size_ + added);
+    ((std::memcpy(next, static_cast<const void*>(&values), sizeof(T)), next += sizeof(T)), ...);
   }
 
   template <class... List>
@@ -29,6 +31,7 @@ public:
   }
 
   [[nodiscard]] std::string bytes() const { return bytes_.substr(0, size_); }
+  [[nodiscard]] std::string_view view() const { return {bytes_.data(), size_}; }
 
 private:
   static constexpr std::size_t growth = 1000;

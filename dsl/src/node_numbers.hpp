@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
-#include <vector>
+
+#include <boost/container/small_vector.hpp>
 
 namespace weft::ir {
 
@@ -13,27 +15,31 @@ struct Node;
 /// entry would be much of a small run's time.
 class NodeNumbers {
 public:
-  [[nodiscard]] bool contains(const Node* node) const { return slots_[find(node)].node != nullptr; }
+  [[nodiscard]] std::optional<std::uint32_t> find(const Node* node) const {
+    const Slot& slot = slots_[place(node)];
+    return slot.node != nullptr ? std::optional(slot.number) : std::nullopt;
+  }
   /// `node` must have been added.
-  [[nodiscard]] std::uint32_t at(const Node* node) const { return slots_[find(node)].number; }
+  [[nodiscard]] std::uint32_t at(const Node* node) const { return slots_[place(node)].number; }
 
   /// Gives a new node the next number.
   void add(const Node* node) {
     if (2 * std::size_t{count_} >= slots_.size()) {
-      for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size())))
-        if (slot.node != nullptr) slots_[find(slot.node)] = slot;
+      for (const Slot& slot : std::exchange(slots_, Slots(4 * slots_.size())))
+        if (slot.node != nullptr) slots_[place(slot.node)] = slot;
     }
-    slots_[find(node)] = {node, count_++};
+    slots_[place(node)] = {node, count_++};
   }
 
 private:
   struct Slot {
-    const Node* node = nullptr;
-    std::uint32_t number = 0;
+    const Node* node;
+    std::uint32_t number;
   };
+  using Slots = boost::container::small_vector<Slot, 256>;
 
   /// The node's slot, or else the empty one where it belongs.
-  [[nodiscard]] std::size_t find(const Node* node) const {
+  [[nodiscard]] std::size_t place(const Node* node) const {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const std::size_t mask = slots_.size() - 1;
     std::size_t at = (reinterpret_cast<std::uintptr_t>(node) * golden_ratio >> 32) & mask;
@@ -41,7 +47,7 @@ private:
     return at;
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(256);
+  Slots slots_ = Slots(Slots::static_capacity);
   std::uint32_t count_ = 0;
 };
 

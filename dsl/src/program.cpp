@@ -1,4 +1,5 @@
 // One depth-first walk, on an explicit stack, numbers the nodes and writes the structure's key.
+// There a node is followed by its operands, and one that was seen before is only its number.
 #include "dsl/src/program.hpp"
 
 #include <algorithm>
@@ -8,6 +9,8 @@ namespace weft::ir {
 namespace {
 
 constexpr std::size_t typical_size = 128;
+/// Stands in the key where the number of a form otherwise does.
+constexpr auto seen_before = static_cast<std::uint8_t>(std::variant_size_v<Form>);
 
 void append_attributes(Key& key, const Form& form) {
   std::visit(Overloaded{
@@ -54,14 +57,13 @@ Program::Program(std::vector<Handle> parameters, ArrayExprs results)
     : parameters_(std::move(parameters)), results_(std::move(results)) {
   nodes_.reserve(typical_size);
   positions_.reserve(typical_size);
-  for (const Handle& parameter : parameters_) add(*parameter);
+  slots_.reserve(typical_size);
   structure_.add(parameters_.size());
+  for (const Handle& parameter : parameters_) add_graph(*parameter);
   for (const ArrayExpr& result : results_) {
     check_closed(*result, parameters_);
     add_graph(*result);
   }
-  for (const ArrayExpr& result : results_) structure_.add(number(*result));
-  structure_.add(results_.size());
 }
 
 void Program::add_graph(const Node& root) {
@@ -69,18 +71,24 @@ void Program::add_graph(const Node& root) {
     const Node* node;
     bool has_operands_added;
   };
-  boost::container::small_vector<Visit, typical_size> stack{{&root, false}};
+  boost::container::small_vector<Visit, 2 * typical_size> stack{{&root, false}};
+  const auto push = [&](const Handle& operand) { stack.push_back({operand.get(), false}); };
+  const auto push_list = [&]<class H>(const std::vector<H>& operands) {
+    structure_.add(static_cast<std::uint32_t>(operands.size()));
+    for (const H& operand : operands) push(operand);
+  };
   while (!stack.empty()) {
-    const auto [node, has_operands_added] = stack.back();
-    if (has_operands_added) {
-      add(*node);
+    const Node& node = *stack.back().node;
+    if (std::exchange(stack.back().has_operands_added, true)) {
+      add(node);
       stack.pop_back();
-    } else if (numbers_.contains(node)) {
+    } else if (const auto known = numbers_.find(&node)) {
+      structure_.add(seen_before, *known);
       stack.pop_back();
     } else {
-      stack.back().has_operands_added = true;
+      describe(node);
       const auto first_operand = std::ssize(stack);
-      for_each_operand(*node, [&](const Node& operand) { stack.push_back({&operand, false}); });
+      for_each_field(node.form, Overloaded{push, push_list});
       std::reverse(stack.begin() + first_operand, stack.end());
     }
   }
@@ -91,7 +99,7 @@ void Program::add(const Node& node) {
   numbers_.add(&node);
   nodes_.push_back(&node);
   positions_.push_back(bind(node));
-  describe(node);
+  if (node.as<Input>() != nullptr) structure_.add(positions_.back());
 }
 
 std::uint32_t Program::bind(const Node& node) {
@@ -114,20 +122,15 @@ std::uint32_t Program::bind(const Node& node) {
 
 void Program::describe(const Node& node) {
   const auto& [leaves, rank] = node.signature;
+  const auto& [operation, location] = node.origin;
+  const bool has_origin = *operation != '\0' || location.line() != 0;
   structure_.add(static_cast<std::uint8_t>(node.form.index()), static_cast<std::int8_t>(rank),
-                 static_cast<std::uint32_t>(leaves.size()));
+                 static_cast<std::uint32_t>(leaves.size()), has_origin);
   for (const Type leaf : leaves) structure_.add(leaf);
   // A plan's messages name the user's lines, so programs from different lines do not share one.
-  structure_.add(node.origin.operation, node.origin.location.line());
-  if (node.origin.location.line() != 0) structure_.add(node.origin.location.file_name());
+  if (has_origin) structure_.add(operation, location.line());
+  if (location.line() != 0) structure_.add(location.file_name());
   append_attributes(structure_, node.form);
-  if (node.as<Input>() != nullptr) structure_.add(positions_.back());
-  for_each_field(node.form,
-                 Overloaded{[&](const Handle& operand) { structure_.add(number(*operand)); },
-                            [&]<class H>(const std::vector<H>& operands) {
-                              structure_.add(static_cast<std::uint32_t>(operands.size()));
-                              for (const H& operand : operands) structure_.add(number(*operand));
-                            }});
 }
 
 } // namespace weft::ir

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -15,8 +16,8 @@ namespace weft::ir {
 
 /// What may differ between two runs of one structure. Parameters come first, in order.
 struct Bindings {
-  std::vector<StoragePtr> arrays;
-  std::vector<Bits> scalars;
+  boost::container::small_vector<StoragePtr, 8> arrays;
+  boost::container::small_vector<Bits, 32> scalars;
 };
 
 class Program {
@@ -40,7 +41,7 @@ public:
   [[nodiscard]] const std::vector<std::uint32_t>& slots() const { return slots_; }
 
   /// Equal for two programs exactly if they differ in nothing but their bindings.
-  [[nodiscard]] std::string structure() const { return structure_.bytes(); }
+  [[nodiscard]] std::string_view structure() const { return structure_.view(); }
 
 private:
   void add_graph(const Node& root);

@@ -10,6 +10,7 @@ namespace weft {
 std::string Backend::name() const { return engine_->name(); }
 std::string Backend::device_name() const { return engine_->device_name(); }
 Stats Backend::stats() const { return engine_->stats(); }
+void Backend::release_memory() const { engine_->release_memory(); }
 
 std::ostream& operator<<(std::ostream& out, const Plan& plan) { return out << plan.steps_; }
 

@@ -11,7 +11,8 @@ TEST_CASE("building and running a program again compiles nothing") {
     };
     run_on(1);
     const Stats second = cost_of(backend, [&] { run_on(5); });
-    CHECK((backend.stats().kernels_compiled > 0) == is_compiled(backend));
+    const Stats totals = backend.stats();
+    CHECK((totals.kernels_compiled + totals.kernels_loaded > 0) == is_compiled(backend));
     CHECK(second.kernels_compiled == 0);
     CHECK(second.kernels_launched > 0);
   });
@@ -108,6 +109,48 @@ TEST_CASE("a result's memory is in use for as long as the result lives") {
     CHECK(held >= 8000);
     CHECK(held < 16'000);
     CHECK(cost_of(backend, [&] { result = {}; }).bytes_in_use == -held);
+  });
+}
+
+/// The most memory that running `program` takes beyond its inputs, in arrays of `bytes`.
+template <class A>
+int64_t arrays_at_peak(const Backend& backend, const Acc<A>& program, int64_t bytes) {
+  run(backend, program); // Brings the inputs to the device.
+  backend.release_memory();
+  const int64_t peak = cost_of(backend, [&] { run(backend, program); }).peak_bytes_in_use;
+  return (peak + bytes / 2) / bytes;
+}
+
+TEST_CASE("a chain of element-wise operations holds only its inputs and its output") {
+  const auto xs = use(tabulate<int64_t>(1000, std::identity{}));
+  auto chain = xs;
+  for (int link = 0; link != 10; ++link) chain = chain * chain + xs;
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend)) CHECK(arrays_at_peak(backend, chain, 8000) == 1);
+  });
+}
+
+TEST_CASE("a loop of 1000 trips holds two copies of its state") {
+  const auto step = [](const auto& state) {
+    const auto& [xs, trips] = state;
+    return std::tuple{reverse(xs) + 1, trips + 1};
+  };
+  const auto last =
+      std::get<0>(awhile([](const auto& state) { return std::get<1>(state) < 1000; }, step,
+                         std::tuple{tabulate<int64_t>(100, std::identity{}), 0}));
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend)) CHECK(arrays_at_peak(backend, last, 800) == 2);
+  });
+}
+
+TEST_CASE("releasing memory leaves arrays as they are, and starts the peak afresh") {
+  on_each_backend([](const Backend& backend) {
+    const auto kept = run(backend, iota(shape(3)));
+    run(backend, iota(shape(1000)));
+    CHECK(backend.stats().peak_bytes_in_use >= backend.stats().bytes_in_use + 8000);
+    backend.release_memory();
+    CHECK(backend.stats().peak_bytes_in_use == backend.stats().bytes_in_use);
+    CHECK(run(backend, sum(kept))() == 3);
   });
 }
 

@@ -20,6 +20,7 @@
 #include "jit/engine.hpp"
 #include "tests/internal/stand_in.hpp"
 #include "tests/support/backends.hpp"
+#include "tests/support/user_cache.hpp"
 
 namespace weft::test {
 namespace {
@@ -42,7 +43,7 @@ public:
     return variant;
   }
 
-  jit::Code compile(const compiler::Kernel& kernel, jit::Variant variant) override {
+  jit::Binary compile(const compiler::Kernel& kernel, jit::Variant variant) override {
     if (ptx_writer_) assemble(ptx_writer_->source(kernel, variant));
     return inner_->compile(kernel, variant);
   }
@@ -52,6 +53,9 @@ public:
   }
   [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
   [[nodiscard]] Stats stats() const override { return inner_->stats(); }
+  void release_memory() override { inner_->release_memory(); }
+  [[nodiscard]] std::string code_target() const override { return inner_->code_target(); }
+  jit::Code load(const jit::Binary& binary) override { return inner_->load(binary); }
   ir::Block allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
   ir::Block resident(ir::Buffer& buffer) override { return inner_->resident(buffer); }
   std::unique_ptr<jit::Queue> open_queue() override { return inner_->open_queue(); }
@@ -100,6 +104,7 @@ int main(int argc, char** argv) {
     std::cerr << "the first argument must be cpu-wide, ptx-host or ptx-host-wide\n";
     return EXIT_FAILURE;
   }
+  weft::test::leave_user_cache_alone();
   weft::test::set_up(mode);
   return doctest::Context(argc, argv).run();
 }

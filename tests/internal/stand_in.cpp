@@ -66,12 +66,21 @@ public:
   [[nodiscard]] const void* identity() const override { return this; }
   [[nodiscard]] std::size_t memory_bytes() const override { return std::size_t{1} << 30; }
 
-  jit::Code compile(const jit::ModuleWriter& write) override {
+  /// The code holds addresses in this process.
+  [[nodiscard]] std::string code_target() const override {
+    return std::to_string(reinterpret_cast<std::uintptr_t>(fibres::thread)) +
+           cpu::host_target(false);
+  }
+  jit::Code load(const jit::Binary& binary) override { return cpu::load_on_host(binary); }
+  jit::Binary compile(const jit::ModuleWriter& write) override {
     return cpu::compile_for_host(write, false);
   }
   std::string source(const jit::ModuleWriter& write) override {
     return cpu::llvm_ir_for_host(write, false);
   }
+
+  void enter() override {}
+  void leave() noexcept override {}
 
   ir::Block allocate(std::size_t bytes) override {
     if (bytes > memory_bytes())
@@ -118,7 +127,7 @@ public:
     return ptx::PtxCompiler::intrinsics();
   }
   std::string source(const jit::ModuleWriter& write) override {
-    return compiler_.compile(write).ptx;
+    return compiler_.compile(write).bytes;
   }
 
 private:

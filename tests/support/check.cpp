@@ -149,7 +149,10 @@ Stats cost_of(const Backend& backend, const std::function<void()>& action) {
   return {after.kernels_compiled - before.kernels_compiled,
           after.kernels_launched - before.kernels_launched,
           after.bytes_to_device - before.bytes_to_device,
-          after.bytes_to_host - before.bytes_to_host, after.bytes_in_use - before.bytes_in_use};
+          after.bytes_to_host - before.bytes_to_host,
+          after.bytes_in_use - before.bytes_in_use,
+          after.peak_bytes_in_use - before.peak_bytes_in_use,
+          after.kernels_loaded - before.kernels_loaded};
 }
 
 } // namespace weft::test

@@ -3,6 +3,7 @@
 //   WEFT_TEST_BACKENDS=cpu,ptx  Only these. One that is unavailable is a failure,
 //   --skip-if-unavailable       or, with this option, an exit with CTest's status for "skipped".
 //   WEFT_TEST_HUGE=1            Also the cases that need more than 4 GiB.
+//   WEFT_TEST_CACHE_DIR=FOLDER  With a disk cache there, rather than none.
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
@@ -16,6 +17,7 @@
 #include <string_view>
 
 #include "tests/support/backends.hpp"
+#include "tests/support/user_cache.hpp"
 
 namespace weft::test {
 namespace {
@@ -56,6 +58,7 @@ std::int64_t largest_size() { return std::numeric_limits<std::int64_t>::max(); }
 } // namespace weft::test
 
 int main(int argc, char** argv) {
+  weft::test::leave_user_cache_alone();
   try {
     weft::test::announce_backends();
   } catch (const weft::BackendError& error) {

@@ -25,11 +25,13 @@ struct BackendOptions {
 
 /// One back end's running totals.
 struct Stats {
-  std::int64_t kernels_compiled = 0;
+  std::int64_t kernels_compiled = 0; ///< Those that the disk cache had are not counted.
   std::int64_t kernels_launched = 0;
   std::int64_t bytes_to_device = 0;
   std::int64_t bytes_to_host = 0;
-  std::int64_t bytes_in_use = 0; ///< Now, not a total. Idle pooled memory is not counted.
+  std::int64_t bytes_in_use = 0;      ///< Now, not a total. Idle pooled memory is not counted.
+  std::int64_t peak_bytes_in_use = 0; ///< Since the last `release_memory`.
+  std::int64_t kernels_loaded = 0;    ///< From the disk cache.
 };
 
 /// A cheap handle, safe to use from many threads.
@@ -40,6 +42,8 @@ public:
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string device_name() const;
   [[nodiscard]] Stats stats() const;
+  /// Gives idle pooled memory back to the system, and starts `peak_bytes_in_use` afresh.
+  void release_memory() const;
 
   [[nodiscard]] ir::Engine& engine() const { return *engine_; }
 
