@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "dsl/src/sweep.hpp"
+#include "weft/detail/algorithms.hpp"
 
 namespace weft::detail {
 namespace {
@@ -44,13 +45,6 @@ Segments from_lengths(Origin origin, const ArrayExpr& lengths, const Expr& row_l
   return {offsets, count, length};
 }
 
-Segments from_offsets(Origin origin, const ArrayExpr& offsets, const Expr& row_length) {
-  const Expr size = size_of(offsets);
-  const Expr count = require(origin, size > 0, size - 1,
-                             {shape_error, "there are no offsets; even no segments need one"}, {});
-  return {offsets, count, row_length};
-}
-
 /// For each column up to and including the segments' length: is it an offset?
 ArrayExpr boundaries_of(Origin origin, const Segments& segments) {
   const Space space = space_over(extents_of(segments.offsets));
@@ -64,22 +58,41 @@ Expr is_head(const Sweep& sweep, From from, const ArrayExpr& boundaries) {
 
 /// A segment's first column and its limit. The offsets are checked as they are used, and no extent
 /// depends on them, so the host need not wait for a device.
-Exprs checked_bounds(Origin origin, const Segments& segments, const Expr& segment,
+Exprs checked_bounds(Origin origin, const Segments& segments, const Expr& segment, const Expr& next,
                      bool may_be_empty) {
   const auto inside = [&](const Expr& position) {
-    const Expr offset = index_from(read_inside(segments.offsets, {position}).front(), Excess::ShapeError);
+    const Expr offset =
+        index_from(read_inside(segments.offsets, {position}).front(), Excess::ShapeError);
     return require(origin, (offset >= 0) & (offset <= segments.length), offset,
                    {shape_error, "offset {} is {}, outside a row of {} elements"},
                    {position, offset, segments.length});
   };
   const Expr first = inside(segment);
-  Expr limit = inside(segment + 1);
-  limit = require(origin, first <= limit, limit,
-                  {shape_error, "offset {} is {}, less than the {} before it"},
-                  {segment + 1, limit, first});
+  Expr limit = inside(next);
+  limit =
+      require(origin, first <= limit, limit,
+              {shape_error, "offset {} is {}, less than the {} before it"}, {next, limit, first});
   if (!may_be_empty)
     limit = require(origin, first < limit, limit, {shape_error, "segment {} is empty"}, {segment});
   return {first, limit};
+}
+
+Segments from_offsets(Origin origin, const ArrayExpr& offsets, const Exprs& extents, int axis) {
+  const Expr size = size_of(offsets);
+  const Expr count = require(origin, size > 0, size - 1,
+                             {shape_error, "there are no offsets; even no segments need one"}, {});
+  Segments segments{offsets, count, extents[axis]};
+
+  // Where there is nothing to fold nothing would use them, so they get a pass of their own.
+  const Space each = space_over({size});
+  const Expr& position = each.index.front();
+  const Expr offset =
+      checked_bounds(origin, segments, greatest(position - 1, 0), position, true)[1];
+  const Expr is_idle = product_of(with_axis(extents, axis, least(count, 1))) == 0;
+  segments.offsets = branch(origin, is_idle,
+                            {generate(origin, each, {convert(offsets->type(), offset)})}, {offsets})
+                         .front();
+  return segments;
 }
 
 Exprs moved(Exprs exprs, int from, int to) {
@@ -98,7 +111,8 @@ ArrayExpr fold_each(Origin origin, const Accumulation& how, const ArrayExpr& arr
   Exprs element = read_inside(array, moved(unravel(flat.index.front(), rows), last, how.axis));
 
   const Space each = checked_space(origin, with_axis(rows, last, segments.count));
-  const Exprs bounds = checked_bounds(origin, segments, each.index.back(), !how.seed.empty());
+  const Exprs bounds =
+      checked_bounds(origin, segments, each.index.back(), each.index.back() + 1, !how.seed.empty());
   const Expr row_start = ravel(with_axis(each.index, last, index_literal(0)), rows);
   const Types types(array->signature.leaves.begin(), array->signature.leaves.end());
   Combiner combine{variables(types), variables(types), {}};
@@ -162,7 +176,7 @@ ArrayExpr fold_segments(Origin origin, const Accumulation& how, const ArrayExpr&
 
 ArrayExpr fold_between_offsets(Origin origin, const Accumulation& how, const ArrayExpr& array,
                                const ArrayExpr& offsets) {
-  return fold_each(origin, how, array, from_offsets(origin, offsets, extents_of(array)[how.axis]));
+  return fold_each(origin, how, array, from_offsets(origin, offsets, extents_of(array), how.axis));
 }
 
 } // namespace weft::detail
