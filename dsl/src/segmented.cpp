@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "dsl/src/sweep.hpp"
-#include "weft/detail/algorithms.hpp"
 
 namespace weft::detail {
 namespace {
