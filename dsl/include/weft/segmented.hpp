@@ -63,24 +63,6 @@ detail::AccLike<A> fold_seg_offsets(F f, const Seed& seed, const A& array, const
 
 // Each scan, with the results for the segments laid end to end.
 
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto scanl_seg(F f, const Seed& seed, const A& array, const L& lengths,
-               detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Whole>(
-      {"scanl_seg", location}, detail::accumulation<Axis, A>(detail::From::Left, f, seed), array,
-      lengths);
-}
-
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto scanr_seg(F f, const Seed& seed, const A& array, const L& lengths,
-               detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Whole>(
-      {"scanr_seg", location}, detail::accumulation<Axis, A>(detail::From::Right, f, seed), array,
-      lengths);
-}
-
 template <int Axis = detail::innermost, class F, detail::ArrayLike A, detail::ArrayLike L>
 auto scanl1_seg(F f, const A& array, const L& lengths,
                 detail::Location location = detail::Location::current()) {
@@ -97,60 +79,28 @@ auto scanr1_seg(F f, const A& array, const L& lengths,
       lengths);
 }
 
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto prescanl_seg(F f, const Seed& seed, const A& array, const L& lengths,
-                  detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Pre>(
-      {"prescanl_seg", location}, detail::accumulation<Axis, A>(detail::From::Left, f, seed), array,
-      lengths);
-}
+/// Defines `name(f, seed, array, lengths)`.
+#define WEFT_DETAIL_SEEDED(name, kind, from)                                                       \
+  template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,                \
+            detail::ArrayLike L>                                                                   \
+  auto name(F f, const Seed& seed, const A& array, const L& lengths,                               \
+            detail::Location location = detail::Location::current()) {                             \
+    return detail::scan_each_segment<detail::ScanKind::kind>(                                      \
+        {#name, location}, detail::accumulation<Axis, A>(detail::From::from, f, seed), array,      \
+        lengths);                                                                                  \
+  }
 
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto prescanr_seg(F f, const Seed& seed, const A& array, const L& lengths,
-                  detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Pre>(
-      {"prescanr_seg", location}, detail::accumulation<Axis, A>(detail::From::Right, f, seed),
-      array, lengths);
-}
+WEFT_DETAIL_SEEDED(scanl_seg, Whole, Left)
+WEFT_DETAIL_SEEDED(scanr_seg, Whole, Right)
+WEFT_DETAIL_SEEDED(prescanl_seg, Pre, Left)
+WEFT_DETAIL_SEEDED(prescanr_seg, Pre, Right)
+WEFT_DETAIL_SEEDED(postscanl_seg, Post, Left)
+WEFT_DETAIL_SEEDED(postscanr_seg, Post, Right)
 
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto postscanl_seg(F f, const Seed& seed, const A& array, const L& lengths,
-                   detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Post>(
-      {"postscanl_seg", location}, detail::accumulation<Axis, A>(detail::From::Left, f, seed),
-      array, lengths);
-}
+// These give a tuple: the `prescan`, and the total of each segment.
+WEFT_DETAIL_SEEDED(scanl_split_seg, Split, Left)
+WEFT_DETAIL_SEEDED(scanr_split_seg, Split, Right)
 
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto postscanr_seg(F f, const Seed& seed, const A& array, const L& lengths,
-                   detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Post>(
-      {"postscanr_seg", location}, detail::accumulation<Axis, A>(detail::From::Right, f, seed),
-      array, lengths);
-}
-
-/// A tuple: `prescanl_seg`, and the total of each segment.
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto scanl_split_seg(F f, const Seed& seed, const A& array, const L& lengths,
-                     detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Split>(
-      {"scanl_split_seg", location}, detail::accumulation<Axis, A>(detail::From::Left, f, seed),
-      array, lengths);
-}
-
-/// A tuple: `prescanr_seg`, and the total of each segment.
-template <int Axis = detail::innermost, class F, class Seed, detail::ArrayLike A,
-          detail::ArrayLike L>
-auto scanr_split_seg(F f, const Seed& seed, const A& array, const L& lengths,
-                     detail::Location location = detail::Location::current()) {
-  return detail::scan_each_segment<detail::ScanKind::Split>(
-      {"scanr_split_seg", location}, detail::accumulation<Axis, A>(detail::From::Right, f, seed),
-      array, lengths);
-}
+#undef WEFT_DETAIL_SEEDED
 
 } // namespace weft
