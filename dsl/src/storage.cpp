@@ -142,6 +142,13 @@ void print(std::ostream& out, Type type, Bits value) {
 
 void print(std::ostream& out, const char* text) { out << text; }
 
+void print(std::ostream& out, const Storage& storage, Type type) {
+  ir::with_type(type, [&]<class T>() {
+    const auto* elements = static_cast<const T*>(host_data(storage, 0));
+    print(out, storage, [&](std::int64_t at) { print(out, type, to_bits(elements[at])); });
+  });
+}
+
 void print(std::ostream& out, const Storage& storage,
            const std::function<void(std::int64_t)>& print_element) {
   static constexpr std::array names{"Scalar ", "Vector ", "Matrix ", "Array "};

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
-#include <ranges>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -47,9 +47,22 @@ struct LiteralItem<T, R> {
   using type = std::initializer_list<typename LiteralItem<T, R - 1>::type>;
 };
 
+// These stand in for the concepts of <ranges>, which is slow to compile.
+
+template <class Range>
+using IteratorOf = decltype(std::ranges::begin(std::declval<Range&>()));
+
 template <class Range, class T>
-concept RangeOf = std::ranges::input_range<Range> &&
-                  std::is_constructible_v<T, std::ranges::range_reference_t<Range>>;
+concept RangeOf =
+    requires(Range& range) { std::ranges::end(range); } && std::input_iterator<IteratorOf<Range>> &&
+    std::is_constructible_v<T, std::iter_reference_t<IteratorOf<Range>>>;
+
+template <class Range>
+concept ContiguousRange = std::contiguous_iterator<IteratorOf<Range>>;
+
+/// Its elements outlive it: `std::ranges::begin` takes no other temporary.
+template <class Range>
+concept BorrowedRange = requires { std::ranges::begin(std::declval<Range>()); };
 
 template <Element T>
 void print_element(std::ostream& out, const T& value) {
@@ -101,15 +114,15 @@ public:
     requires(R > 0)
   {
     Extents extents{};
-    std::vector<T> elements;
-    unnest<0>(literal, extents, elements, true);
-    assign(extents, elements);
+    const std::int64_t count = measure<0>(literal, extents, true);
+    Writer writer = allocate(extents, count);
+    unnest<0>(literal, writer);
   }
 
   template <detail::RangeOf<T> Range>
     requires(R == 1)
   explicit Array(Range&& range) {
-    if constexpr (std::ranges::forward_range<Range>) {
+    if constexpr (std::forward_iterator<detail::IteratorOf<Range>>) {
       assign({std::ranges::distance(range)}, range);
     } else {
       *this = Array(collect(range));
@@ -119,7 +132,7 @@ public:
   /// Copies a range in row-major order; `ShapeError` if its size is not the shape's.
   template <detail::RangeOf<T> Range = std::initializer_list<T>>
   Array(const detail::HostShape<R>& shape, Range&& range) {
-    if constexpr (std::ranges::forward_range<Range>) {
+    if constexpr (std::forward_iterator<detail::IteratorOf<Range>>) {
       assign(shape.extents, range);
     } else {
       assign(shape.extents, collect(range));
@@ -178,10 +191,14 @@ public:
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Array& array) {
-    const auto leaves = array.host_leaves();
-    detail::print(out, *array.storage_, [&](std::int64_t position) {
-      detail::print_element(out, load(leaves, position));
-    });
+    if constexpr (detail::Primitive<T>) {
+      detail::print(out, *array.storage_, detail::type_of<T>);
+    } else {
+      const auto leaves = array.host_leaves();
+      detail::print(out, *array.storage_, [&](std::int64_t position) {
+        detail::print_element(out, load(leaves, position));
+      });
+    }
     return out;
   }
 
@@ -201,19 +218,30 @@ private:
         [&]<class Leaf>() { return static_cast<const Leaf*>(leaves[leaf++])[position]; });
   }
 
-  template <class Range>
-  void assign(const Extents& extents, Range&& range) {
+  /// Fills in a new array, an element at a time.
+  struct Writer {
     std::array<void*, detail::leaf_count<T>> leaves{};
-    storage_ = detail::allocate_storage(detail::leaf_types<T>(), extents,
-                                        std::ranges::distance(range), leaves);
     std::size_t position = 0;
-    for (auto&& element : range) {
+
+    void put(const T& element) {
       std::size_t leaf = 0;
-      detail::for_each_leaf(static_cast<T>(element), [&]<class Leaf>(Leaf value) {
+      detail::for_each_leaf(element, [&]<class Leaf>(Leaf value) {
         static_cast<Leaf*>(leaves[leaf++])[position] = value;
       });
       ++position;
     }
+  };
+
+  Writer allocate(const Extents& extents, std::int64_t count) {
+    std::array<void*, detail::leaf_count<T>> leaves{};
+    storage_ = detail::allocate_storage(detail::leaf_types<T>(), extents, count, leaves);
+    return {leaves};
+  }
+
+  template <class Range>
+  void assign(const Extents& extents, Range&& range) {
+    Writer writer = allocate(extents, std::ranges::distance(range));
+    for (auto&& element : range) writer.put(static_cast<T>(element));
   }
 
   template <class Range>
@@ -223,17 +251,30 @@ private:
     return elements;
   }
 
-  /// The first list along each axis sets its extent, and the others must agree.
-  template <int Axis, class List>
-  static void unnest(List list, Extents& extents, std::vector<T>& elements, bool is_first) {
-    if (is_first) extents[Axis] = std::ssize(list);
-    if (extents[Axis] != std::ssize(list))
-      detail::throw_ragged_literal(extents[Axis], std::ssize(list));
-    for (const auto& item : list) {
+  /// Counts the elements. The first list along each axis sets its extent, and the others must
+  /// agree.
+  template <int Axis, class Items>
+  static std::int64_t measure(Items items, Extents& extents, bool is_first) {
+    const auto length = static_cast<std::int64_t>(items.size());
+    if (is_first) extents[Axis] = length;
+    if (extents[Axis] != length) detail::throw_ragged_literal(extents[Axis], length);
+    if constexpr (Axis + 1 == R) {
+      return length;
+    } else {
+      std::int64_t count = 0;
+      for (const auto& item : items)
+        count += measure<Axis + 1>(item, extents, &item == items.begin() && is_first);
+      return count;
+    }
+  }
+
+  template <int Axis, class Items>
+  static void unnest(Items items, Writer& writer) {
+    for (const auto& item : items) {
       if constexpr (Axis + 1 == R) {
-        elements.push_back(item);
+        writer.put(item);
       } else {
-        unnest<Axis + 1>(item, extents, elements, std::exchange(is_first, false));
+        unnest<Axis + 1>(item, writer);
       }
     }
   }
@@ -265,9 +306,9 @@ Array<T, R> borrow(const detail::HostExtent (&extents)[R], const T* data) {
 
 template <class Range>
 auto borrow(Range&& range) {
-  static_assert(std::ranges::contiguous_range<Range>,
+  static_assert(detail::ContiguousRange<Range>,
                 "weft: borrow needs contiguous memory; copy other ranges with Vector<T>(range)");
-  static_assert(std::ranges::borrowed_range<Range>,
+  static_assert(detail::BorrowedRange<Range>,
                 "weft: cannot borrow a temporary container; copy it with Vector<T>(range)");
   return borrow({std::ranges::size(range)}, std::ranges::data(range));
 }

@@ -1,7 +1,6 @@
 // Making arrays, and mapping functions over them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -16,7 +15,7 @@ namespace detail {
 
 template <bool WithIndex, class F, class... T, int... R>
 auto zip_arrays(Origin origin, F& f, const Acc<Array<T, R>>&... arrays) {
-  constexpr int rank = std::max({R...});
+  constexpr int rank = highest_rank<R...>;
   static_assert(((R == rank) && ...), "weft: zipped arrays must have equal ranks");
   const Space space = common_space({arrays.expr()...});
   if constexpr (WithIndex) {

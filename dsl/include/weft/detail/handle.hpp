@@ -3,9 +3,9 @@
 
 #include <source_location>
 #include <utility>
-#include <vector>
 
 #include <weft/detail/export.hpp>
+#include <weft/detail/list.hpp>
 
 namespace weft::ir {
 struct Node;
@@ -35,16 +35,18 @@ private:
 };
 
 /// A computation of one primitive value.
-struct Expr : Handle {
+struct WEFT_API Expr : Handle {
   using Handle::Handle;
 };
-using Exprs = std::vector<Expr>;
+using Exprs = List<Expr>;
+extern template class List<Expr>;
 
 /// A computation of an array.
-struct ArrayExpr : Handle {
+struct WEFT_API ArrayExpr : Handle {
   using Handle::Handle;
 };
-using ArrayExprs = std::vector<ArrayExpr>;
+using ArrayExprs = List<ArrayExpr>;
+extern template class List<ArrayExpr>;
 
 using Location = std::source_location;
 

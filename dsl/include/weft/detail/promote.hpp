@@ -1,7 +1,6 @@
 // The type rules of scalar operators and functions, and their lifting to arrays.
 #pragma once
 
-#include <algorithm>
 #include <type_traits>
 
 #include <weft/acc.hpp>
@@ -143,6 +142,13 @@ inline constexpr int rank_of = 0;
 template <class T, int R>
 inline constexpr int rank_of<Acc<Array<T, R>>> = R;
 
+template <int... R>
+inline constexpr int highest_rank = [] {
+  int highest = 0;
+  ((highest = R > highest ? R : highest), ...);
+  return highest;
+}();
+
 template <class X>
 decltype(auto) operand_in(const Space& space, const X& value) {
   if constexpr (is_acc<X>) {
@@ -163,7 +169,7 @@ auto elementwise(Origin origin, F f, const X&... x) {
   ArrayExprs arrays;
   (append_if_array(arrays, x), ...);
   const Space space = broadcast_space(origin, arrays);
-  return array_of<std::max({rank_of<X>...})>(origin, space, f(operand_in(space, x)...));
+  return array_of<highest_rank<rank_of<X>...>>(origin, space, f(operand_in(space, x)...));
 }
 
 } // namespace weft::detail

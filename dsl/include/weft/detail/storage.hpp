@@ -39,6 +39,8 @@ WEFT_API std::size_t checked_axis(std::int64_t axis, int rank);
 WEFT_API bool equal(const Types& types, const Storage& left, const Storage& right);
 WEFT_API void print(std::ostream& out, Type type, Bits value);
 WEFT_API void print(std::ostream& out, const char* text);
+/// An array of primitives.
+WEFT_API void print(std::ostream& out, const Storage& storage, Type type);
 WEFT_API void print(std::ostream& out, const Storage& storage,
                     const std::function<void(std::int64_t position)>& print_element);
 

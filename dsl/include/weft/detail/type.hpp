@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
-#include <vector>
+
+#include <weft/detail/export.hpp>
+#include <weft/detail/list.hpp>
 
 namespace weft::detail {
 
-enum class Type : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
-using Types = std::vector<Type>;
+enum class WEFT_API Type : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
+using Types = List<Type>;
+extern template class List<Type>;
 
 /// A primitive value: its bytes, zero-extended.
 using Bits = std::uint64_t;
