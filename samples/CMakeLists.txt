@@ -11,7 +11,8 @@ foreach(source IN LISTS sources)
     foreach(backend interpreter cpu ptx)
       add_test(NAME sample.${name}.${backend}
         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:sample-${name}> ${backend})
-      set_tests_properties(sample.${name}.${backend} PROPERTIES SKIP_RETURN_CODE 77)
+      set_tests_properties(sample.${name}.${backend} PROPERTIES
+        SKIP_RETURN_CODE 77 ENVIRONMENT WEFT_PYTHON=${WEFT_PYTHON})
     endforeach()
   endif()
 endforeach()

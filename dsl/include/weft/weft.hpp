@@ -15,6 +15,7 @@
 #include <weft/half.hpp>
 #include <weft/map.hpp>
 #include <weft/math.hpp>
+#include <weft/npy.hpp>
 #include <weft/operators.hpp>
 #include <weft/optional.hpp>
 #include <weft/permute.hpp>

@@ -1,0 +1,125 @@
+#include "dsl/src/file.hpp"
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <weft/npy.hpp>
+
+namespace weft::ir {
+namespace {
+
+using FileStatus = struct stat;
+
+[[noreturn]] void throw_system_error(int cause = errno) {
+  throw FileError(std::generic_category().message(cause));
+}
+
+[[noreturn]] void throw_irregular(const FileStatus& status) {
+  if (S_ISDIR(status.st_mode)) throw_system_error(EISDIR);
+  throw FileError("it is a pipe or a device, not a regular file");
+}
+
+const char* c_path(const std::string& path) {
+  if (path.find('\0') != std::string::npos) throw_system_error(EINVAL);
+  return path.c_str();
+}
+
+/// Empty, or with a slash at its end.
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+/// Renaming over a link would replace the link, and not the file that it names.
+std::string behind_links(std::string path) {
+  constexpr int most_links = 40;
+  for (int links = 0; links != most_links; ++links) {
+    std::array<char, PATH_MAX + 1> target{};
+    if (readlink(c_path(path), target.data(), PATH_MAX) < 0) return path;
+    path = (target[0] == '/' ? "" : folder_of(path)) + target.data();
+  }
+  throw_system_error(ELOOP);
+}
+
+} // namespace
+
+// Opening a pipe would otherwise wait for its writer.
+InputFile::InputFile(const std::string& path)
+    : descriptor_(open(c_path(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+  if (descriptor_ < 0) throw_system_error();
+  FileStatus status{};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    throw_irregular(status);
+  }
+  unread_bytes_ = status.st_size;
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+void InputFile::read(void* into, std::size_t bytes) {
+  for (std::size_t done = 0; done != bytes;) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::read(descriptor_, static_cast<char*>(into) + done, bytes - done));
+    if (count < 0) throw_system_error();
+    if (count == 0) throw FileError("it was truncated while it was being read");
+    done += count;
+    unread_bytes_ -= count;
+  }
+}
+
+ReplacementFile::ReplacementFile(const std::string& path, std::size_t bytes)
+    : target_(behind_links(path)) {
+  // Past this limit, a write would end the process with a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+    throw_system_error(EFBIG);
+  FileStatus old{};
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) throw_irregular(old);
+  if (exists && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) throw_system_error();
+
+  static std::atomic<std::uint64_t> draft_count = 0;
+  const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+  do {
+    draft_ = folder_of(target_) + ".weft-draft-" + std::to_string(getpid()) + '-' +
+             std::to_string(draft_count++);
+    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  if (descriptor_ < 0) throw_system_error();
+  if (!exists) return;
+  // Only root may give a file away, and some file systems have no modes. Neither stops a save.
+  [[maybe_unused]] const bool has_old_group =
+      fchown(descriptor_, old.st_uid, old.st_gid) == 0 || fchown(descriptor_, -1, old.st_gid) == 0;
+  fchmod(descriptor_, mode);
+}
+
+ReplacementFile::~ReplacementFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void ReplacementFile::write(const void* from, std::size_t bytes) const {
+  for (std::size_t done = 0; done != bytes;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        ::write(descriptor_, static_cast<const char*>(from) + done, bytes - done));
+    if (count < 0) throw_system_error();
+    done += count;
+  }
+}
+
+void ReplacementFile::commit() {
+  // A full disk may show only here, and a crash must not leave the name on an empty file.
+  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
+      std::rename(draft_.c_str(), target_.c_str()) != 0)
+    throw_system_error();
+  draft_.clear();
+}
+
+} // namespace weft::ir
