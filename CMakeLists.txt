@@ -25,6 +25,8 @@ function(weft_component name folder)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC weft_headers ${ARGN} PRIVATE weft_warnings)
   target_compile_options(${name} PRIVATE -ffp-contract=off)
+  # That check reads the bytes before a function, and a kernel may start its page.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(weft_internals INTERFACE ${name} $<TARGET_OBJECTS:${name}>)
@@ -40,22 +42,34 @@ weft_component(weft_ptx backend-ptx weft_llvm ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(weft_internals INTERFACE LINKER:--build-id=sha1)
 
-add_library(weft SHARED registry/registry.cpp)
+add_library(weft SHARED registry/diagnosis.cpp registry/registry.cpp registry/static_destructors.cpp)
 add_library(weft::weft ALIAS weft)
+set_property(SOURCE registry/diagnosis.cpp PROPERTY COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft PUBLIC weft_headers PRIVATE weft_internals weft_warnings)
 set_target_properties(weft PROPERTIES
   CXX_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # LLVM stays private, since applications often hold another. Arrays may outlive a dlclose.
 target_link_options(weft PRIVATE
   LINKER:--exclude-libs,ALL LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
-  LINKER:--gc-sections LINKER:--no-undefined LINKER:-z,nodelete)
+  LINKER:--gc-sections LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit)
+# A sanitizer's own functions come from the program.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_link_options(weft PRIVATE LINKER:--no-undefined)
+endif()
 # Tracing calls the exported functions all the time, and need not go through the PLT for them.
 target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
 set_property(TARGET weft PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 include(cmake/Install.cmake)
 
+if(PROJECT_IS_TOP_LEVEL OR WEFT_BUILD_TESTS)
+  add_subdirectory(tools)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 if(WEFT_BUILD_TESTS)
   enable_testing()
+  set(WEFT_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy, for the tests")
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${PROJECT_SOURCE_DIR}/tests/environment.cmake)
 endif()
 if(WEFT_BUILD_SAMPLES OR WEFT_BUILD_BENCH)

@@ -2,10 +2,9 @@
 
 #include <cstring>
 
-#include <unistd.h>
-
 #include "backend-llvm-cpu/host.hpp"
 #include "backend-llvm-cpu/skeletons.hpp"
+#include "dsl/src/host_memory.hpp"
 
 namespace weft::cpu {
 namespace {
@@ -30,10 +29,6 @@ SkeletonHalves halves_of(Skeleton skeleton) {
     case Skeleton::Permute: break;
   }
   return {write_permute, run_permute};
-}
-
-std::size_t physical_memory() {
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 
 /// Runs each kernel as it is launched.
@@ -70,7 +65,7 @@ public:
   explicit CpuDevice(const BackendOptions& options)
       : dialect_(host_dialect(options.fast_math)), workers_(options.threads),
         machine_{vector_bytes(), workers_.count()},
-        pool_(std::make_shared<jit::Pool>(ir::allocate_host, physical_memory() / 4)) {}
+        pool_(std::make_shared<jit::Pool>(ir::allocate_host, ir::host_memory_bytes() / 4)) {}
 
   [[nodiscard]] std::string backend_name() const override { return "cpu"; }
 

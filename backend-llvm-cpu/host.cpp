@@ -3,8 +3,8 @@
 #include "backend-llvm-cpu/host.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <fstream>
+#include <mutex>
 
 #include <gnu/libc-version.h>
 #include <llvm/Config/llvm-config.h>
@@ -72,27 +72,51 @@ std::unique_ptr<llvm::TargetMachine> make_machine(bool is_fast_math) {
   return checked(builder.createTargetMachine());
 }
 
+/// An exception that passes through ORC leaves its locks held. Linkers are therefore used under a
+/// lock of their own, and one that has thrown is never called again, though its code stays.
 class Linker {
 public:
-  static Linker& instance() {
-    static auto* const linker = new Linker; // Kernels may outlive every static object.
-    return *linker;
-  }
-
-  jit::Code link(const std::string& object, const std::vector<std::string>& entries) {
-    orc::JITDylib& library = session_.createBareJITDylib(std::to_string(library_count_++));
-    library.addToLinkOrder(system_);
-    jit::Code code{{}, {&library, [this](orc::JITDylib* done) {
-                          llvm::consumeError(session_.removeJITDylib(*done));
-                        }}};
-    check(layer_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    for (const std::string& name : entries)
-      code.entries.push_back(
-          checked(session_.lookup({&library}, name)).getAddress().toPtr<void*>());
-    return code;
+  static jit::Code link(const jit::Binary& object) {
+    jit::require_memory_for_llvm();
+    static Linker* current = nullptr; // Never freed: kernels may outlive every static object.
+    const std::scoped_lock lock(mutex);
+    if (current == nullptr || current->is_damaged_) current = new Linker;
+    return current->add(object);
   }
 
 private:
+  static inline std::recursive_mutex mutex;
+
+  jit::Code add(const jit::Binary& object) {
+    is_damaged_ = true;
+    orc::JITDylib& library = session_.createBareJITDylib(std::to_string(library_count_++));
+    library.addToLinkOrder(system_);
+    jit::Code code{{}, {&library, [this](orc::JITDylib* done) { remove(*done); }}};
+    // An error that ORC returns, rather than throws, does it no harm.
+    const auto check_result = [&](llvm::Error error) {
+      if (error) is_damaged_ = false;
+      check(std::move(error));
+    };
+    check_result(layer_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object.bytes)));
+    for (const std::string& name : object.entries) {
+      auto symbol = session_.lookup({&library}, name);
+      check_result(symbol.takeError());
+      code.entries.push_back(symbol->getAddress().toPtr<void*>());
+    }
+    is_damaged_ = false;
+    return code;
+  }
+
+  void remove(orc::JITDylib& library) noexcept {
+    const std::scoped_lock lock(mutex);
+    if (is_damaged_) return;
+    try {
+      llvm::consumeError(session_.removeJITDylib(library));
+    } catch (const std::exception&) {
+      is_damaged_ = true;
+    }
+  }
+
   Linker() {
     // A failed link also fails its lookup, which throws; by default it would be printed.
     session_.setErrorReporter(llvm::consumeError);
@@ -103,7 +127,8 @@ private:
   orc::ExecutionSession session_{checked(orc::SelfExecutorProcessControl::Create())};
   orc::ObjectLinkingLayer layer_{session_};
   orc::JITDylib& system_ = session_.createBareJITDylib("system");
-  std::atomic<std::uint64_t> library_count_ = 0;
+  std::uint64_t library_count_ = 0;
+  bool is_damaged_ = false;
 };
 
 } // namespace
@@ -141,24 +166,26 @@ std::string host_target(bool is_fast_math) {
   return target + (is_fast_math ? " fast" : " strict");
 }
 
-jit::Code load_on_host(const jit::Binary& object) {
-  return Linker::instance().link(object.bytes, object.entries);
-}
+jit::Code load_on_host(const jit::Binary& object) { return Linker::link(object); }
 
 jit::Binary compile_for_host(const jit::ModuleWriter& write, bool is_fast_math) {
-  const auto machine = make_machine(is_fast_math);
-  jit::Module module(*machine);
-  std::vector<std::string> entries = write(module);
-  module.optimise();
-  return {module.object_code(), std::move(entries)};
+  jit::Binary binary;
+  jit::Module::with(*make_machine(is_fast_math), [&](jit::Module& module) {
+    binary.entries = write(module);
+    module.optimise();
+    binary.bytes = module.object_code();
+  });
+  return binary;
 }
 
 std::string llvm_ir_for_host(const jit::ModuleWriter& write, bool is_fast_math) {
-  const auto machine = make_machine(is_fast_math);
-  jit::Module module(*machine);
-  write(module);
-  module.optimise();
-  return module.llvm_ir();
+  std::string text;
+  jit::Module::with(*make_machine(is_fast_math), [&](jit::Module& module) {
+    write(module);
+    module.optimise();
+    text = module.llvm_ir();
+  });
+  return text;
 }
 
 } // namespace weft::cpu

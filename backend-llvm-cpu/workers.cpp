@@ -2,40 +2,63 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
+#include <vector>
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <sched.h>
+#include <unistd.h>
 #include <xmmintrin.h>
+
+#include "dsl/src/float_mode.hpp"
+#include "dsl/src/host_memory.hpp"
 
 namespace weft::cpu {
 namespace {
 
-/// A program built with -ffast-math flushes subnormals on all its threads, but kernels must not.
-class DefaultFloatMode {
-public:
-  DefaultFloatMode() { _mm_setcsr(_MM_MASK_MASK); }
-  DefaultFloatMode(const DefaultFloatMode&) = delete;
-  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
-  ~DefaultFloatMode() { _mm_setcsr(found_); }
+/// A stack, and a little more.
+constexpr std::size_t bytes_per_thread = std::size_t{5} << 20;
 
-private:
-  unsigned found_ = _mm_getcsr();
-};
-
+/// TBB reads the process's affinity only once, and it may have been narrowed since.
 int thread_count(int limit) {
-  const int available = tbb::info::default_concurrency();
-  return limit == 0 ? available : std::min(limit, available);
+  int count = tbb::info::default_concurrency();
+  if (cpu_set_t allowed{}; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0)
+    count = std::min(count, CPU_COUNT(&allowed));
+  return limit == 0 ? count : std::min(limit, count);
 }
 
 } // namespace
 
-struct Workers::Arena : tbb::task_arena {
-  using task_arena::task_arena;
+/// TBB prints a warning if an arena wants more threads than the application's `global_control`
+/// allows. That may change at any time, so there is an arena for each size, made on first use.
+class Workers::Arenas {
+public:
+  explicit Arenas(int most_threads) : arenas_(most_threads) {}
+
+  tbb::task_arena& largest_allowed() {
+    using Control = tbb::global_control;
+    const std::size_t size = std::clamp<std::size_t>(
+        Control::active_value(Control::max_allowed_parallelism), 1, arenas_.size());
+    const std::scoped_lock lock(mutex_);
+    tbb::task_arena& arena = arenas_[size - 1];
+    if (!arena.is_active()) {
+      // TBB ends the process if it cannot start a thread.
+      ir::require_working_memory(size * bytes_per_thread, "start threads");
+      arena.initialize(static_cast<int>(size));
+    }
+    return arena;
+  }
+
+private:
+  std::mutex mutex_;
+  std::vector<tbb::task_arena> arenas_;
 };
 
 Workers::Workers(int limit)
-    : count_(thread_count(limit)), arena_(std::make_unique<Arena>(count_)) {}
+    : count_(thread_count(limit)), arenas_(std::make_unique<Arenas>(count_)) {}
 
 Workers::~Workers() = default;
 
@@ -44,7 +67,7 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
   const std::int64_t grain = division.workers == 1 ? division.items : division.grain;
   std::atomic<std::int64_t> next = 0;
   const auto work = [&](int worker) {
-    const DefaultFloatMode mode;
+    const ir::DefaultFloatMode mode;
     for (std::int64_t begin = next.fetch_add(grain); begin < division.items;
          begin = next.fetch_add(grain))
       kernel(words, begin, std::min(begin + grain, division.items), worker);
@@ -53,7 +76,9 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
   if (division.workers == 1) {
     work(0);
   } else {
-    arena_->execute(
+    // In an arena of its own, a waiting thread takes none of the application's tasks, which might
+    // want a lock that it holds. A kernel that spins waits only for items that are already running.
+    arenas_->largest_allowed().execute(
         [&] { tbb::parallel_for(0, division.workers, work, tbb::simple_partitioner()); });
   }
 }

@@ -33,10 +33,10 @@ public:
   void run(void* entry, const ir::Bits* words, Division division) const;
 
 private:
-  struct Arena;
+  class Arenas;
 
   int count_;
-  std::unique_ptr<Arena> arena_;
+  std::unique_ptr<Arenas> arenas_;
 };
 
 } // namespace weft::cpu

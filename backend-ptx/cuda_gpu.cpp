@@ -79,8 +79,11 @@ public:
     geometry_.blocks_per_multiprocessor =
         attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
     driver_.retain_context(&context_, device_);
+    owned_context_ = {context_,
+                      [this](void* /*context*/) { driver_.release_context.unchecked(device_); }};
     const Entered entered(*this);
     driver_.create_stream(&stream_, Driver::non_blocking_stream);
+    owned_stream_ = {stream_, releaser(context_, stream_, driver_.destroy_stream)};
   }
 
   [[nodiscard]] std::string backend_name() const override { return "ptx"; }
@@ -207,6 +210,8 @@ private:
   Geometry geometry_;
   void* context_ = nullptr;
   void* stream_ = nullptr;
+  ir::Block owned_context_; // These two go only if the back end fails to open.
+  ir::Block owned_stream_;
 };
 
 } // namespace

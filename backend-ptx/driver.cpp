@@ -21,6 +21,12 @@ std::string describe(const Driver& driver, int result) {
   return std::string(name) + " (" + text + ')';
 }
 
+/// An uncorrectable error in memory, or a kernel that has crashed or been stopped.
+bool is_sticky(int result) {
+  return result == 214 || result == 226 || result == 700 || result == 702 || result == 710 ||
+         (714 <= result && result <= 719) || result == 721 || result == 810 || result == 911;
+}
+
 void require_version(int version) {
   if (version >= oldest_version) return;
   throw BackendError("ptx: the NVIDIA driver supports CUDA " + std::to_string(version / 1000) +
@@ -48,13 +54,16 @@ Driver load() {
     d.device_attribute, d.device_memory, d.retain_context, d.push_context, d.pop_context,
     d.create_stream, d.synchronize, d.allocate, d.free, d.allocate_host, d.free_host, d.upload,
     d.download, d.set_bytes, d.load_module, d.unload_module, d.module_function, d.launch);
+  resolve(d.release_context);
+  resolve(d.destroy_stream);
 
   if (const int result = d.init.unchecked(0); result != 0) {
     throw BackendError("ptx: the CUDA driver did not start: " + describe(d, result) +
                        "; check that nvidia-smi lists a GPU");
   }
   int version = 0;
-  d.version.unchecked(&version);
+  if (const int result = d.version.unchecked(&version); result != 0)
+    throw BackendError("ptx: cuDriverGetVersion failed: " + describe(d, result));
   require_version(version);
   return d;
 }
@@ -71,6 +80,10 @@ void Driver::check(int result, const char* name) {
   const std::string message =
       std::string("ptx: ") + name + " failed: " + describe(instance(), result);
   if (result == out_of_memory) throw OutOfMemoryError(message);
+  if (is_sticky(result)) {
+    throw BackendError(message + "; a kernel, Weft's or the application's, or the GPU itself has "
+                                 "failed, and CUDA cannot be used until the process is restarted");
+  }
   throw BackendError(message);
 }
 

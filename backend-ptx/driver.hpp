@@ -53,9 +53,11 @@ struct Driver {
   Function<std::size_t*, int> device_memory{"cuDeviceTotalMem_v2"};
 
   Function<void**, int> retain_context{"cuDevicePrimaryCtxRetain"};
+  Function<int> release_context{"cuDevicePrimaryCtxRelease_v2"};
   Function<void*> push_context{"cuCtxPushCurrent_v2"};
   Function<void**> pop_context{"cuCtxPopCurrent_v2"};
   Function<void**, unsigned> create_stream{"cuStreamCreate"};
+  Function<void*> destroy_stream{"cuStreamDestroy_v2"};
   Function<void*> synchronize{"cuStreamSynchronize"};
 
   Function<void**, std::size_t> allocate{"cuMemAlloc_v2"};

@@ -202,12 +202,15 @@ std::string PtxCompiler::target() const {
 
 Binary PtxCompiler::compile(const ModuleWriter& write) const {
   const auto machine = make_machine(architecture_, dialect_.is_fast_math);
-  Module module(*machine);
-  std::vector<std::string> entries = write(module);
-  link_libdevice(module.llvm(), libdevice_);
-  if (dialect_.is_fast_math) allow_approximations(module.llvm());
-  module.optimise();
-  return {module.assembly(), std::move(entries)};
+  Binary binary;
+  Module::with(*machine, [&](Module& module) {
+    binary.entries = write(module);
+    link_libdevice(module.llvm(), libdevice_);
+    if (dialect_.is_fast_math) allow_approximations(module.llvm());
+    module.optimise();
+    binary.bytes = module.assembly();
+  });
+  return binary;
 }
 
 } // namespace weft::ptx

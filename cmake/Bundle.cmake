@@ -3,12 +3,13 @@ set(in_bundle COMPONENT bundle EXCLUDE_FROM_ALL)
 
 # Not the tests of the internals: they hold a second copy of LLVM.
 get_directory_property(samples DIRECTORY samples DEFINITION sample_targets)
-set(programs weft-tests weft-accuracy ${samples})
+set(programs weft-info weft-tests weft-accuracy ${samples})
 add_custom_target(bundle-contents)
 add_dependencies(bundle-contents ${programs} weft-bench)
 
-set_property(TARGET ${programs} weft-bench PROPERTY INSTALL_RPATH $ORIGIN/../lib)
-set_property(TARGET weft APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+foreach(program IN LISTS programs ITEMS weft-bench)
+  weft_search_path(${program} $ORIGIN/../lib)
+endforeach()
 
 install(TARGETS weft LIBRARY DESTINATION lib ${in_bundle} NAMELINK_SKIP)
 install(IMPORTED_RUNTIME_ARTIFACTS TBB::tbb LIBRARY DESTINATION lib ${in_bundle})

@@ -10,7 +10,8 @@ if(PROJECT_IS_TOP_LEVEL)
 
   find_program(WEFT_CCACHE ccache)
   if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER ${WEFT_CCACHE})
+    # With relative paths, another checkout or the test of FetchContent finds the same entries.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${WEFT_CCACHE})
   endif()
 
   include(CheckLinkerFlag)

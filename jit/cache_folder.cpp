@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <iostream>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -126,16 +125,17 @@ private:
 CacheFolder::CacheFolder(std::string path, std::int64_t most_bytes)
     : path_(std::move(path)), part_bytes_(most_bytes / part_count) {}
 
-CacheFolder::Descriptor CacheFolder::if_private(Descriptor folder) const {
+CacheFolder::Descriptor CacheFolder::if_private(Descriptor folder) {
   Status status{};
-  if (fstat(folder.get(), &status) != 0) return Descriptor();
-  if (is_private(status)) return folder;
-  std::call_once(has_warned_, [&] {
-    std::cerr << "weft: kernels are not cached in " + path_ +
-                     ", as others can write there; set WEFT_CACHE_DIR to a folder that only you "
-                     "can write, or to off\n";
-  });
-  return Descriptor();
+  return fstat(folder.get(), &status) == 0 && is_private(status) ? std::move(folder) : Descriptor();
+}
+
+std::string CacheFolder::obstacle() const {
+  make_private_folders(path_);
+  Descriptor whole(open(path_.c_str(), as_folder));
+  if (!whole.is_open()) return "cannot be made or opened";
+  if (!if_private(std::move(whole)).is_open()) return "can be written by others";
+  return access(path_.c_str(), W_OK) == 0 ? "" : "is read-only";
 }
 
 CacheFolder::Descriptor CacheFolder::open_part(const std::string& digest, bool makes) const {

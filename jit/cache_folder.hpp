@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,16 +18,17 @@ public:
   [[nodiscard]] std::optional<std::string> read(const std::string& digest) const;
   /// The file appears whole or not at all. Those that were used longest ago make room for it.
   void write(const std::string& digest, std::string_view contents) const;
+  /// Why nothing can be kept here, as in "is read-only"; or empty.
+  [[nodiscard]] std::string obstacle() const;
 
 private:
   class Descriptor;
 
   [[nodiscard]] Descriptor open_part(const std::string& digest, bool makes) const;
-  [[nodiscard]] Descriptor if_private(Descriptor folder) const;
+  [[nodiscard]] static Descriptor if_private(Descriptor folder);
 
   std::string path_;
   std::int64_t part_bytes_;
-  mutable std::once_flag has_warned_;
 };
 
 } // namespace weft::jit

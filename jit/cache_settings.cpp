@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <iostream>
 
 #include "jit/build_id.hpp"
 
@@ -32,10 +31,7 @@ fs::path chosen_folder() {
 
 CacheSettings user_cache_settings() {
   CacheSettings settings{.folder = chosen_folder(), .build = build_id()};
-  if (!settings.folder.empty() && settings.build.empty()) {
-    std::cerr << "weft: kernels are not cached on disk, as the library has no ELF build ID\n";
-    settings.folder.clear();
-  }
+  if (settings.build.empty()) settings.folder.clear();
   return settings;
 }
 

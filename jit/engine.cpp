@@ -1,6 +1,7 @@
 #include "jit/engine.hpp"
 
 #include "compiler/compile.hpp"
+#include "dsl/src/boundary.hpp"
 #include "jit/plan_cache.hpp"
 
 namespace weft::jit {
@@ -32,7 +33,9 @@ public:
     const auto executor = executor_for(program);
     const compiler::Plan& plan = executor->plan();
     return {static_cast<int>(plan.kernel_count), to_string(plan), to_dot(plan),
-            [executor, bindings = program.bindings()] { return executor->source(bindings); }};
+            [executor, bindings = program.bindings()] {
+              return ir::at_boundary([&] { return executor->source(bindings); });
+            }};
   }
 
 private:

@@ -18,9 +18,15 @@ namespace weft::jit {
 /// Held while a target registers itself with LLVM, which is not safe beside another doing so.
 std::unique_lock<std::mutex> lock_llvm_registry();
 
+/// Called before LLVM is given work, since it recovers badly from a failed allocation.
+void require_memory_for_llvm();
+
 class Module {
 public:
-  explicit Module(llvm::TargetMachine& machine);
+  /// Calls `work` with an empty module. It is called again if memory runs out while pools hold
+  /// some.
+  static void with(llvm::TargetMachine& machine, const std::function<void(Module&)>& work);
+
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   ~Module();
@@ -34,7 +40,13 @@ public:
   [[nodiscard]] std::string object_code();
 
 private:
+  explicit Module(llvm::TargetMachine& machine);
+
+  static void attempt(llvm::TargetMachine& machine, const std::function<void(Module&)>& work);
+  void throw_if_diagnosed() const;
+
   llvm::TargetMachine& machine_;
+  std::string errors_; ///< Those that LLVM has reported, and gone on from.
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;
 };

@@ -9,6 +9,7 @@
 #include "backend-llvm-cpu/device.hpp"
 #include "backend-ptx/cuda_gpu.hpp"
 #include "backend-ptx/device.hpp"
+#include "dsl/src/boundary.hpp"
 #include "interpreter/interpreter.hpp"
 #include "jit/engine.hpp"
 
@@ -55,7 +56,7 @@ private:
 Backend backend(std::string_view name, const BackendOptions& options) {
   // Never destroyed, so that programs may run from the destructors of static objects.
   static auto* const registry = new Registry;
-  return registry->find(name, options);
+  return ir::at_boundary([&] { return registry->find(name, options); });
 }
 
 Backend default_backend() {

@@ -9,6 +9,7 @@
 
 #include <weft/error.hpp>
 
+#include "dsl/src/host_memory.hpp"
 #include "dsl/src/idle_memory.hpp"
 
 namespace weft::ir {
@@ -19,6 +20,7 @@ constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::int64_t address_space_bytes = std::int64_t{1} << 56;
 
 Block map_huge_pages(std::size_t bytes) {
+  if (!could_fit_on_host(bytes)) return nullptr;
   // Pages that are never touched cost nothing, so the slack for alignment stays mapped.
   const std::size_t mapped = bytes + 2 * huge_page;
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -3,6 +3,7 @@
 
 #include <weft/run.hpp>
 
+#include "dsl/src/boundary.hpp"
 #include "dsl/src/engine.hpp"
 
 namespace weft {
@@ -23,19 +24,23 @@ struct CompiledProgram {
 };
 
 Results run(const Backend& backend, const ArrayExprs& results) {
-  const ir::Program program({}, results);
-  return backend.engine().prepare(program)->run(program.bindings());
+  return ir::at_boundary([&] {
+    const ir::Program program({}, results);
+    return backend.engine().prepare(program)->run(program.bindings());
+  });
 }
 
 Plan explain(const Backend& backend, const ArrayExprs& results) {
-  return backend.engine().explain(ir::Program({}, results));
+  return ir::at_boundary([&] { return backend.engine().explain(ir::Program({}, results)); });
 }
 
 std::shared_ptr<const CompiledProgram>
 compile(const Backend& backend, const std::vector<Handle>& parameters, const ArrayExprs& results) {
-  const ir::Program program(parameters, results);
-  return std::make_shared<CompiledProgram>(
-      CompiledProgram{backend, backend.engine().prepare(program), program.bindings()});
+  return ir::at_boundary([&] {
+    const ir::Program program(parameters, results);
+    return std::make_shared<CompiledProgram>(
+        CompiledProgram{backend, backend.engine().prepare(program), program.bindings()});
+  });
 }
 
 Results call(const CompiledProgram& program, std::span<const Argument> arguments) {
@@ -49,7 +54,7 @@ Results call(const CompiledProgram& program, std::span<const Argument> arguments
       *next_scalar++ = argument.scalar;
     }
   }
-  return program.executable->run(bindings);
+  return ir::at_boundary([&] { return program.executable->run(bindings); });
 }
 
 } // namespace detail

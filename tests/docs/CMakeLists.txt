@@ -19,7 +19,10 @@ foreach(source IN LISTS sources)
   target_link_libraries(weft-docs-${name} PRIVATE weft_transcript weft::weft)
   foreach(backend interpreter cpu)
     add_test(NAME docs.${name}.${backend} COMMAND weft-docs-${name})
+    # Examples write files.
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${backend})
     set_tests_properties(docs.${name}.${backend} PROPERTIES
+      WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${backend}
       ENVIRONMENT WEFT_BACKEND=${backend} TIMEOUT 300)
   endforeach()
 endforeach()

@@ -1,13 +1,28 @@
-add_test(NAME install.outside-project
-  COMMAND ${CMAKE_COMMAND}
-    -DWEFT_BUILD=${PROJECT_BINARY_DIR} -DCONFIG=$<CONFIG> -DWORK=${CMAKE_CURRENT_BINARY_DIR}/work
-    "-DGENERATOR=${CMAKE_GENERATOR}" -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/outside_project.cmake)
+set(WEFT_TEST_COMPILERS g++-12 clang++-19 CACHE STRING "The compilers that build the outside project")
+
+function(weft_install_test name)
+  add_test(NAME install.${name}
+    COMMAND ${CMAKE_COMMAND} -DWEFT_SOURCE=${PROJECT_SOURCE_DIR} -DWEFT_BUILD=${PROJECT_BINARY_DIR}
+      -DCONFIG=$<CONFIG> -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name} -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
+      "-DCOMPILERS=${WEFT_TEST_COMPILERS}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cmake)
+endfunction()
+
+weft_install_test(relocated)
+weft_install_test(fetched)
+if(PROJECT_IS_TOP_LEVEL)
+  weft_install_test(packages)
+endif()
 
 add_test(NAME install.llvm-is-private
   COMMAND ${CMAKE_COMMAND}
     -DLIBRARY=$<TARGET_FILE:weft> -DNM=${CMAKE_NM}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/llvm_is_private.cmake)
+
+add_test(NAME install.search-paths
+  COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF}
+    "-DFILES=$<TARGET_FILE:weft>;$<TARGET_FILE:weft-info>;$<TARGET_FILE:weft-tests>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/search_paths.cmake)
 
 # Never built here: it tells the linter how the outside project's source is compiled.
 add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)

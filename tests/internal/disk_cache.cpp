@@ -5,8 +5,6 @@
 #include <array>
 #include <csignal>
 #include <fstream>
-#include <iostream>
-#include <sstream>
 
 #include <doctest/doctest.h>
 #include <linux/capability.h>
@@ -88,11 +86,9 @@ TEST_CASE_FIXTURE(Fixture, "an entry under another's name is a miss") {
   CHECK_FALSE(cache.find("key"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "what others can write is not used, and the user is told once") {
+TEST_CASE_FIXTURE(Fixture, "what others can write is not used") {
   cache.store("key", binary);
   const fs::path file = folder.files().at(0);
-  std::ostringstream said;
-  std::streambuf* const console = std::cerr.rdbuf(said.rdbuf());
   for (const fs::path& opened : {file, file.parent_path(), fs::path(folder.path())}) {
     for (const fs::perms right : {fs::perms::group_write, fs::perms::others_write}) {
       fs::permissions(opened, right, fs::perm_options::add);
@@ -102,9 +98,6 @@ TEST_CASE_FIXTURE(Fixture, "what others can write is not used, and the user is t
       CHECK(cache.find("key") == binary);
     }
   }
-  std::cerr.rdbuf(console);
-  CHECK(said.view().find(folder.path()) != std::string::npos);
-  CHECK(std::ranges::count(said.view(), '\n') == 1);
 }
 
 TEST_CASE_FIXTURE(Fixture, "a read-only folder is still read") {

@@ -1,9 +1,18 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
-find_package(weft 0.1 REQUIRED)
+if(WEFT_URL)
+  include(FetchContent)
+  FetchContent_Declare(weft GIT_REPOSITORY ${WEFT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(weft)
+else()
+  find_package(weft 0.1 REQUIRED)
+endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE weft::weft)
+target_compile_options(consumer PRIVATE -Wall -Wextra -Wpedantic -Werror)
+# As system headers, Weft's would have their warnings hidden.
+set_property(TARGET consumer PROPERTY NO_SYSTEM_FROM_IMPORTED ON)
 
 add_custom_target(run-consumer COMMAND consumer)
