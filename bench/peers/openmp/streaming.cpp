@@ -184,6 +184,8 @@ Timed scatter(Job& job) {
   };
 }
 
+/// A tile goes through a buffer. Its rows are a power of two apart, so walking down them would
+/// keep evicting one set of the cache.
 Timed transpose(Job& job) {
   constexpr std::int64_t tile = 32;
   const std::int64_t rows = job.extent(0, 0);
@@ -194,10 +196,14 @@ Timed transpose(Job& job) {
 #pragma omp parallel for collapse(2) firstprivate(in, out)
     for (std::int64_t left = 0; left < columns; left += tile) {
       for (std::int64_t top = 0; top < rows; top += tile) {
-        const std::int64_t right = std::min(columns, left + tile);
-        const std::int64_t bottom = std::min(rows, top + tile);
-        for (std::int64_t j = left; j < right; ++j)
-          for (std::int64_t i = top; i < bottom; ++i) out[j * rows + i] = in[i * columns + j];
+        const std::int64_t width = std::min(tile, columns - left);
+        const std::int64_t height = std::min(tile, rows - top);
+        std::array<std::array<float, tile>, tile> turned;
+        for (std::int64_t i = 0; i < height; ++i)
+          for (std::int64_t j = 0; j < width; ++j)
+            turned[j][i] = in[(top + i) * columns + left + j];
+        for (std::int64_t j = 0; j < width; ++j)
+          for (std::int64_t i = 0; i < height; ++i) out[(left + j) * rows + top + i] = turned[j][i];
       }
     }
   };
