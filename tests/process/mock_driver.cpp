@@ -187,6 +187,10 @@ int cuCtxPopCurrent_v2(void** context) {
   return call(__func__, [&] { require(is_ours, "only what was pushed is popped"); });
 }
 
+int cuCtxSynchronize() {
+  return call_in_context(__func__, [] {});
+}
+
 int cuStreamCreate(void** stream, unsigned /*flags*/) {
   return call_in_context(__func__, [&] { *stream = create("stream"); });
 }
@@ -250,6 +254,22 @@ int cuMemHostAlloc(void** address, std::size_t bytes, unsigned /*flags*/) {
 
 int cuMemFreeHost(void* address) {
   return call_in_context(__func__, [&] { destroy("pinned memory", address); });
+}
+
+/// Memory that the driver does not know is no error, and has type 0.
+int cuPointerGetAttributes(unsigned count, const int* attributes, void** values,
+                           const void* address) {
+  constexpr int memory_type = 2;
+  constexpr int device_ordinal = 9;
+  return call(__func__, [&] {
+    int type = is_inside("pinned memory", address) ? 1 : 0;
+    if (is_inside("device memory", address)) type = 2;
+    for (unsigned k = 0; k != count; ++k) {
+      require(attributes[k] == memory_type || attributes[k] == device_ordinal,
+              "the mock knows the attribute");
+      *static_cast<int*>(values[k]) = attributes[k] == memory_type ? type : 0;
+    }
+  });
 }
 
 int cuMemcpyHtoDAsync_v2(void* device, const void* host, std::size_t bytes, void* stream) {
