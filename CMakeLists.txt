@@ -4,6 +4,7 @@ project(weft VERSION 0.1.0 DESCRIPTION "An array language embedded in C++20" LAN
 option(WEFT_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCH "Build the benchmarks" OFF)
+option(WEFT_PRECOMPILE "Precompile the library's system headers, for builds that ccache cannot help" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
@@ -27,6 +28,9 @@ function(weft_component name folder)
   target_compile_options(${name} PRIVATE -ffp-contract=off)
   # That check reads the bytes before a function, and a kernel may start its page.
   target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+  if(WEFT_PRECOMPILE)
+    target_precompile_headers(${name} PRIVATE cmake/precompiled.hpp)
+  endif()
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(weft_internals INTERFACE ${name} $<TARGET_OBJECTS:${name}>)
