@@ -24,5 +24,7 @@ endif()
 add_library(weft_warnings INTERFACE)
 # g++ 12 sees a read past the end in the moves of Boost's small_vector, where there is none.
 target_compile_options(weft_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+# clang 19 reports what Boost 1.74 and libstdc++ 12 use inside their own templates.
+target_compile_options(weft_warnings INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 target_compile_options(weft_warnings INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WERROR}>:-Werror>>)

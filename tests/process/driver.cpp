@@ -94,8 +94,11 @@ TEST_CASE_FIXTURE(Mocked, "each driver call fails in turn, nothing leaks, and la
     };
 
     after_failure(MockDriver::Unknown, 1, [&] {
-      if (name == "cuCtxPopCurrent_v2") return use_gpu();
-      REQUIRE_THROWS_WITH_AS(use_gpu(), Contains("CUDA_ERROR_UNKNOWN"), BackendError);
+      if (name == "cuCtxPopCurrent_v2") {
+        use_gpu();
+      } else {
+        REQUIRE_THROWS_WITH_AS(use_gpu(), Contains("CUDA_ERROR_UNKNOWN"), BackendError);
+      }
     });
     if (name == "cuInit" || name == "cuDriverGetVersion" || name == "cuCtxPopCurrent_v2") continue;
     after_failure(MockDriver::OutOfMemory, 0, use_gpu);
