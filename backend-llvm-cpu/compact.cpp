@@ -1,7 +1,9 @@
 // Compact, in one pass over memory. Workers take tiles in order. Each gathers what its tile keeps
 // into a buffer that stays in its cache, learns how many the tiles before kept, and copies it out.
 //
-// No branch depends on the data: every element is written, and the cursor moves on if it is kept.
+// No branch depends on the data. Eight elements at a time are written whether they are kept or not,
+// with the kept ones first, and the cursor moves past those.
+#include "backend-llvm-cpu/host.hpp"
 #include "backend-llvm-cpu/look_back.hpp"
 
 namespace weft::cpu {
@@ -9,6 +11,19 @@ namespace weft::cpu {
 using namespace jit;
 
 namespace {
+
+constexpr int group = 8;
+
+/// For each set of a group's lanes, their numbers.
+constexpr auto orders = [] {
+  std::array<std::array<std::uint8_t, group>, 1 << group> table{};
+  for (std::size_t set = 0; set != table.size(); ++set) {
+    std::size_t count = 0;
+    for (std::uint8_t lane = 0; lane != group; ++lane)
+      if ((set >> lane & 1) != 0) table[set][count++] = lane;
+  }
+  return table;
+}();
 
 /// A vector of slack at each end of a worker's buffer.
 template <class Word>
@@ -20,8 +35,8 @@ class CompactWriter {
 public:
   CompactWriter(KernelEmitter& kernel, int lanes, bool streams)
       : kernel_(kernel), b_(kernel.builder()), lanes_(lanes), streams_(streams),
-        size_(kernel.extent(0)), look_back_(kernel), targets_(kernel.targets()),
-        count_(targets_.back()) {
+        size_(kernel.extent(0)), look_back_(kernel), orders_(kernel.read_buffer(Type::U8)),
+        targets_(kernel.targets()), count_(targets_.back()) {
     targets_.pop_back();
     for (const Pointer& target : targets_) buffers_.push_back(kernel.read_buffer(target.element));
   }
@@ -45,13 +60,29 @@ private:
     b_.for_(begin, end, b_.index(lanes_), [&](Reg at) {
       const Regs results = kernel_.results(strip_at({at}, 0, lanes_, end));
       const Reg keeps = b_.cast(Type::I64, b_.mask_bits(results.front()));
-      for (int k = 0; k != lanes_; ++k) {
+      for (int first = 0; first < lanes_; first += group) {
+        const Reg own = keeps >> first & ((1 << group) - 1);
         for (std::size_t leaf = 0; leaf != buffers_.size(); ++leaf)
-          b_.store(buffers_[leaf] + cursor.get(), b_.lane(results[1 + leaf], b_.index(k)));
-        cursor.set(cursor.get() + (keeps >> k & 1));
+          store_group(buffers_[leaf] + cursor.get(), results[1 + leaf], first, own);
+        cursor.set(cursor.get() + b_.apply(Op::Popcount, {own}));
       }
     });
     return cursor.get();
+  }
+
+  void store_group(Pointer to, Reg values, int first, Reg keeps) {
+    if (ir::bytes_of(values.type) == 4 && lanes_ >= group && vector_bytes() >= 32) {
+      const Reg own = b_.shuffle(values, values, group, [&](int k) { return first + k; });
+      const Reg order = b_.cast(Type::I32, b_.load(orders_ + keeps * group, group));
+      const Reg packed = b_.call("llvm.x86.avx2.permd", Type::I32,
+                                 {b_.bit_cast(Type::I32, own), order}, Builder::Effects::None);
+      b_.store(to, b_.bit_cast(values.type, packed));
+      return;
+    }
+    for (int k = 0; k != std::min(group, lanes_); ++k) {
+      b_.store(to, b_.lane(values, b_.index(first + k)));
+      to = to + (keeps >> k & 1);
+    }
   }
 
   /// In vectors that are aligned in the result.
@@ -76,6 +107,7 @@ private:
   bool streams_;
   Reg size_;
   LookBack look_back_;
+  Pointer orders_;
   Pointers targets_;
   Pointer count_;
   Pointers buffers_;
@@ -93,6 +125,7 @@ void run_compact(Launcher& launcher) {
   const Call& call = launcher.call;
   const std::int64_t tile_size = scan_tile(call.profile);
   const Division tiles = LookBack::prepare(launcher, tile_size);
+  call.words.push_back(word_of(orders.data()));
   launcher.add_kept_buffers(call.kernel,
                             tiles.workers *
                                 room_for(std::min(tile_size, call.sizes.first), launcher.lanes()));

@@ -4,7 +4,7 @@
 //
 // Along a row, a commutative monoid keeps a total in each lane until the chunk ends; any other
 // combiner reduces each strip in order. Across rows, each lane walks its own row, so the order
-// takes care of itself.
+// takes care of itself. Rows of a few vectors need no chunks and no tree.
 #include "backend-llvm-cpu/skeletons.hpp"
 #include "jit/reduce.hpp"
 
@@ -18,6 +18,15 @@ enum Entries : std::uint8_t { ChunksEntry, MergeEntry };
 
 /// How many strips are added in sequence, at the leaves of the pairwise tree.
 constexpr std::int64_t strips_per_run = 16;
+
+/// With a monoid, a total in each lane; otherwise a single one.
+Regs fold_run(KernelEmitter& kernel, Reg row, Reg begin, Reg end, int lanes) {
+  Builder& b = kernel.builder();
+  const Accumulator run(kernel, kernel.monoids() ? lanes : 1);
+  b.for_(begin, end, b.index(lanes),
+         [&](Reg at) { add_strip(kernel, run, strip_at({row, at}, 1, lanes, end)); });
+  return run.total();
+}
 
 class FoldWriter {
 public:
@@ -101,6 +110,15 @@ private:
   Pointers partials_;
 };
 
+void fold_short_rows(KernelEmitter& kernel, Task task, int lanes) {
+  Builder& b = kernel.builder();
+  b.for_(task.begin, task.end, [&](Reg row) {
+    const Regs totals = fold_run(kernel, row, b.index(0), kernel.extent(1), lanes);
+    kernel.visit(kernel.body().finish, strip_at({row}, 0, 1, task.end),
+                 reduce_lanes(kernel, totals, b.index(lanes)));
+  });
+}
+
 int lanes_of_rows(Strategy strategy, int lanes) {
   return strategy == Strategy::FoldAcrossRows ? lanes : 1;
 }
@@ -114,15 +132,18 @@ Regs fold_along_row(KernelEmitter& kernel, Reg row, Reg begin, Reg end, int lane
 
   const PairwiseAccumulator tree(kernel, total_lanes, b.boolean(true));
   b.for_(begin, end, run_length, [&](Reg first) {
-    const Accumulator run(kernel, total_lanes);
-    b.for_(first, min(first + run_length, end), b.index(lanes),
-           [&](Reg at) { add_strip(kernel, run, strip_at({row, at}, 1, lanes, end)); });
-    tree.add(run.total());
+    tree.add(fold_run(kernel, row, first, min(first + run_length, end), lanes));
   });
   return reduce_lanes(kernel, tree.total(), b.index(total_lanes));
 }
 
 void write_fold(EntryWriter& writer) {
+  if (writer.strategy() == Strategy::FoldShortRows) {
+    writer.add("fold_short_rows", [&](KernelEmitter& kernel, Task task) {
+      fold_short_rows(kernel, task, writer.lanes());
+    });
+    return;
+  }
   writer.add("fold_chunks", [&](KernelEmitter& kernel, Task task) {
     FoldWriter fold(kernel, writer.lanes());
     fold.for_each_item(task, [&](Reg row, Reg chunk) {
@@ -142,6 +163,10 @@ void run_fold(Launcher& launcher) {
   const Call& call = launcher.call;
   const std::int64_t rows = call.sizes.first;
   const std::int64_t length = call.sizes.second;
+  if (launcher.strategy() == Strategy::FoldShortRows) {
+    launcher.run(0, divide(rows, length * call.profile.cost, 1, launcher.machine));
+    return;
+  }
   const auto shape = shape_fold(call.profile, call.sizes, launcher.strategy(), launcher.lanes());
   append_words(call.words, shape);
   launcher.add_leaf_buffers(call.kernel, shape.chunks > 1 ? shape.chunks * rows : 0);

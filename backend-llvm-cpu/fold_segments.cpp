@@ -1,6 +1,6 @@
 // A segmented fold, shared out as jit/segment_path.hpp describes. A tile's elements are computed
 // into a buffer that stays in the first-level cache, and its segments are then taken a strip at a
-// time. Where all of a strip's segments are short, each lane walks its own; otherwise each segment
+// time. Where all of a strip's segments are short, they are folded side by side; otherwise each
 // in turn gets all the lanes.
 #include "backend-llvm-cpu/skeletons.hpp"
 #include "jit/segment_path.hpp"
@@ -13,8 +13,6 @@ namespace {
 
 enum Entries : std::uint8_t { SearchEntry, TilesEntry, BacklogEntry };
 
-constexpr int longest_short_segment = 4;
-
 class TileWriter {
 public:
   TileWriter(KernelEmitter& kernel, int lanes)
@@ -26,6 +24,7 @@ public:
     b_.for_(task.begin, task.end, [&](Reg number) {
       const SegmentPath::Tile tile = path_.tile(number);
       const Reg origin = tile.begin & -lanes_;
+      next_tile_ = tile.end;
       b_.for_(origin, tile.end, b_.index(lanes_), [&](Reg at) {
         const Strip strip = strip_at({b_.index(0), at}, 1, lanes_, kernel_.extent(1));
         store_each(buffers_, at - origin, kernel_.elements(strip));
@@ -60,15 +59,66 @@ private:
       const Reg first = b_.cast(Type::I32, part.first - origin);
       const Reg limit = b_.cast(Type::I32, part.limit - origin);
       const Vars totals(kernel_.identities(lanes_));
+      const bool loads_vectors = kernel_.monoids() && lanes_ >= 4;
       b_.if_(
-          b_.any(limit - first > longest_short_segment),
+          b_.any(limit - first > (loads_vectors ? 2 * lanes_ : lanes_ / 2)),
           [&] { totals.set(fold_in_turn(first, limit)); },
-          [&] { totals.set(fold_side_by_side(first, limit)); });
+          [&] {
+            totals.set(loads_vectors ? fold_by_vectors(first, limit)
+                                     : fold_by_gathers(first, limit));
+          });
       path_.finish(strip, first < limit, totals.get());
     });
   }
 
-  Regs fold_side_by_side(Reg first, Reg limit) {
+  /// Each step loads half a strip from each segment, and reduces them all together.
+  Regs fold_by_vectors(Reg first, Reg limit) {
+    const int width = lanes_ / 2;
+    const Pointer firsts = b_.stack_array(Type::I32, lanes_);
+    const Pointer counts = b_.stack_array(Type::I32, lanes_);
+    b_.store(firsts, first);
+    b_.store(counts, limit - first);
+
+    const Accumulator totals(kernel_, lanes_);
+    const Var done(b_.integer(Type::I32, 0));
+    b_.while_([&] { return b_.any(first + done.get() < limit); },
+              [&] {
+                std::vector<Regs> parts;
+                for (int k = 0; k != lanes_; ++k) {
+                  // Marked as shared, or LLVM would pick the lanes out of the registers, which is
+                  // slower.
+                  const Reg own_first = b_.load(firsts + k, 1, {.is_shared = true});
+                  const Reg is_real = b_.iota(Type::I32, width) + done.get() <
+                                      b_.load(counts + k, 1, {.is_shared = true});
+                  if (k % 2 == 0) prefetch_next(own_first + done.get());
+parts.push_back(b_.select(is_real,
+                                            load_each(buffers_, own_first + done.get(), width),
+                                            kernel_.identities(width)));
+                }
+                totals.add(reduce_each(std::move(parts)), b_.boolean(true));
+                done.set(done.get() + width);
+              });
+    return totals.total();
+  }
+
+  /// The total of each of a strip's worth of half strips.
+  Regs reduce_each(std::vector<Regs> parts) {
+    const auto picked = [&](Regs front, const Regs& back, int count, int first, int step) {
+      for (std::size_t leaf = 0; leaf != front.size(); ++leaf)
+        front[leaf] =
+            b_.shuffle(front[leaf], back[leaf], count, [&](int k) { return first + k * step; });
+      return front;
+    };
+    for (std::size_t count = parts.size() / 2; count != 1; count /= 2) {
+      for (std::size_t k = 0; k != count; ++k) {
+        parts[k] = kernel_.combine(picked(parts[2 * k], parts[2 * k + 1], lanes_ / 2, 0, 2),
+                                   picked(parts[2 * k], parts[2 * k + 1], lanes_ / 2, 1, 2));
+      }
+    }
+    return picked(parts[0], parts[1], lanes_, 0, 1);
+  }
+
+  Regs fold_by_gathers(Reg first, Reg limit) {
     const Vars totals(kernel_.identities(lanes_));
     const Var step(b_.integer(Type::I32, 0));
     const auto is_active = [&] { return first + step.get() < limit; };
@@ -95,12 +145,17 @@ private:
     return load_each(totals, b_.index(0), lanes_);
   }
 
-  /// Of the buffer, and not empty.
+  /// What the next tile will put at this place of the buffer.
+void prefetch_next(Reg at) { kernel_.prefetch({{b_.index(0), next_tile_ + b_.cast(Type::I64, at)}, 1, lanes_, {}}); }
+
+
+/// Of the buffer, and not empty.
   Regs fold_range(Reg first, Reg limit) {
     const bool is_free = kernel_.monoids().has_value();
     const Accumulator total(kernel_, is_free ? lanes_ : 1);
     b_.for_(first, limit, like(first, lanes_), [&](Reg at) {
       const Reg count = min(limit - at, lanes_);
+      prefetch_next(at);
       const Regs values = load_each(buffers_, at, lanes_);
       total.add(is_free
                     ? b_.select(b_.first_lanes(count, lanes_), values, kernel_.identities(lanes_))
@@ -116,6 +171,7 @@ private:
   SegmentPath path_;
   Reg room_; ///< In each buffer, for each worker.
   Pointers buffers_;
+  Reg next_tile_; ///< Where its elements begin.
 };
 
 } // namespace

@@ -19,8 +19,12 @@ void write_rows(EntryWriter& writer) {
                       fold_along_row(phase, row, b.index(0), length, lanes));
           continue;
         }
-        b.for_(b.index(0), length, b.index(lanes),
-               [&](Reg at) { phase.visit(body.element, strip_at({row, at}, 1, lanes, length)); });
+        b.for_(b.index(0), length, b.index(lanes), [&](Reg at) {
+          if (&body == &kernel.body().phases.back())
+            kernel.phase(kernel.body().phases.front())
+                .prefetch(strip_at({row + 1, at}, 1, lanes, length));
+          phase.visit(body.element, strip_at({row, at}, 1, lanes, length));
+        });
       }
     });
   });

@@ -37,12 +37,17 @@ Strategy choose_permute(const jit::Profile& profile, jit::Sizes sizes, Machine m
 int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine) {
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
   int registers = profile.nodes > largest_unrolled_kernel ? 1 : 2;
-  if (strategy == Strategy::FoldAlongRows && profile.leaf_count == 1 && registers == 2)
-    registers = 4;
+  const bool is_simple_fold = strategy == Strategy::FoldAlongRows && profile.leaf_count == 1;
+  const bool is_large_map =
+      strategy == Strategy::Streaming && profile.skeleton == Skeleton::Map && !profile.has_loop;
+  if (registers == 2 && (is_simple_fold || is_large_map)) registers = 4;
+  if (strategy == Strategy::FoldShortRows)
+    return std::min(8, machine.vector_bytes / profile.widest_data);
   const int lanes = registers * machine.vector_bytes / profile.widest_data;
-  const bool is_all_vector_code =
-      profile.skeleton == Skeleton::Map || profile.skeleton == Skeleton::Rows ||
-      profile.skeleton == Skeleton::Tiles || profile.skeleton == Skeleton::Fold;
+  if (profile.skeleton == Skeleton::Tiles) return std::min<int>(lanes, map_tile.columns);
+  const bool is_all_vector_code = profile.skeleton == Skeleton::Map ||
+                                  profile.skeleton == Skeleton::Rows ||
+                                  profile.skeleton == Skeleton::Fold;
   return std::min(lanes, is_all_vector_code ? 64 : 16);
 }
 
@@ -72,10 +77,10 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine 
     case Skeleton::FoldSegments:
     case Skeleton::Distribute: return Strategy::Plain;
     case Skeleton::Fold: {
-      const bool has_long_rows = sizes.second >= shortest_vector_row || sizes.first == 1;
-      return has_long_rows && (profile.folds_innermost || sizes.first == 1)
-                 ? Strategy::FoldAlongRows
-                 : Strategy::FoldAcrossRows;
+      if (sizes.first == 1) return Strategy::FoldAlongRows;
+      if (!profile.folds_innermost || sizes.second < shortest_vector_row / 2)
+        return Strategy::FoldAcrossRows;
+      return sizes.second <= longest_run ? Strategy::FoldShortRows : Strategy::FoldAlongRows;
     }
     case Skeleton::Permute: break;
   }
@@ -85,8 +90,9 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine 
 compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, Strategy strategy,
                                              Machine machine) {
   const bool has_rows = profile.skeleton == Skeleton::Tiles || profile.skeleton == Skeleton::Rows;
-  const bool runs_along_rows =
-      has_rows || strategy == Strategy::FoldAlongRows || profile.skeleton == Skeleton::FoldSegments;
+  const bool runs_along_rows = has_rows || strategy == Strategy::FoldAlongRows ||
+                               strategy == Strategy::FoldShortRows ||
+                               profile.skeleton == Skeleton::FoldSegments;
   return {.axis = static_cast<std::uint8_t>(runs_along_rows ? 1 : 0),
           .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy, machine)),
           .needs_alignment = has_rows && strategy == Strategy::Streaming};

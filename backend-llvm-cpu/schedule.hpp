@@ -17,6 +17,7 @@ enum class Strategy : std::uint8_t {
   Plain,          ///< For a skeleton with no other.
   Streaming,      ///< The same, for an output that is too large for the caches.
   FoldAlongRows,  ///< The lanes hold neighbours in one row.
+  FoldShortRows,  ///< The same, for many rows of a few vectors.
   FoldAcrossRows, ///< Each lane has a row of its own.
   PermuteAlone,   ///< One thread updates the result.
   PermutePrivate, ///< Each thread has its own bins, which are merged.
@@ -53,13 +54,14 @@ FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes
                                    int lanes);
 
 /// How many elements and ends of segments a segmented fold takes at once.
-inline constexpr std::int64_t segment_tile = 2048;
+inline constexpr std::int64_t segment_tile = 4096;
 
 struct TileShape {
   std::int64_t rows;
   std::int64_t columns;
 };
-inline const TileShape map_tile{KNOB(TR, 64), KNOB(TC, 64)};
+/// Reads gain more from long runs than streaming stores do.
+inline constexpr TileShape map_tile{512, 32};
 
 /// A scan's totals pass from strip to strip for this many elements, and then from run to run.
 inline constexpr std::int64_t scan_run = 256;

@@ -64,12 +64,21 @@ private:
   void map(const Tile& tile) {
     b_.for_(tile.row, tile.row_limit, [&](Reg row) {
       b_.for_(tile.column, tile.column_limit, b_.index(lanes_), [&](Reg column) {
+        prefetch_next(tile, row, column);
         for (std::size_t k = 0; k != loads_.size(); ++k)
           kernel_.supply(loads_[k], across(staged_[k] + tile.place(row, column, pitch_)));
         kernel_.visit(kernel_.body().element,
                       strip_at({row, column, tile.plane}, 1, lanes_, tile.column_limit));
       });
     });
+  }
+
+  /// For each strip of this tile, one of the tile below it, in the order in which that is staged.
+  void prefetch_next(const Tile& tile, Reg row, Reg column) {
+    const Reg done = (row - tile.row) * map_tile.columns + (column - tile.column);
+    const Reg down = done & (map_tile.rows - 1);
+    const Reg along = natural_quotient(done, b_.index(map_tile.rows));
+    kernel_.prefetch({{tile.row_limit + down, tile.column + along, tile.plane}, 0, lanes_, {}});
   }
 
   /// One element of each of a strip's columns.

@@ -4,6 +4,8 @@
 // tile is put in order in shared memory, and so each digit's share goes out as one contiguous run.
 #include <utility>
 
+#include <bit>
+
 #include "backend-ptx/skeletons.hpp"
 #include "backend-ptx/warp.hpp"
 
@@ -17,8 +19,23 @@ enum Entries : std::uint8_t { CountEntry, OffsetsEntry, PlaceEntry };
 
 constexpr int digit_bits = 8;
 constexpr std::int64_t digit_count = 1 << digit_bits;
-/// How many elements of a tile each thread holds.
-const int rounds = KNOB(DR, 8);
+/// An element's digit and its rank share a register.
+constexpr int rank_shift = 16;
+
+/// The sizes of a tile.
+struct TileSize {
+  explicit TileSize(const compiler::Kernel& kernel) {
+    int bytes = 0;
+    for (const compiler::BufferId target : kernel.body.targets) {
+      bytes += ir::bytes_of(kernel.buffers[target]);
+      widest_leaf = std::max(widest_leaf, ir::bytes_of(kernel.buffers[target]));
+    }
+    rounds = bytes <= 4 ? 16 : 8;
+  }
+
+  int rounds; ///< How many elements each thread holds, as far as registers allow.
+  int widest_leaf = 1;
+};
 
 template <class Word>
 struct Spans {
@@ -28,8 +45,8 @@ struct Spans {
 
 class DistributeWriter {
 public:
-  DistributeWriter(KernelEmitter& kernel, Thread& thread)
-      : kernel_(kernel), thread_(thread), b_(kernel.builder()),
+  DistributeWriter(KernelEmitter& kernel, Thread& thread, TileSize size)
+      : kernel_(kernel), thread_(thread), b_(kernel.builder()), size_(size),
         spans_(kernel.read_words<Spans<Reg>>()), table_(kernel.read_buffer(Type::I64)),
         totals_(table_ + spans_.count * digit_count), begin_(thread.block() * spans_.length),
         end_(min(begin_ + spans_.length, kernel.extent(0))) {}
@@ -60,10 +77,10 @@ public:
 
   void place_elements() {
     const Tile tile{shared_array(Type::I64, digit_count),
-                    shared_array(Type::I32, digit_count),
+                    shared_array(Type::I64, digit_count),
                     shared_array(Type::I32, digit_count),
                     shared_array(Type::I32, digit_count * thread_.warps_per_block()),
-                    shared_array(Type::U64, tile_size()),
+                    shared_array(Type::U8, tile_size() * size_.widest_leaf),
                     shared_array(Type::U8, tile_size())};
     b_.if_(thread_.warp_in_block() == 0,
            [&] { sum_prefixes(totals_, tile.cursors, b_.index(digit_count)); });
@@ -72,29 +89,32 @@ public:
       b_.store(tile.cursors + digit, b_.load(tile.cursors + digit) + b_.load(table_entry(digit)));
     });
     for_each_tile([&](Reg first) {
-      const std::vector<Regs> elements = load_tile(first);
-      write_tile(tile, elements, rank_tile(tile, elements), min(end_ - first, tile_size()));
+      std::vector<Regs> elements = load_tile(first);
+      rank_in_warp(tile, elements);
+      thread_.barrier();
+      find_starts(tile);
+      write_tile(tile, elements, count_from(first));
     });
   }
 
-  static std::int64_t shared_bytes(const Geometry& geometry) {
-    return digit_count * (8 + 4 + 4 + 4 * geometry.warps_per_block()) +
-           std::int64_t{geometry.block_size} * rounds * (8 + 1);
+  static std::int64_t shared_bytes(const Geometry& geometry, TileSize size) {
+    return digit_count * (8 + 8 + 4 + 4 * geometry.warps_per_block()) +
+           std::int64_t{geometry.block_size} * size.rounds * (size.widest_leaf + 1);
   }
 
 private:
   /// Shared memory.
   struct Tile {
     Pointer cursors; ///< For each digit, its next place in the result,
-    Pointer counts;  ///< how often the tile has it,
-    Pointer starts;  ///< and its first place in the ordered tile.
-    Pointer by_warp; ///< For each warp and digit: its count, and then that of the warps before.
+    Pointer bases;   ///< and what takes a place in the ordered tile to one in the result.
+    Pointer groups;  ///< How many of the tile's elements each warp's width of digits has.
+    Pointer by_warp; ///< For each warp and digit: its count, and then its first ordered place.
     Pointer values;  ///< The ordered tile, one leaf at a time.
     Pointer digits;
   };
 
   [[nodiscard]] std::int64_t tile_size() const {
-    return std::int64_t{thread_.block_size()} * rounds;
+    return std::int64_t{thread_.block_size()} * size_.rounds;
   }
   Pointer shared_array(Type type, std::int64_t count) {
     return thread_.shared_arrays({type}, b_.index(count)).front();
@@ -127,101 +147,122 @@ private:
   /// the loads then need no branch, and are all in flight at once.
   std::vector<Regs> load_tile(Reg first) {
     const Reg own_first =
-        first + thread_.warp_in_block() * (thread_.warp_size() * rounds) + thread_.in_warp();
+        b_.cast(Type::I32,
+                thread_.warp_in_block() * (thread_.warp_size() * size_.rounds) + thread_.in_warp());
+    // All else is relative to these, or it would be hoisted out of the loop into many registers.
+    const Reg start = first + b_.cast(Type::I64, own_first);
+    const Reg last = count_from(first) - 1 - own_first;
     std::vector<Regs> elements;
-    for (int round = 0; round != rounds; ++round) {
-      const Reg at = own_first + round * thread_.warp_size();
-
-      Regs element = kernel_.call_at(kernel_.body().element, min(at, end_ - 1), b_.boolean(true));
-
-      element[0] =
-          b_.select(at < end_, b_.cast(Type::I32, element[0]), b_.integer(Type::I32, digit_count));
+    for (int round = 0; round != size_.rounds; ++round) {
+      const int step = round * thread_.warp_size();
+      Regs element = kernel_.call_at(kernel_.body().element,
+                                     start + b_.cast(Type::I64, min(last, step)), b_.boolean(true));
+      element[0] = b_.select(last >= step, b_.cast(Type::I32, element[0]), like(last, digit_count));
       elements.push_back(std::move(element));
     }
     return elements;
   }
 
+  Reg count_from(Reg first) { return b_.cast(Type::I32, min(end_ - first, tile_size())); }
+  Pointer own_counts(const Tile& tile) {
+    return tile.by_warp + b_.cast(Type::I32, thread_.warp_in_block() * digit_count);
+  }
+  static Reg is_real(Reg digit) { return (digit & digit_count) == 0; }
+
   /// The threads of the warp that have the same digit as this one.
   Reg peers_of(Reg digit) {
     Reg peers = thread_.ballot(digit < digit_count);
     for (int bit = 0; bit != digit_bits; ++bit) {
-      const Reg is_set = (digit & (1 << bit)) != 0;
-      const Reg others = thread_.ballot(is_set);
-      peers = peers & b_.select(is_set, others, !others);
+      const Reg own = digit << (31 - bit) >> 31;
+      peers = peers & !(thread_.ballot(own < 0) ^ own);
     }
     return peers;
   }
 
-  /// Each element's place in the ordered tile.
-  Regs rank_tile(const Tile& tile, const std::vector<Regs>& elements) {
-    const Pointer own_counts = tile.by_warp + thread_.warp_in_block() * digit_count;
-    b_.for_(thread_.in_warp(), b_.index(digit_count), b_.index(thread_.warp_size()),
-            [&](Reg digit) { b_.store(own_counts + digit, b_.integer(Type::I32, 0)); });
-    const Reg threads_before =
-        (b_.integer(Type::I32, 1) << b_.cast(Type::I32, thread_.in_warp())) - 1;
-    Regs ranks;
-    for (const Regs& element : elements) {
-      const Reg peers = peers_of(element[0]);
+  /// Adds to each digit its element's rank among the warp's elements with that digit.
+  void rank_in_warp(const Tile& tile, std::vector<Regs>& elements) {
+    const Pointer counts = own_counts(tile);
+    const Reg in_warp = b_.cast(Type::I32, thread_.in_warp());
+    b_.for_(in_warp, like(in_warp, digit_count), like(in_warp, thread_.warp_size()),
+            [&](Reg digit) { b_.store(counts + digit, like(digit, 0)); });
+    const Reg threads_before = (like(in_warp, 1) << in_warp) - 1;
+
+    for (Regs& element : elements) {
+      Reg& digit = element.front();
+      const Reg peers = peers_of(digit);
       const Reg rank = b_.apply(Op::Popcount, {peers & threads_before});
-      const Pointer count = own_counts + (element[0] & (digit_count - 1));
+      const Pointer count = counts + (digit & (digit_count - 1));
       thread_.sync_warp();
       const Reg seen = b_.load(count);
       thread_.sync_warp();
-      b_.if_((rank == 0) & (element[0] < digit_count),
+      b_.if_((rank == 0) & is_real(digit),
              [&] { b_.store(count, seen + b_.apply(Op::Popcount, {peers})); });
-      ranks.push_back(seen + rank);
+      digit = digit | (seen + rank) << rank_shift;
     }
-    thread_.barrier();
-    for_each_digit([&](Reg digit) {
-      Reg total = b_.integer(Type::I32, 0);
-      for (int warp = 0; warp != thread_.warps_per_block(); ++warp) {
-        const Pointer count = tile.by_warp + digit + warp * digit_count;
-        const Reg before = std::exchange(total, total + b_.load(count));
-        b_.store(count, before);
-      }
-      b_.store(tile.counts + digit, total);
-    });
-    thread_.barrier();
-    b_.if_(thread_.warp_in_block() == 0,
-           [&] { sum_prefixes(tile.counts, tile.starts, b_.index(digit_count)); });
-    thread_.barrier();
-    for (std::size_t k = 0; k != ranks.size(); ++k) {
-      const Reg digit = elements[k][0] & (digit_count - 1);
-      ranks[k] = ranks[k] + b_.load(tile.starts + digit) + b_.load(own_counts + digit);
-    }
-    return ranks;
   }
 
-  void write_tile(const Tile& tile, const std::vector<Regs>& elements, const Regs& ranks,
-                  Reg count) {
+  /// From the warps' counts to their places, and moves the cursors on.
+  void find_starts(const Tile& tile) {
+    const auto count_of = [&](Reg digit, int warp) {
+      return tile.by_warp + digit + warp * digit_count;
+    };
+    const int warp_bits = std::countr_zero(static_cast<unsigned>(thread_.warp_size()));
+    for_each_digit([&](Reg digit) {
+      Reg total = b_.integer(Type::I32, 0);
+      for (int warp = 0; warp != thread_.warps_per_block(); ++warp)
+        total = total + b_.load(count_of(digit, warp));
+      const Reg up_to_own = sum_up_to_own(thread_, total);
+      b_.store(tile.bases + digit, b_.cast(Type::I64, up_to_own - total));
+      b_.if_(thread_.in_warp() == thread_.warp_size() - 1,
+             [&] { b_.store(tile.groups + (digit >> warp_bits), up_to_own); });
+    });
+    thread_.barrier();
+
+    for_each_digit([&](Reg digit) {
+      const Var start(b_.cast(Type::I32, b_.load(tile.bases + digit)));
+      b_.for_(like(digit, 0), digit >> warp_bits,
+              [&](Reg group) { start.set(start.get() + b_.load(tile.groups + group)); });
+      const Reg base = b_.load(tile.cursors + digit) - b_.cast(Type::I64, start.get());
+      Reg place = start.get();
+      for (int warp = 0; warp != thread_.warps_per_block(); ++warp) {
+        const Reg count = b_.load(count_of(digit, warp));
+        b_.store(count_of(digit, warp), std::exchange(place, place + count));
+      }
+      b_.store(tile.bases + digit, base);
+      b_.store(tile.cursors + digit, base + b_.cast(Type::I64, place));
+    });
+    thread_.barrier();
+  }
+
+  void write_tile(const Tile& tile, const std::vector<Regs>& elements, Reg count) {
     const Pointers targets = kernel_.targets();
+    const Pointer starts = own_counts(tile);
     for (std::size_t leaf = 0; leaf != targets.size(); ++leaf) {
       const Pointer ordered = tile.values.as(targets[leaf].element);
-      for (std::size_t k = 0; k != ranks.size(); ++k) {
-        b_.if_(elements[k][0] < digit_count, [&] {
-          b_.store(ordered + ranks[k], elements[k][1 + leaf]);
-          if (leaf == 0) b_.store(tile.digits + ranks[k], b_.cast(Type::U8, elements[k][0]));
+      if (leaf != 0) thread_.barrier();
+      for (const Regs& element : elements) {
+        const Reg digit = element[0] & (digit_count - 1);
+        const Reg place = b_.load(starts + digit) + (element[0] >> rank_shift);
+        b_.if_(is_real(element[0]), [&] {
+          b_.store(ordered + place, element[1 + leaf]);
+          if (leaf == 0) b_.store(tile.digits + place, b_.cast(Type::U8, digit));
         });
       }
       thread_.barrier();
-      b_.for_(thread_.in_block(), count, b_.index(thread_.block_size()), [&](Reg at) {
-        const Reg digit = b_.load(tile.digits + at);
-        const Reg place =
-            b_.load(tile.cursors + digit) + at - b_.cast(Type::I64, b_.load(tile.starts + digit));
+      const Reg in_block = b_.cast(Type::I32, thread_.in_block());
+      b_.for_(in_block, count, like(count, thread_.block_size()), [&](Reg at) {
+        const Reg place = b_.load(tile.bases + b_.cast(Type::I32, b_.load(tile.digits + at))) +
+                          b_.cast(Type::I64, at);
         // After a failure the digits may not be those that were counted.
         b_.store(targets[leaf] + min(place, kernel_.extent(0) - 1), b_.load(ordered + at));
       });
-      thread_.barrier();
     }
-    for_each_digit([&](Reg digit) {
-      b_.store(tile.cursors + digit,
-               b_.load(tile.cursors + digit) + b_.cast(Type::I64, b_.load(tile.counts + digit)));
-    });
   }
 
   KernelEmitter& kernel_;
   Thread& thread_;
   Builder& b_;
+  TileSize size_;
   Spans<Reg> spans_;
   Pointer table_; ///< (digits, spans)
   Pointer totals_;
@@ -234,7 +275,7 @@ private:
 void write_distribute(EntryWriter& writer) {
   const auto add_entry = [&](const char* name, void (DistributeWriter::*write)()) {
     writer.add(name, word_count<Spans> + 1, [&](KernelEmitter& kernel, Thread& thread) {
-      (DistributeWriter(kernel, thread).*write)();
+      (DistributeWriter(kernel, thread, TileSize(writer.kernel())).*write)();
     });
   };
   add_entry("count_digits", &DistributeWriter::count_digits);
@@ -246,8 +287,11 @@ void run_distribute(Launcher& launcher) {
   const Call& call = launcher.call;
   const Geometry& geometry = launcher.gpu.geometry();
   const std::int64_t size = call.sizes.first;
-  const std::int64_t length = round_up(divide_up(size, 2 * geometry.resident_blocks()),
-                                       std::int64_t{geometry.block_size} * rounds);
+  const TileSize tile(call.kernel);
+  const LaunchBounds bounds = choose_bounds(call.profile, Strategy::Distribute, geometry);
+  const std::int64_t length = round_up(
+      divide_up(size, geometry.multiprocessors * std::max(bounds.least_resident_blocks, 1)),
+      std::int64_t{geometry.block_size} * tile.rounds);
   const Spans<std::int64_t> spans{length, divide_up(size, length)};
   append_words(call.words, spans);
   launcher.add_buffer(Type::I64, (spans.count + 1) * digit_count);
@@ -255,7 +299,7 @@ void run_distribute(Launcher& launcher) {
                {spans.count, geometry.block_size, digit_count * ir::bytes_of(Type::I32)});
   launcher.run(OffsetsEntry, {digit_count / geometry.warps_per_block(), geometry.block_size});
   launcher.run(PlaceEntry,
-               {spans.count, geometry.block_size, DistributeWriter::shared_bytes(geometry)});
+               {spans.count, geometry.block_size, DistributeWriter::shared_bytes(geometry, tile)});
 }
 
 } // namespace weft::ptx

@@ -59,9 +59,13 @@ void fold_tile(KernelEmitter& kernel, Thread& thread, int lanes) {
   const auto fold = [&](Reg first, Reg limit) {
     return fold_in_sequence(kernel, [&](Reg at) { return staged.load(at, 1); }, first, limit);
   };
-  const Reg limit = min(tile.open_segment + 1, kernel.extent(0));
-  const Reg warp_first = tile.first_segment + (thread.in_block() - thread.in_warp());
-  b.for_(warp_first, limit, b.index(thread.block_size()), [&](Reg first) {
+  const Reg tile_limit = min(tile.open_segment + 1, kernel.extent(0));
+  // Each warp gets a share, since few segments are likely to be long ones.
+  const int warps = thread.warps_per_block();
+  const Reg share = natural_quotient(tile_limit - tile.first_segment + (warps - 1), b.index(warps));
+  const Reg warp_first = tile.first_segment + thread.warp_in_block() * share;
+  const Reg limit = min(warp_first + share, tile_limit);
+  b.for_(warp_first, limit, b.index(thread.warp_size()), [&](Reg first) {
     const Reg segment = first + thread.in_warp();
     const SegmentPath::Part part = path.part(tile, segment, segment < limit);
     const Regs total = fold_ranges(kernel, thread, fold, in_tile(part.first), in_tile(part.limit));

@@ -15,7 +15,7 @@ constexpr int widest_access = 16;
 constexpr std::int64_t largest_unrolled_kernel = 300;
 constexpr std::int64_t slot_alignment = 16;
 /// Of a tile in shared memory.
-const std::int64_t staged_bytes_per_thread = KNOB(SB, 128);
+constexpr std::int64_t staged_bytes_per_thread = 128;
 constexpr std::int64_t longest_cached_row = 128 << 10; ///< In bytes.
 
 std::int64_t bit_log2(std::int64_t value) {
@@ -77,21 +77,23 @@ int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strateg
   const int loaded = profile.widest_load != 0 ? profile.widest_load : profile.widest_data;
   const int in_loop =
       std::min((profile.leaf_count <= 4 ? 2 : 1) * widest_access / loaded, widest_access);
-  const auto fitting = [&](std::int64_t bytes, std::int64_t most) {
+  const auto fitting = [&](std::int64_t bytes) {
     return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(
-        std::clamp<std::int64_t>(bytes / staged_bytes(profile), 1, most))));
+        std::clamp<std::int64_t>(bytes / staged_bytes(profile), 1, widest_access))));
   };
   const bool updates_at_once = profile.has_monoids || profile.update == jit::UpdateKind::Overwrite;
 
   switch (strategy) {
     case Strategy::Map:
     case Strategy::FoldAcrossRows: return one_access;
-    case Strategy::Tiles: return std::min(KNOB(TL, 1) * one_access, KNOB(TL, 1) * 4);
-    case Strategy::Rows: return std::min(KNOB(RL, 4) * one_access, widest_access);
+    case Strategy::Tiles: return std::min(one_access, 4);
+    case Strategy::Rows: return std::min(2 * one_access, widest_access);
     case Strategy::Scan:
     case Strategy::Compact:
-      return fitting(std::min<std::int64_t>(128, staged_bytes_per_thread), KNOB(SL, 16));
-    case Strategy::FoldSegments: return fitting(KNOB(GL, 2) * widest_access, 16);
+      // Any more would spill registers.
+      return std::max(fitting(3 * widest_access),
+                      2 * staged_bytes(profile) <= staged_bytes_per_thread ? 2 : 1);
+    case Strategy::FoldSegments: return fitting(2 * widest_access);
     case Strategy::FoldAlongRows: return in_loop;
     case Strategy::FoldShortRows: return std::clamp(1 << bits_to_hold(sizes.second), 2, in_loop);
     case Strategy::PermuteShared: return updates_at_once ? in_loop : 1;
@@ -112,23 +114,25 @@ compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, jit::S
 
 int choose_block_size(Strategy strategy, const Geometry& geometry) {
   // Larger blocks leave more shared memory to each, and fewer copies to merge.
-  if (strategy == Strategy::Scan || strategy == Strategy::Compact)
-    return geometry.block_size * KNOB(SK, 2) / 2;
+
   return strategy == Strategy::PermuteShared ? 2 * geometry.block_size : geometry.block_size;
 }
 
-LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry) {
+LaunchBounds choose_bounds(const jit::Profile& profile, Strategy strategy,
+                           const Geometry& geometry) {
   const int block_size = choose_block_size(strategy, geometry);
   const int most_blocks = geometry.blocks_per_multiprocessor * geometry.block_size / block_size;
   switch (strategy) {
     case Strategy::Scan:
-    case Strategy::Compact: return {block_size, most_blocks * KNOB(SO, 6) / 8};
-    case Strategy::Rows: return {block_size, most_blocks * KNOB(RO, 6) / 8};
-    case Strategy::FoldSegments: return {block_size, most_blocks * KNOB(GO, 6) / 8};
-    case Strategy::Distribute: return {block_size, most_blocks * KNOB(DO, 4) / 8};
+    case Strategy::Compact:
+    case Strategy::Rows:
+    case Strategy::FoldSegments: return {block_size, most_blocks * 3 / 4};
+    case Strategy::Distribute: return {block_size, most_blocks * 3 / 8};
     case Strategy::FoldAlongRows:
-    case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};
-    default: return {block_size};
+    case Strategy::FoldAcrossRows:
+      return {block_size, most_blocks / 2};
+      // A loop's unrolled trips have their loads in flight together only if there are registers.
+    default: return {block_size, profile.has_loop ? most_blocks / 4 : 0};
   }
 }
 
@@ -165,8 +169,8 @@ Grid fold_grid(std::int64_t rows, FoldLevel<std::int64_t> level, Strategy strate
 FoldLevel<std::int64_t> shape_rows(jit::Sizes sizes, int lanes, const Geometry& geometry) {
   const std::int64_t step = std::int64_t{lanes} * geometry.warp_size;
   const std::int64_t steps = divide_up(sizes.second, step);
-  const std::int64_t group = bits_to_hold(
-      std::min<std::int64_t>(divide_up(steps, KNOB(RS, 1)), geometry.warps_per_block()));
+  const std::int64_t group =
+      bits_to_hold(std::min<std::int64_t>(steps, geometry.warps_per_block()));
   return {sizes.second, 1, step * divide_up(steps, std::int64_t{1} << group), group};
 }
 
@@ -183,20 +187,11 @@ std::int64_t tile_share(const jit::Profile& profile, jit::Sizes sizes, int lanes
 std::int64_t segment_slots(const jit::Profile& profile, const Geometry& geometry) {
   const std::int64_t fitting = geometry.shared_bytes * 2 / 3 / profile.leaf_bytes;
   return std::int64_t{1} << bit_log2(
-             std::clamp<std::int64_t>(fitting, slot_alignment, KNOB(GS, 16) * geometry.block_size));
+             std::clamp<std::int64_t>(fitting, slot_alignment, 16 * geometry.block_size));
 }
 
 TileShape shape_tile(int lanes, const Geometry& geometry) {
-  const int rows = geometry.warp_size * KNOB(TH, 2) / 2;
-  return {rows, geometry.block_size / rows * lanes, geometry.warp_size / KNOB(TW, 4)};
-}
-
-TileGrid<std::int64_t> shape_tile_grid(jit::Sizes sizes, TileShape tile) {
-  const std::int64_t down = divide_up(sizes.first, tile.rows);
-  // At most an eighth of the tiles lie below the last row.
-  const std::int64_t band_bits = bit_log2(std::clamp<std::int64_t>(down / 8, 1, KNOB(TB, 16)));
-  return {band_bits, divide_up(down, std::int64_t{1} << band_bits),
-          divide_up(sizes.second, tile.columns)};
+  return {geometry.warp_size, geometry.warps_per_block() * lanes, geometry.warp_size / 4};
 }
 
 SharedBins<std::int64_t> shape_shared_bins(const jit::Profile& profile, jit::Sizes sizes, int lanes,

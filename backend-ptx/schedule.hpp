@@ -31,7 +31,8 @@ int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strateg
 compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, jit::Sizes sizes,
                                              Strategy strategy);
 int choose_block_size(Strategy strategy, const Geometry& geometry);
-LaunchBounds choose_bounds(Strategy strategy, const Geometry& geometry);
+LaunchBounds choose_bounds(const jit::Profile& profile, Strategy strategy,
+                           const Geometry& geometry);
 
 /// One level of a fold: it turns rows of `length` into rows of `chunks`.
 template <class Word>
@@ -62,14 +63,6 @@ struct TileShape {
   int warp_rows;
 };
 TileShape shape_tile(int lanes, const Geometry& geometry);
-
-template <class Word>
-struct TileGrid {
-  Word band_bits; ///< A band is 2 to the power of this many tiles high.
-  Word bands;
-  Word across;
-};
-TileGrid<std::int64_t> shape_tile_grid(jit::Sizes sizes, TileShape tile);
 
 /// The least power of two that is at least `count`, as its exponent.
 std::int64_t bits_to_hold(std::int64_t count);

@@ -30,7 +30,8 @@ public:
   void add(const std::string& name, std::size_t words,
            const std::function<void(jit::KernelEmitter&, Thread&)>& body) {
     jit::Builder builder(module_, gpu_.dialect(), name, jit::first_skeleton_word(kernel_) + words);
-    const LaunchBounds bounds = choose_bounds(strategy(), gpu_.geometry());
+    const LaunchBounds bounds =
+        choose_bounds(jit::profile_of(kernel_), strategy(), gpu_.geometry());
     gpu_.intrinsics().declare_kernel(builder, bounds);
     Thread thread(builder, gpu_.intrinsics(), gpu_.geometry().warp_size, bounds.block_size);
     jit::KernelEmitter emitter(builder, kernel_, {.are_buffers_aligned = true});

@@ -1,7 +1,6 @@
 // A map that reads something down its columns. Threads are laid out over a tile so that a warp has
 // several rows of a few strips. Its stores then fill whole sectors of those rows, and its loads
-// whole sectors of those columns, with no need of shared memory. Blocks go down a band of tiles
-// before they go along, so that those which run together read and write long stretches.
+// whole sectors of those columns, with no need of shared memory.
 #include "backend-ptx/skeletons.hpp"
 
 namespace weft::ptx {
@@ -10,21 +9,19 @@ using namespace jit;
 
 void write_tiles(EntryWriter& writer) {
   const int lanes = writer.lanes();
-  writer.add("map_tiles", word_count<TileGrid>, [&](KernelEmitter& kernel, Thread& thread) {
+  writer.add("map_tiles", 0, [&](KernelEmitter& kernel, Thread& thread) {
     Builder& b = kernel.builder();
-    const auto grid = kernel.read_words<TileGrid<Reg>>();
     const TileShape shape = shape_tile(lanes, writer.geometry());
     const auto narrow = [&](Reg number) { return b.cast(Type::U32, number); };
     const auto wide = [&](Reg number) { return b.cast(Type::I64, number); };
-
-    const Reg block = narrow(thread.block());
-    const Reg stack = block >> narrow(grid.band_bits);
-    const Reg band_and_plane = stack / narrow(grid.across);
-    const Reg plane = band_and_plane / narrow(grid.bands);
-    const Reg band = band_and_plane - plane * narrow(grid.bands);
-    const Reg tile_row =
-        wide((band << narrow(grid.band_bits)) + block - (stack << narrow(grid.band_bits)));
-    const Reg tile_column = wide(stack - band_and_plane * narrow(grid.across));
+    const Reg down =
+        narrow(natural_quotient(kernel.extent(0) + (shape.rows - 1), b.index(shape.rows)));
+    const Reg across =
+        narrow(natural_quotient(kernel.extent(1) + (shape.columns - 1), b.index(shape.columns)));
+    const Reg band = narrow(thread.block()) / across;
+    const Reg plane = band / down;
+    const Reg tile_row = wide(band - plane * down);
+    const Reg tile_column = wide(narrow(thread.block()) - band * across);
 
     const int warp_strips = thread.warp_size() / shape.warp_rows;
     const int warps_down = shape.rows / shape.warp_rows;
@@ -43,10 +40,10 @@ void write_tiles(EntryWriter& writer) {
 void run_tiles(Launcher& launcher) {
   const Call& call = launcher.call;
   const Geometry& geometry = launcher.gpu.geometry();
-  const auto grid = shape_tile_grid(call.sizes, shape_tile(launcher.lanes(), geometry));
-  append_words(call.words, grid);
-  launcher.run(
-      0, {(grid.bands << grid.band_bits) * grid.across * call.sizes.third, geometry.block_size});
+  const TileShape shape = shape_tile(launcher.lanes(), geometry);
+  const auto [rows, columns, planes] = call.sizes;
+  launcher.run(0, {divide_up(rows, shape.rows) * divide_up(columns, shape.columns) * planes,
+                   geometry.block_size});
 }
 
 } // namespace weft::ptx

@@ -137,6 +137,8 @@ public:
   void store_masked(Pointer to, Reg value, Reg mask, Access access = {});
   /// Lanes outside `mask` read element 0, which every buffer has.
   Reg gather(Pointer base, Reg offsets, Reg mask, Access access = {});
+  /// Starts to bring a line into a CPU's cache. Any address will do.
+  void prefetch(Pointer at);
   /// Returns the old value. `op` is `Add`, `Min`, `Max`, `And`, `Or` or `Xor`.
   Reg atomic(Op op, Pointer at, Reg value);
   Reg compare_and_swap(Pointer at, Reg expected, Reg desired);

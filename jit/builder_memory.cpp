@@ -95,15 +95,23 @@ Reg Builder::load_masked(Pointer base, Reg first, Reg mask, int lanes, Access ac
   if (lanes == 1 || dialect_.is_simt)
     return gather(base, first + iota(first.type, lanes), mask, access);
   const Type type = in_memory(base.element);
-  mask = splat(mask, lanes);
-  if (ir::bytes_of(type) >= dialect_.narrowest_masked_access) {
-    llvm::Type* vector = state_->type_of(type, lanes);
-    llvm::Value* load =
-        state_->ir.CreateMaskedLoad(vector, (base + first).raw, alignment_of(type, 1, access),
-                                    mask.raw, llvm::Constant::getNullValue(vector));
-    return from_memory({this, load, type, lanes}, base.element);
-  }
   const Var loaded(splat(constant(base.element, 0), lanes));
+  if (mask.lanes == 1) {
+    if_(mask, [&] { loaded.set(load(base + first, lanes, access)); });
+    return loaded.get();
+  }
+  if (ir::bytes_of(type) >= dialect_.narrowest_masked_access) {
+    // With no lane the address may be far outside the array, and then the load is very slow.
+    if_(any(mask), [&] {
+      llvm::Type* vector = state_->type_of(type, lanes);
+      llvm::Value* load =
+          state_->ir.CreateMaskedLoad(vector, (base + first).raw, alignment_of(type, 1, access),
+                                      mask.raw, llvm::Constant::getNullValue(vector));
+      loaded.set(from_memory({this, load, type, lanes}, base.element));
+    });
+    return loaded.get();
+  }
+
   const auto lane_by_lane = [&] {
     const Pointer staged = stack_array(base.element, lanes);
     store(staged, loaded.get());
@@ -147,6 +155,13 @@ Reg Builder::gather(Pointer base, Reg offsets, Reg mask, Access access) {
     gathered = ir.CreateMaskedGather(vector, (base + safe).raw, alignment_of(type, 1, {}));
   }
   return from_memory({this, gathered, type, safe.lanes}, base.element);
+}
+
+void Builder::prefetch(Pointer at) {
+  auto& ir = state_->ir;
+  // For reading, into the second-level cache, of data.
+  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {at.raw->getType()},
+                     {at.raw, ir.getInt32(0), ir.getInt32(2), ir.getInt32(1)});
 }
 
 Reg Builder::atomic(Op op, Pointer at, Reg value) {

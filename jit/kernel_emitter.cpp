@@ -1,7 +1,7 @@
 // A function is emitted twice for a strip: with no mask, for a whole strip inside one row in which
-// every `Likely` holds, and with one, for the rest. The masked copy takes a strip a row at a time,
-// so in both the row is uniform and the column consecutive. Skeletons thus see flat positions, and
-// no tails or rows.
+// every `Likely` holds and no lane is on the other side of a guard on a read, and with one, for the
+// rest. The masked copy takes a strip a row at a time, so in both the row is uniform and the column
+// consecutive. Skeletons thus see flat positions, and no tails or rows.
 #include "jit/kernel_emitter.hpp"
 
 #include <algorithm>
@@ -107,11 +107,31 @@ compiler::Values KernelEmitter::told_by_indices(const compiler::Function& functi
   return found;
 }
 
-/// The `Likely` values that can be told from the indices alone.
-compiler::Values KernelEmitter::expectations(const compiler::Function& function) const {
-  compiler::Values found = told_by_indices(function, true);
-  std::erase_if(found, [&](compiler::Value value) { return !kernel_.graph[value].is(Op::Likely); });
-  return found;
+/// Binds what is the same in all the lanes of most strips, and returns whether it is in this one.
+/// Comparisons of indices are, where they guard reads; elsewhere they may mark short rows' ends.
+Reg KernelEmitter::assume_usual(ScalarEmitter& scalar, const compiler::Function& function) const {
+  const compiler::Graph& graph = kernel_.graph;
+  const compiler::Values told = told_by_indices(function, true);
+  const auto is_guard = [&](compiler::Value value) {
+    const compiler::Node& node = graph[value];
+    // A GPU's threads read lane by lane under a guard at little cost, and diverge at much.
+    return node.is(Op::Likely) || (node.kind == compiler::Kind::Load &&
+                                   !graph.integer(node.operands[1]) && !builder_.dialect().is_simt);
+  };
+  const Reg all = builder_.boolean(true);
+  Reg is_usual = all;
+  if (std::ranges::none_of(told, is_guard)) return is_usual;
+
+  for (const compiler::Value value : told) {
+    const compiler::Node& node = graph[value];
+    if (node.is(Op::Lt) || node.is(Op::Le) || node.is(Op::InBounds)) {
+      if (const auto is_uniform = scalar.assume_uniform(value)) is_usual = is_usual & *is_uniform;
+    } else if (node.is(Op::Likely)) {
+      is_usual = is_usual & !builder_.any(!scalar.evaluate(value, all));
+      scalar.bind(value, {all});
+    }
+  }
+  return is_usual;
 }
 
 compiler::Values KernelEmitter::loads_down_columns(int lanes) {
@@ -129,6 +149,12 @@ compiler::Values KernelEmitter::loads_down_columns(int lanes) {
   return found;
 }
 
+void KernelEmitter::prefetch(const Strip& strip) {
+  ScalarEmitter scalar = bound(body().element, strip, {}, {});
+  for (const compiler::Value value : told_by_indices(body().element, false))
+    if (kernel_.graph[value].kind == compiler::Kind::Load) scalar.prefetch(value);
+}
+
 Reg KernelEmitter::load(compiler::Value load, const Strip& strip) {
   const Var loaded(builder_.splat(builder_.constant(kernel_.graph.type(load), 0), strip.lanes));
   visit({.results = {load}}, strip, {}, [&](const Regs& results, Reg) { loaded.set(results[0]); });
@@ -138,27 +164,23 @@ Reg KernelEmitter::load(compiler::Value load, const Strip& strip) {
 void KernelEmitter::visit(const compiler::Function& function, const Strip& strip,
                           const Regs& parameters, const Consumer& consume) {
   const Reg all = builder_.boolean(true);
-  const auto call = [&](const std::optional<Row>& row, Reg mask, const compiler::Values& assumed) {
-    ScalarEmitter scalar = bound(function, strip, parameters, row);
-    for (const compiler::Value value : assumed) scalar.bind(value, {all});
+  const auto call = [&](ScalarEmitter scalar, Reg mask) {
     const Regs results = scalar.call(function, mask);
     if (consume) consume(results, mask);
   };
   const auto fast_or_else = [&](Reg is_whole, const std::optional<Row>& row,
                                 const Builder::Body& otherwise) {
-    const compiler::Values expected = expectations(function);
     ScalarEmitter scalar = bound(function, strip, parameters, row);
-    Reg holds = all;
-    for (const compiler::Value value : expected) holds = holds & scalar.evaluate(value, all);
-    builder_.if_(
-        is_whole & !builder_.any(!holds), [&] { call(row, all, expected); }, otherwise,
-        Builder::Odds::Likely);
+    const Reg is_usual = assume_usual(scalar, function);
+    builder_.if_(is_whole & is_usual, [&] { call(scalar, all); }, otherwise, Builder::Odds::Likely);
   };
+
   const Reg is_whole = strip.count == strip.lanes;
   const auto& split = kernel_.row_split;
   if (!split || !splits_rows(function)) {
-    fast_or_else(is_whole, {},
-                 [&] { call({}, builder_.first_lanes(strip.count, strip.lanes), {}); });
+    fast_or_else(is_whole, {}, [&] {
+      call(bound(function, strip, parameters, {}), builder_.first_lanes(strip.count, strip.lanes));
+    });
     return;
   }
 
@@ -176,7 +198,8 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
     builder_.for_(like(column, 0) - column, count, width, [&](Reg start) {
       const Reg mask = builder_.first_lanes(min(start + width, count), strip.lanes) &
                        !builder_.first_lanes(max(start, 0), strip.lanes);
-      call(Row{row + rows_done.get(), like(start, 0) - start}, mask, {});
+      call(bound(function, strip, parameters, Row{row + rows_done.get(), like(start, 0) - start}),
+           mask);
       rows_done.set(rows_done.get() + 1);
     });
   };

@@ -69,6 +69,10 @@ public:
   /// Calls a function at any first index in each lane. It must not be one that rows are split for.
   Regs call_at(const compiler::Function& function, Reg index, Reg mask);
 
+  /// Starts to bring in what `element` reads in order at a strip, which need not exist. It lets a
+  /// skeleton keep the memory busy while it works on what it has already read.
+  void prefetch(const Strip& strip);
+
   /// The loads of `element` that are consecutive along index 0, but not along index 1.
   [[nodiscard]] compiler::Values loads_down_columns(int lanes);
   Reg load(compiler::Value load, const Strip& strip);
@@ -92,7 +96,7 @@ private:
   [[nodiscard]] bool splits_rows(const compiler::Function& function) const;
   [[nodiscard]] compiler::Values told_by_indices(const compiler::Function& function,
                                                  bool splits) const;
-  [[nodiscard]] compiler::Values expectations(const compiler::Function& function) const;
+  Reg assume_usual(ScalarEmitter& scalar, const compiler::Function& function) const;
   Regs gathered(const Strip& strip, const Regs& otherwise);
   ScalarEmitter bound(const compiler::Function& function, const Strip& strip,
                       const Regs& parameters, const std::optional<Row>& row);

@@ -1,6 +1,4 @@
 #pragma once
-#include <cstdlib>
-#define KNOB(n, d) (std::getenv("K_" #n) ? std::atoi(std::getenv("K_" #n)) : (d))
 
 #include <cstdint>
 

@@ -130,10 +130,21 @@ Regs fold_in_sequence(KernelEmitter& kernel, const Source& source, Reg first, Re
 }
 
 Regs fold_pairwise(KernelEmitter& kernel, const Source& source, Reg first, Reg limit) {
-  constexpr int run = 32;
-  const PairwiseAccumulator tree(kernel, 1, kernel.builder().boolean(true));
-  kernel.builder().for_(first, limit, like(first, run), [&](Reg at) {
-    tree.add(fold_in_sequence(kernel, source, at, min(at + run, limit)));
+  constexpr int run = 16;
+  Builder& builder = kernel.builder();
+  const PairwiseAccumulator tree(kernel, 1, builder.boolean(true));
+  builder.for_(first, limit, like(first, run), [&](Reg at) {
+    if (!kernel.monoids()) {
+      tree.add(fold_in_sequence(kernel, source, at, min(at + run, limit)));
+      return;
+    }
+    // With no branch between them, a run's loads are all in flight at once.
+    Regs total = source(at);
+    for (int k = 1; k != run; ++k) {
+      const Regs next = source(min(at + k, limit - 1));
+      total = builder.select(at + k < limit, kernel.combine(total, next), total);
+    }
+    tree.add(total);
   });
   return tree.total();
 }

@@ -98,6 +98,41 @@ Lanes ScalarEmitter::classify(Value value) {
   return (*this)[value];
 }
 
+std::optional<Reg> ScalarEmitter::assume_uniform(Value comparison) {
+  const Node& node = graph_[comparison];
+  const Lanes a = classify(node.operands[0]);
+  const Lanes b = classify(node.operands[1]);
+  const bool is_bounds_check = node.is(Op::InBounds);
+  if (!a.is_affine() || !b.is_affine() || a.stride == b.stride ||
+      !ir::is_signed_integer(a.reg.type) || (is_bounds_check && b.stride != 0))
+    return std::nullopt;
+
+  // Values that do not wrap cross at most once, so the lanes at the two ends tell.
+  Reg is_uniform = builder_.boolean(true);
+  const auto last_lane = [&](const Lanes& value) {
+    const Reg last = value.reg + value.stride * (lanes_ - 1);
+    if (value.stride != 0)
+      is_uniform = is_uniform & (value.stride > 0 ? value.reg < last : last < value.reg);
+    return last;
+  };
+  const Reg last_a = last_lane(a);
+  const Reg last_b = last_lane(b);
+  const Op op = is_bounds_check ? Op::Lt : node.op;
+  is_uniform = is_uniform & (binary(op, a.reg, b.reg) == binary(op, last_a, last_b));
+  if (is_bounds_check) is_uniform = is_uniform & ((a.reg ^ last_a) >= 0);
+  bind(comparison, {binary(node.op, a.reg, b.reg)});
+  return is_uniform;
+}
+
+void ScalarEmitter::prefetch(Value load) {
+  constexpr int cache_line = 64;
+  const Node& node = graph_[load];
+  const Lanes offset = classify(node.operands[0]);
+  if (std::abs(offset.stride) != 1) return;
+  for (int k = 0; k < lanes_; k += cache_line / ir::bytes_of(node.type))
+    builder_.prefetch(inputs_.buffers[node.immediate] + offset.reg + k * offset.stride);
+}
+
 Reg ScalarEmitter::quotient(Reg a, Value divisor) {
   const Reg by = builder_.cast(a.type, evaluate(divisor, builder_.boolean(true)));
   // Any cast of an argument is one that specialising has added, and keeps its value.

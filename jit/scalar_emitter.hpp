@@ -48,6 +48,12 @@ public:
   }
   /// How a value that needs no memory differs from lane to lane.
   Lanes classify(compiler::Value value);
+  /// If a comparison that needs no memory is of affine values, says that it is in every lane what
+  /// it
+  /// is in the first, and returns whether that is so.
+  std::optional<Reg> assume_uniform(compiler::Value comparison);
+  /// Prefetches for a load that needs no memory for its offset, if its elements are consecutive.
+  void prefetch(compiler::Value load);
   /// `a / divisor`, of the divisor's size.
   Reg quotient(Reg a, compiler::Value divisor);
 

@@ -8,7 +8,6 @@
 #include <limits>
 
 #include "compiler/walk.hpp"
-#include "jit/profile.hpp" // KNOB
 #include "jit/scalar_emitter.hpp"
 
 namespace weft::jit {
@@ -18,7 +17,7 @@ using compiler::Kind;
 using compiler::Loop;
 using compiler::Node;
 
-const int unrolled_trips = KNOB(UT, 8);
+constexpr int unrolled_trips = 16;
 constexpr std::size_t largest_unrolled_body = 64;
 
 } // namespace

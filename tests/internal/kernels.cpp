@@ -68,6 +68,14 @@ TEST_CASE("element-wise work on matrices is vector code that never divides") {
   CHECK(!has_in_code(backend("cpu"), use(m) * use(other), "gather"));
 }
 
+TEST_CASE("a transpose does not gather, and a divisor that is an argument does not divide") {
+  const Matrix<float> m({40, 50}, std::vector<float>(2000));
+  CHECK(!has_in_code(backend("cpu"), transpose(use(m)), "gather"));
+  const auto xs = use(Vector<std::int64_t>{1, 2});
+  CHECK(!has_in_code(backend("cpu"), xs % xs.size(), "div "));
+}
+
+
 TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!make_ptx_writer())) {
   const Backend gpu(jit::make_engine(ptx::make_device(make_ptx_writer())));
   const auto xs = use(Vector<float>(std::vector<float>(100'000)));

@@ -49,6 +49,35 @@ TEST_CASE("lanes run along long rows, and across short ones and outer axes") {
   CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAcrossRows);
 }
 
+TEST_CASE("tiles suit only arrays that are wide both ways") {
+  const jit::Profile tiles = on_floats(Skeleton::Tiles);
+  for (const jit::Sizes sizes : {jit::Sizes{1000, 3, 1}, {3, 1000, 1}, {100, 100, 0}, {100, 100, 1}}) {
+    const bool is_wide = sizes.first == 100 && sizes.third == 1;
+    CHECK(cpu::suits(tiles, sizes) == is_wide);
+    CHECK(ptx::suits(tiles, sizes, large_gpu) == is_wide);
+  }
+}
+
+TEST_CASE("passes share a kernel only over many rows that each fit a cache") {
+  const jit::Profile rows = on_floats(Skeleton::Rows);
+  for (const jit::Sizes sizes : {jit::Sizes{large, 10}, {1000, large}, {2, 1 << 20}, {1000, 4096}}) {
+    CHECK(cpu::suits(rows, sizes) == (sizes.second == 4096));
+    CHECK(ptx::suits(rows, sizes, large_gpu) == (sizes.second == 4096));
+  }
+}
+
+TEST_CASE("a GPU tile fits a block's shared memory, however wide its elements") {
+  for (std::int64_t bytes = 1; bytes <= 256; ++bytes) {
+    jit::Profile scan = on_floats(Skeleton::Scan);
+    scan.leaf_bytes = bytes;
+    const int lanes = ptx::choose_lanes(scan, {large}, ptx::Strategy::Scan);
+    const std::int64_t staged = lanes == 1 ? 0 : ptx::tile_share(scan, {large}, lanes, large_gpu);
+    CHECK(staged * large_gpu.block_size * bytes <= large_gpu.shared_bytes * 2 / 3);
+    CHECK(ptx::segment_slots(scan, large_gpu) * bytes <= large_gpu.shared_bytes);
+  }
+}
+
+
 TEST_CASE("bins are private when they are few beside the elements") {
   jit::Profile permute = on_floats(Skeleton::Permute);
   CHECK(cpu::choose_strategy(permute, {20, 10}, eight_cores) == cpu::Strategy::PermuteAlone);
