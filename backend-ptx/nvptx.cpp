@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
@@ -178,9 +179,25 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
     throw BackendError("ptx: cannot link libdevice");
 }
 
-} // namespace
+/// ptxas gives `neg.s16` a 32-bit result, so that the lowest value does not wrap if it is then
+/// widened or compared. That and `abs.s16` are done in 32 bits here, and cut to 16.
+std::string with_wrapping_negations(std::string ptx) {
+  for (const std::string_view op : {"neg", "abs"}) {
+    const std::string narrow = '\t' + std::string(op) + ".s16 ";
+    for (auto at = ptx.find(narrow); at != std::string::npos; at = ptx.find(narrow, at)) {
+      const std::size_t first = at + narrow.size();
+      const std::size_t comma = ptx.find(',', first);
+      const std::size_t end = ptx.find(';', comma);
+      std::ostringstream wide;
+      wide << "\t{ .reg .s32 wide; cvt.s32.s16 wide" << ptx.substr(comma, end - comma) << "; " << op
+           << ".s32 wide, wide; cvt.u16.u32 " << ptx.substr(first, comma - first) << ", wide; }";
+      ptx.replace(at, end + 1 - at, wide.view());
+    }
+  }
+  return ptx;
+}
 
-PtxCompiler::PtxCompiler(int capability, std::string libdevice, bool is_fast_math)
+} // namespace
     : architecture_(architecture_for(capability)), libdevice_(std::move(libdevice)),
       dialect_{.is_simt = true,
                .spreads_words = true,
@@ -188,26 +205,27 @@ PtxCompiler::PtxCompiler(int capability, std::string libdevice, bool is_fast_mat
                .is_fast_math = is_fast_math,
                .call_library = call_libdevice,
                // LLVM's own fences abort this target.
-               .fence = [](Builder& builder) { builder.assembly("fence.acq_rel.gpu;"); }} {}
+               .fence = [](Builder& builder) {
+  builder.assembly("fence.acq_rel.gpu;"); }} {}
 
-const Intrinsics& PtxCompiler::intrinsics() {
-  static const auto* const instance = new PtxIntrinsics;
-  return *instance;
-}
+    const Intrinsics& PtxCompiler::intrinsics() {
+      static const auto* const instance = new PtxIntrinsics;
+      return *instance;
+    }
 
-std::string PtxCompiler::target() const {
-  return "LLVM " LLVM_VERSION_STRING " " + architecture_ + " libdevice " + digest(libdevice_) +
-         (dialect_.is_fast_math ? " fast" : " strict");
-}
+    std::string PtxCompiler::target() const {
+      return "LLVM " LLVM_VERSION_STRING " " + architecture_ + " libdevice " + digest(libdevice_) +
+             (dialect_.is_fast_math ? " fast" : " strict");
+    }
 
-Binary PtxCompiler::compile(const ModuleWriter& write) const {
-  const auto machine = make_machine(architecture_, dialect_.is_fast_math);
-  Module module(*machine);
-  std::vector<std::string> entries = write(module);
-  link_libdevice(module.llvm(), libdevice_);
-  if (dialect_.is_fast_math) allow_approximations(module.llvm());
-  module.optimise();
-  return {module.assembly(), std::move(entries)};
-}
+    Binary PtxCompiler::compile(const ModuleWriter& write) const {
+      const auto machine = make_machine(architecture_, dialect_.is_fast_math);
+      Module module(*machine);
+      std::vector<std::string> entries = write(module);
+      link_libdevice(module.llvm(), libdevice_);
+      if (dialect_.is_fast_math) allow_approximations(module.llvm());
+      module.optimise();
+      return {with_wrapping_negations(module.assembly()), std::move(entries)};
+    }
 
-} // namespace weft::ptx
+    } // namespace weft::ptx

@@ -74,10 +74,13 @@ Values Lowering::seeded(const ir::Origin& origin, const ir::Combiner& combiner,
                         const Values& total) {
   if (seed.empty()) return total;
   const Values start = lower(origin, seed);
-  return select(has_elements,
-                seeds_on_right ? combine(origin, combiner, total, start)
-                               : combine(origin, combiner, start, total),
-                start);
+  Values result = select(has_elements,
+                         seeds_on_right ? combine(origin, combiner, total, start)
+                                        : combine(origin, combiner, start, total),
+                         start);
+  // A seed is an operand, so its failure counts even if the combiner goes on to ignore it.
+  for (const Value leaf : start) result = select(graph_.apply(Op::Eq, leaf, leaf), result, result);
+  return result;
 }
 
 Value Lowering::in_bounds(const Values& index, const Values& extents) {

@@ -154,6 +154,18 @@ private:
   bool is_signed_;
 };
 
+/// Of unsigned values. With a 128-bit product, LLVM would go on to make 128-bit divisions, which
+/// call a library that kernels do not have.
+Reg high_half_of_product(Reg a, Reg b) {
+  Builder& builder = *a.builder;
+  if (a.type == Type::U32)
+    return builder.cast(Type::U32, builder.cast(Type::U64, a) * builder.cast(Type::U64, b) >> 32);
+  const auto low = [](Reg word) { return word & 0xffff'ffff; };
+  const Reg first = (a >> 32) * low(b) + (low(a) * low(b) >> 32);
+  const Reg second = low(a) * (b >> 32) + low(first);
+  return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
+}
+
 /// `And` and `Or` with a constant, so that code with no masks can be told by `is_true`.
 std::optional<Reg> fold_logic(Op op, Reg a, Reg b) {
   if (a.type != Type::Bool || (op != Op::And && op != Op::Or)) return std::nullopt;
@@ -191,19 +203,12 @@ Reg Builder::apply(Op op, Regs operands) {
 }
 
 Reg Builder::divide(Reg a, Reg divisor, Reg reciprocal) {
-  auto& ir = state_->ir;
   const Type natural = ir::unsigned_of(a.type);
   const int width = ir::width_of(natural);
   const Reg dividend = cast(natural, apply(Op::Abs, {a}));
   const Reg magnitude = cast(natural, apply(Op::Abs, {divisor}));
-  const Reg factor = splat(cast(natural, reciprocal >> (64 - width)), a.lanes);
-
-  // The high half of the product is the quotient, or one less.
-  llvm::Type* doubled = dividend.raw->getType()->getWithNewBitWidth(2 * width);
-  llvm::Value* product =
-      ir.CreateMul(ir.CreateZExt(dividend.raw, doubled), ir.CreateZExt(factor.raw, doubled));
-  const Reg estimate{this, ir.CreateTrunc(ir.CreateLShr(product, width), dividend.raw->getType()),
-                     natural, a.lanes};
+  // The quotient, or one less.
+  const Reg estimate = high_half_of_product(dividend, cast(natural, reciprocal >> (64 - width)));
   const Reg quotient =
       cast(a.type, estimate + cast(natural, dividend - estimate * magnitude >= magnitude));
   if (!ir::is_signed_integer(a.type)) return quotient;

@@ -218,5 +218,12 @@ TEST_CASE("a failed run frees what it allocated") {
   });
 }
 
+TEST_CASE("a fold's seed fails even if its operator ignores it") {
+  const auto xs = use(Vector<int>{1, 2});
+  const auto last = [](const Exp<int>& a, const Exp<int>& b) { return cond(b != 0, b, a); };
+  check_fails<IndexError>(fold(last, xs(2), xs));
+  check_fails<IndexError>(fold_seg(last, xs(2), xs, Vector<int>{2}));
+}
+
 } // namespace
 } // namespace weft::test

@@ -127,6 +127,26 @@ TEST_CASE_TEMPLATE("division by a host scalar is the same as a literal and as an
         Matrix<T>({divisors.size(), values.size()}, table));
 }
 
+TEST_CASE_TEMPLATE("the lowest value has wrapped before it is widened or compared", T, int8_t,
+                   int16_t, int32_t) {
+  const auto sides = [](const Exp<int64_t>& wide, const Exp<T>& minus_one) {
+    const Exp<T> x = cast<T>(wide);
+    return std::tuple{cast<int64_t>(-x),
+                      cast<int64_t>(abs(x)),
+                      cast<int64_t>(x / minus_one),
+                      cast<int64_t>(x * minus_one),
+                      -x < 0,
+                      abs(x) < 0};
+  };
+  const int64_t low = lowest<T>;
+  check(zip_with(sides, Vector<int64_t>{low}, Vector<T>{-1}), {{low, low, low, low, true, true}});
+}
+
+TEST_CASE("a quotient by an argument may be divided again by a literal") {
+  const auto xs = use(Vector<uint64_t>{highest<uint64_t>, 44, 0});
+  check(xs / cast<uint64_t>(xs.size()) / 7, {highest<uint64_t> / 21, 2, 0});
+}
+
 TEST_CASE_TEMPLATE("gcd and lcm work on magnitudes", T, int8_t, uint16_t, int32_t, uint64_t) {
   const Pairs<T> pairs;
   pairs.expect(ON_EXPS(gcd(a, b)), common_divisor);

@@ -77,5 +77,26 @@ TEST_CASE("other array work that depends on a parameter is unsupported") {
   check_fails<UnsupportedError>(generate(shape(2), stored), {"compute"});
 }
 
+TEST_CASE("a nested reduction of many elements is right from any first count") {
+  const auto weights = use(tabulate<uint32_t>(53, noise));
+  const auto xs = use(tabulate<uint32_t>(65'537, noise));
+  const auto mixed = [&](const Exp<uint32_t>& x) {
+    return the(maximum(weights ^ x)) +
+           for_loop(3, 40, [&](Index k, auto sum) { return sum * x + weights(k + 1); }, x);
+  };
+  const auto on_host = [all = run(weights).to_vector()](int64_t k) {
+    const auto x = static_cast<uint32_t>(noise(k));
+    uint32_t greatest = 0;
+    uint32_t sum = x;
+    for (const uint32_t weight : all) greatest = std::max(greatest, weight ^ x);
+    for (std::size_t at = 4; at != 41; ++at) sum = sum * x + all[at];
+    return greatest + sum;
+  };
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend))
+      check_same(run(backend, map(mixed, xs)), tabulate<uint32_t>(65'537, on_host));
+  });
+}
+
 } // namespace
 } // namespace weft::test
