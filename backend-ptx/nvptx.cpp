@@ -198,6 +198,8 @@ std::string with_wrapping_negations(std::string ptx) {
 }
 
 } // namespace
+
+PtxCompiler::PtxCompiler(int capability, std::string libdevice, bool is_fast_math)
     : architecture_(architecture_for(capability)), libdevice_(std::move(libdevice)),
       dialect_{.is_simt = true,
                .spreads_words = true,
@@ -205,27 +207,26 @@ std::string with_wrapping_negations(std::string ptx) {
                .is_fast_math = is_fast_math,
                .call_library = call_libdevice,
                // LLVM's own fences abort this target.
-               .fence = [](Builder& builder) {
-  builder.assembly("fence.acq_rel.gpu;"); }} {}
+               .fence = [](Builder& builder) { builder.assembly("fence.acq_rel.gpu;"); }} {}
 
-    const Intrinsics& PtxCompiler::intrinsics() {
-      static const auto* const instance = new PtxIntrinsics;
-      return *instance;
-    }
+const Intrinsics& PtxCompiler::intrinsics() {
+  static const auto* const instance = new PtxIntrinsics;
+  return *instance;
+}
 
-    std::string PtxCompiler::target() const {
-      return "LLVM " LLVM_VERSION_STRING " " + architecture_ + " libdevice " + digest(libdevice_) +
-             (dialect_.is_fast_math ? " fast" : " strict");
-    }
+std::string PtxCompiler::target() const {
+  return "LLVM " LLVM_VERSION_STRING " " + architecture_ + " libdevice " + digest(libdevice_) +
+         (dialect_.is_fast_math ? " fast" : " strict");
+}
 
-    Binary PtxCompiler::compile(const ModuleWriter& write) const {
-      const auto machine = make_machine(architecture_, dialect_.is_fast_math);
-      Module module(*machine);
-      std::vector<std::string> entries = write(module);
-      link_libdevice(module.llvm(), libdevice_);
-      if (dialect_.is_fast_math) allow_approximations(module.llvm());
-      module.optimise();
-      return {with_wrapping_negations(module.assembly()), std::move(entries)};
-    }
+Binary PtxCompiler::compile(const ModuleWriter& write) const {
+  const auto machine = make_machine(architecture_, dialect_.is_fast_math);
+  Module module(*machine);
+  std::vector<std::string> entries = write(module);
+  link_libdevice(module.llvm(), libdevice_);
+  if (dialect_.is_fast_math) allow_approximations(module.llvm());
+  module.optimise();
+  return {with_wrapping_negations(module.assembly()), std::move(entries)};
+}
 
-    } // namespace weft::ptx
+} // namespace weft::ptx
