@@ -14,7 +14,6 @@ using jit::round_up;
 constexpr int widest_access = 16;
 constexpr std::int64_t largest_unrolled_kernel = 300;
 constexpr std::int64_t slot_alignment = 16;
-constexpr std::int64_t plenty_of_threads = 1 << 16;
 /// Of a tile in shared memory.
 constexpr std::int64_t staged_bytes_per_thread = 128;
 constexpr std::int64_t longest_cached_row = 128 << 10; ///< In bytes.
@@ -71,11 +70,7 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Ge
 }
 
 int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy) {
-  if (profile.nodes > largest_unrolled_kernel) return 1;
-  // Two elements that loop alike share what the loop reads, if there are threads to spare.
-  if (profile.has_loop)
-    return strategy == Strategy::Map && profile.loops_alike && sizes.first >= plenty_of_threads ? 2
-                                                                                                : 1;
+  if (profile.has_loop || profile.nodes > largest_unrolled_kernel) return 1;
   const int one_access = widest_access / profile.widest_data;
   // A thread that loops needs two loads in flight to keep the memory busy. Only what is loaded
   // counts there: bytes that are summed as 64-bit integers stay bytes.

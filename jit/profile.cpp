@@ -16,13 +16,6 @@ std::int64_t cost_of(const compiler::Node& node) {
   return ir::is_library_call(node.op) ? library_call : 1;
 }
 
-bool is_alike(const compiler::Graph& graph, const compiler::Loop& loop) {
-  const auto is_given = [&](compiler::Value value) {
-    return graph[value].kind == Kind::Constant || graph[value].kind == Kind::Argument;
-  };
-  return is_given(loop.first) && is_given(loop.limit) && is_given(loop.test);
-}
-
 } // namespace
 
 Profile profile_of(const compiler::Kernel& kernel) {
@@ -39,8 +32,6 @@ Profile profile_of(const compiler::Kernel& kernel) {
     const compiler::Node& node = kernel.graph[static_cast<compiler::Value>(k)];
     profile.cost += cost_of(node);
     profile.has_loop |= node.kind == Kind::Loop;
-    if (node.kind == Kind::Loop)
-      profile.loops_alike &= is_alike(kernel.graph, compiler::Loop::decode(node));
     if (node.kind == Kind::Load || ir::is_float(node.type)) note_data(node.type);
     if (node.kind == Kind::Load)
       profile.widest_load = std::max(profile.widest_load, ir::bytes_of(node.type));

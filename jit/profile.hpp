@@ -14,7 +14,6 @@ struct Profile {
   bool has_monoids = false;
   UpdateKind update = UpdateKind::Atomic;
   bool has_loop = false;
-  bool loops_alike = true; ///< Every loop makes as many trips for each element.
   std::int64_t nodes = 0;
   std::int64_t cost = 1;         ///< Of one element, in simple operations; a guess if it loops.
   int widest_data = 1;           ///< In bytes: loads, stores and floats, but not indices.
