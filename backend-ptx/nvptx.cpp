@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
@@ -178,6 +179,24 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
     throw BackendError("ptx: cannot link libdevice");
 }
 
+/// ptxas gives `neg.s16` a 32-bit result, so that the lowest value does not wrap if it is then
+/// widened or compared. That and `abs.s16` are done in 32 bits here, and cut to 16.
+std::string with_wrapping_negations(std::string ptx) {
+  for (const std::string_view op : {"neg", "abs"}) {
+    const std::string narrow = '\t' + std::string(op) + ".s16 ";
+    for (auto at = ptx.find(narrow); at != std::string::npos; at = ptx.find(narrow, at)) {
+      const std::size_t first = at + narrow.size();
+      const std::size_t comma = ptx.find(',', first);
+      const std::size_t end = ptx.find(';', comma);
+      std::ostringstream wide;
+      wide << "\t{ .reg .s32 wide; cvt.s32.s16 wide" << ptx.substr(comma, end - comma) << "; " << op
+           << ".s32 wide, wide; cvt.u16.u32 " << ptx.substr(first, comma - first) << ", wide; }";
+      ptx.replace(at, end + 1 - at, wide.view());
+    }
+  }
+  return ptx;
+}
+
 } // namespace
 
 PtxCompiler::PtxCompiler(int capability, std::string libdevice, bool is_fast_math)
@@ -208,7 +227,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     link_libdevice(module.llvm(), libdevice_);
     if (dialect_.is_fast_math) allow_approximations(module.llvm());
     module.optimise();
-    binary.bytes = module.assembly();
+    binary.bytes = with_wrapping_negations(module.assembly());
   });
   return binary;
 }
