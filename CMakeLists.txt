@@ -36,7 +36,7 @@ weft_component(weft_interpreter interpreter)
 weft_component(weft_compiler compiler)
 weft_component(weft_jit jit weft_llvm)
 weft_component(weft_cpu backend-llvm-cpu weft_llvm TBB::tbb ${CMAKE_DL_LIBS})
-weft_component(weft_ptx backend-ptx weft_llvm ${CMAKE_DL_LIBS})
+weft_component(weft_ptx backend-ptx weft_llvm TBB::tbb ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(weft_internals INTERFACE LINKER:--build-id=sha1)
 

@@ -54,6 +54,13 @@ public:
     std::memcpy(host, device, bytes);
   }
 
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    std::memmove(to, from, bytes);
+  }
+
+  void use_stream(void* /*stream*/) override {}
+  void call_out(const std::function<void(void*)>& code) override { code(nullptr); }
+
   [[nodiscard]] bool has_failed() const override { return latch_.is_claimed != 0; }
   const jit::FailureRecord& wait() override { return record_; }
 
@@ -85,6 +92,9 @@ public:
   }
 
   void release_memory() override { pool_->release_memory(); }
+
+  [[nodiscard]] std::optional<int> ordinal() const override { return std::nullopt; }
+  void wait_for_application() noexcept override {}
 
   ir::Block allocate(std::size_t bytes) override { return pool_->allocate(bytes); }
 

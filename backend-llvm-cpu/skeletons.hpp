@@ -34,7 +34,9 @@ public:
   void add(const std::string& name, const std::function<void(jit::KernelEmitter&, Task)>& body) {
     jit::Builder builder(module_, dialect_, name, 0, 3);
     jit::KernelEmitter emitter(builder, kernel_,
-                               {.streams_stores = strategy() == Strategy::Streaming});
+                               {.streams_stores = strategy() == Strategy::Streaming,
+                                .buffer_alignment = variant_.buffer_alignment,
+                                .works_in_place = variant_.works_in_place});
     body(emitter,
          {builder.scalar_parameter(0), builder.scalar_parameter(1), builder.scalar_parameter(2)});
     names_.push_back(name);

@@ -1,15 +1,18 @@
 // A GPU through the CUDA driver: one stream in the device's primary context, which the
-// application's own CUDA code shares.
+// application's own CUDA code shares. A launch in the application's stream waits for ours, and ours
+// then waits for it. So ours still orders everything, which the pool's reuse of memory relies on.
 #include "backend-ptx/cuda_gpu.hpp"
 
 #include <array>
 #include <limits>
+#include <utility>
 
 #include <weft/error.hpp>
 
 #include "backend-ptx/driver.hpp"
 #include "backend-ptx/libdevice.hpp"
 #include "backend-ptx/nvptx.hpp"
+#include "backend-ptx/pinned_ring.hpp"
 #include "dsl/src/failure.hpp"
 
 namespace weft::ptx {
@@ -17,9 +20,18 @@ namespace {
 
 /// Locks need the threads of a warp to make progress apart, as they do from Volta on.
 constexpr int oldest_capability = 70;
+constexpr std::size_t smallest_staged_copy = std::size_t{4} << 20;
 
-/// The contexts that this thread has entered. None of the application's code runs meanwhile, so the
-/// last is the current one.
+using Event = std::shared_ptr<void>;
+
+/// The application's stream, for the length of a run.
+struct GuestStream {
+  void* stream;
+  Event handover;
+};
+
+/// The contexts that this thread has entered. The application's code runs only under a fresh stack,
+/// so the last is the current one.
 class ContextStack {
 public:
   static ContextStack& of_this_thread() {
@@ -37,6 +49,8 @@ public:
     void* context = contexts_[--depth_];
     if (!is_on_top(context)) Driver::instance().pop_context.unchecked(&context);
   }
+
+  const GuestStream* guest = nullptr;
 
 private:
   bool is_on_top(void* context) const { return depth_ != 0 && contexts_[depth_ - 1] == context; }
@@ -58,6 +72,65 @@ auto releaser(void* context, void* stream, const Driver::Function<void*>& releas
   };
 }
 
+/// While it lives, the application may change the current context, and run other programs.
+class OutsideWeft {
+public:
+  explicit OutsideWeft(void* context) {
+    Driver::instance().push_context(context);
+    saved_ = std::exchange(ContextStack::of_this_thread(), {});
+  }
+  OutsideWeft(const OutsideWeft&) = delete;
+  OutsideWeft& operator=(const OutsideWeft&) = delete;
+  ~OutsideWeft() {
+    ContextStack::of_this_thread() = saved_;
+    void* popped = nullptr;
+    Driver::instance().pop_context.unchecked(&popped);
+  }
+
+private:
+  ContextStack saved_;
+};
+
+Event make_event() {
+  void* event = nullptr;
+  Driver::instance().create_event(&event, Driver::untimed_event);
+  return {event, [](void* each) { Driver::instance().destroy_event.unchecked(each); }};
+}
+
+/// Its caller has entered the context.
+class CudaBus final : public Bus {
+public:
+  CudaBus(Gpu& gpu, void* const& stream) : gpu_(gpu), stream_(stream) {}
+
+  ir::Block allocate_pinned(std::size_t bytes) override { return gpu_.allocate_mapped(bytes); }
+
+  void start_upload(std::size_t slot, void* device, const void* pinned,
+                    std::size_t bytes) override {
+    driver_.upload(device, pinned, bytes, stream_);
+    mark(slot);
+  }
+
+  void start_download(std::size_t slot, void* pinned, const void* device,
+                      std::size_t bytes) override {
+    driver_.download(pinned, device, bytes, stream_);
+    mark(slot);
+  }
+
+  void await(std::size_t slot) override { driver_.await_event(ends_[slot].get()); }
+  void drain() noexcept override { driver_.synchronize.unchecked(stream_); }
+
+private:
+  void mark(std::size_t slot) {
+    if (!ends_[slot]) ends_[slot] = make_event();
+    driver_.record_event(ends_[slot].get(), stream_);
+  }
+
+  const Driver& driver_ = Driver::instance();
+  Gpu& gpu_;
+  void* const& stream_;
+  std::array<Event, PinnedRing::slot_count> ends_;
+};
+
 int find_device(const Driver& driver, int ordinal) {
   int count = 0;
   driver.device_count(&count);
@@ -73,8 +146,9 @@ int find_device(const Driver& driver, int ordinal) {
 class CudaGpu final : public Gpu {
 public:
   explicit CudaGpu(const BackendOptions& options)
-      : device_(find_device(driver_, options.device)),
-        compiler_(checked_capability(), read_libdevice(), options.fast_math) {
+      : ordinal_(options.device), device_(find_device(driver_, options.device)),
+        compiler_(checked_capability(), read_libdevice(), options.fast_math),
+        ring_(bus_, options.threads) {
     geometry_.multiprocessors = attribute(Driver::MultiprocessorCount);
     geometry_.blocks_per_multiprocessor =
         attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
@@ -95,6 +169,13 @@ public:
   [[nodiscard]] const jit::Dialect& dialect() const override { return compiler_.dialect(); }
   [[nodiscard]] const Intrinsics& intrinsics() const override { return PtxCompiler::intrinsics(); }
   [[nodiscard]] const void* identity() const override { return context_; }
+  [[nodiscard]] int ordinal() const override { return ordinal_; }
+
+  bool holds(const void* address) override {
+    const Entered entered(*this);
+    const auto [memory_type, owner] = place_of(address);
+    return memory_type == Driver::memory_on_device && owner == ordinal_;
+  }
 
   [[nodiscard]] std::size_t memory_bytes() const override {
     std::size_t bytes = 0;
@@ -133,6 +214,23 @@ public:
   void enter() override { ContextStack::of_this_thread().enter(context_); }
   void leave() noexcept override { ContextStack::of_this_thread().leave(); }
 
+  std::shared_ptr<void> use_stream(void* stream) override {
+    const Entered entered(*this);
+    const auto guest = std::make_shared<GuestStream>(GuestStream{stream, make_event()});
+    order(*guest, stream, stream_);
+    ContextStack::of_this_thread().guest = guest.get();
+    return {guest.get(),
+            [guest](void* /*guest*/) { ContextStack::of_this_thread().guest = nullptr; }};
+  }
+
+  void call_out(const std::function<void(void*)>& code) override {
+    const Entered entered(*this);
+    in_order([&](void* stream) {
+      const OutsideWeft outside(context_);
+      code(stream);
+    });
+  }
+
   ir::Block allocate(std::size_t bytes) override {
     const Entered entered(*this);
     void* address = nullptr;
@@ -154,14 +252,27 @@ public:
 
   void upload(void* device, const void* host, std::size_t bytes) override {
     const Entered entered(*this);
+    if (needs_ring(host, bytes)) {
+      ring_.upload(device, host, bytes);
+      return;
+    }
     driver_.upload(device, host, bytes, stream_);
     driver_.synchronize(stream_);
   }
 
   void download(void* host, const void* device, std::size_t bytes) override {
     const Entered entered(*this);
+    if (needs_ring(host, bytes)) {
+      ring_.download(host, device, bytes);
+      return;
+    }
     driver_.download(host, device, bytes, stream_);
     driver_.synchronize(stream_);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const Entered entered(*this);
+    driver_.copy(to, from, bytes, stream_);
   }
 
   void clear(void* device, std::size_t bytes) override {
@@ -177,8 +288,10 @@ public:
     boost::container::small_vector<void*, 32> parameters;
     for (ir::Bits& word : words) parameters.push_back(&word);
     const Entered entered(*this);
-    driver_.launch(entry, static_cast<unsigned>(grid.blocks), 1, 1, grid.block_size, 1, 1,
-                   static_cast<unsigned>(grid.shared_bytes), stream_, parameters.data(), nullptr);
+    in_order([&](void* stream) {
+      driver_.launch(entry, static_cast<unsigned>(grid.blocks), 1, 1, grid.block_size, 1, 1,
+                     static_cast<unsigned>(grid.shared_bytes), stream, parameters.data(), nullptr);
+    });
   }
 
   void wait() override {
@@ -186,7 +299,51 @@ public:
     driver_.synchronize(stream_);
   }
 
+  void wait_for_application() noexcept override {
+    if (driver_.push_context.unchecked(context_) != 0) return; // The driver has shut down.
+    driver_.synchronize_context.unchecked();
+    void* popped = nullptr;
+    driver_.pop_context.unchecked(&popped);
+  }
+
 private:
+  /// What `later` gets from now on waits for what `earlier` holds.
+  void order(const GuestStream& guest, void* earlier, void* later) const {
+    driver_.record_event(guest.handover.get(), earlier);
+    driver_.stream_await_event(later, guest.handover.get(), 0);
+  }
+
+  template <class Work>
+  void in_order(const Work& queue_work) {
+    const GuestStream* guest = ContextStack::of_this_thread().guest;
+    if (guest == nullptr) {
+      queue_work(stream_);
+      return;
+    }
+    order(*guest, stream_, guest->stream);
+    try {
+      queue_work(guest->stream);
+    } catch (...) {
+      driver_.synchronize.unchecked(guest->stream); // The run's buffers are about to go.
+      throw;
+    }
+    order(*guest, guest->stream, stream_);
+  }
+
+  /// The type of the memory, or 0 if the driver does not know of it, and its device.
+  [[nodiscard]] std::pair<unsigned, int> place_of(const void* address) const {
+    std::pair<unsigned, int> place{0, -1};
+    std::array attributes{Driver::MemoryType, Driver::DeviceOrdinal};
+    std::array<void*, 2> values{&place.first, &place.second};
+    driver_.pointer_attributes(attributes.size(), attributes.data(), values.data(), address);
+    return place;
+  }
+
+  /// The driver's own staging takes one thread, which suffices for a small copy.
+  [[nodiscard]] bool needs_ring(const void* host, std::size_t bytes) const {
+    return bytes >= smallest_staged_copy && place_of(host).first != Driver::pinned_memory;
+  }
+
   [[nodiscard]] int attribute(Driver::Attribute which) const {
     int value = 0;
     driver_.device_attribute(&value, which, device_);
@@ -202,11 +359,14 @@ private:
   }
 
   const Driver& driver_ = Driver::instance();
+  int ordinal_;
   int device_;
   PtxCompiler compiler_;
   Geometry geometry_;
   void* context_ = nullptr;
   void* stream_ = nullptr;
+  CudaBus bus_{*this, stream_};
+  PinnedRing ring_;
 };
 
 } // namespace

@@ -1,9 +1,14 @@
 #include "backend-ptx/device.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
+#include <weft/error.hpp>
+
 #include "backend-ptx/skeletons.hpp"
+#include "dsl/src/log.hpp"
+#include "dsl/src/stopwatch.hpp"
 
 namespace weft::ptx {
 namespace {
@@ -44,13 +49,13 @@ public:
 
   ir::Block upload(const void* host, std::size_t bytes) override {
     ir::Block block = pool_->allocate(bytes);
-    if (bytes != 0) gpu_->upload(block.get(), host, bytes);
+    transfer(bytes, "device", [&] { gpu_->upload(block.get(), host, bytes); });
     bytes_to_device_ += static_cast<std::int64_t>(bytes);
     return block;
   }
 
   void download(void* host, const void* device, std::size_t bytes) override {
-    if (bytes != 0) gpu_->download(host, device, bytes);
+    transfer(bytes, "host", [&] { gpu_->download(host, device, bytes); });
     bytes_to_host_ += static_cast<std::int64_t>(bytes);
   }
 
@@ -62,6 +67,17 @@ public:
   }
 
 private:
+  template <class Copy>
+  void transfer(std::size_t bytes, const char* whither, const Copy& copy) {
+    if (bytes == 0) return;
+    const ir::Stopwatch stopwatch;
+    copy();
+    ir::log([&] {
+      return gpu_->backend_name() + ": copied " + std::to_string(bytes) + " bytes to the " +
+             whither + " in " + ir::milliseconds_text(stopwatch.seconds());
+    });
+  }
+
   std::shared_ptr<Gpu> gpu_;
   std::shared_ptr<jit::Pool> pool_;
   std::atomic<std::int64_t> bytes_to_device_ = 0;
@@ -140,6 +156,29 @@ public:
     is_busy_ = false;
   }
 
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (bytes == 0) return;
+    is_busy_ = true;
+    const auto [low, high] = std::minmax({jit::word_of(to), jit::word_of(from)});
+    if (high - low >= bytes) {
+      gpu_.copy(to, from, bytes);
+      return;
+    }
+    const ir::Block between = memory_.pool().allocate(bytes);
+    gpu_.copy(between.get(), from, bytes);
+    gpu_.copy(to, between.get(), bytes);
+  }
+
+  void use_stream(void* stream) override {
+    callers_stream_ = gpu_.use_stream(stream);
+    is_busy_ = true;
+  }
+
+  void call_out(const std::function<void(void*)>& code) override {
+    is_busy_ = true;
+    gpu_.call_out(code);
+  }
+
   [[nodiscard]] bool has_failed() const override {
     return std::atomic_ref(latch_.record->site).load(std::memory_order_relaxed) !=
            jit::FailureRecord::no_site;
@@ -161,6 +200,7 @@ private:
   GpuMemory& memory_;
   Latches& latches_;
   Latches::Latch latch_;
+  std::shared_ptr<void> callers_stream_;
   bool is_busy_ = false;
 };
 
@@ -174,8 +214,17 @@ public:
   [[nodiscard]] Stats stats() const override { return memory_->stats(); }
   void release_memory() override { memory_->pool().release_memory(); }
 
+  [[nodiscard]] std::optional<int> ordinal() const override { return gpu_->ordinal(); }
+  void wait_for_application() noexcept override { gpu_->wait_for_application(); }
+
   ir::Block allocate(std::size_t bytes) override { return memory_->pool().allocate(bytes); }
-  ir::Block resident(ir::Buffer& buffer) override { return buffer.on_device(memory_); }
+
+  ir::Block resident(ir::Buffer& buffer) override {
+    if (!buffer.is_borrowed_on_device()) return buffer.on_device(memory_);
+    if (buffer.bytes() == 0) return allocate(0);
+    check_borrowed(buffer.borrowed(), buffer.bytes());
+    return {ir::Block(), const_cast<void*>(buffer.borrowed().data)};
+  }
 
   std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {
     return std::make_shared<ir::Buffer>(memory_, std::move(block), bytes);
@@ -206,6 +255,20 @@ public:
   }
 
 private:
+  /// A kernel that touched other memory would ruin the context, for the application too.
+  void check_borrowed(const ir::Buffer::Borrowed& memory, std::size_t bytes) const {
+    if (memory.device != gpu_->ordinal()) {
+      throw UnsupportedError(
+          "ptx: a view is of device " + std::to_string(memory.device.value_or(0)) +
+          ", but this back end runs on device " + std::to_string(gpu_->ordinal()));
+    }
+    const auto* first = static_cast<const char*>(memory.data);
+    if (gpu_->holds(first) && gpu_->holds(first + bytes - 1)) return;
+    throw BackendError("ptx: a view of " + std::to_string(bytes) +
+                       " bytes does not lie in the memory of device " +
+                       std::to_string(gpu_->ordinal()));
+  }
+
   [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel,
                                              jit::Variant variant) const {
     return [this, &kernel, variant](jit::Module& module) {

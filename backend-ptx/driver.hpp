@@ -33,6 +33,13 @@ struct Driver {
     CapabilityMinor = 76,
   };
   enum JitOption : int { ErrorLog = 5, ErrorLogSize = 6 }; // NOLINT(performance-enum-size)
+  enum PointerAttribute : int {
+    MemoryType = 2,
+    DeviceOrdinal = 9
+  }; // NOLINT(performance-enum-size)
+  static constexpr unsigned pinned_memory = 1;
+  static constexpr unsigned memory_on_device = 2;
+  static constexpr unsigned untimed_event = 2;
   static constexpr int out_of_memory = 2;
   static constexpr unsigned non_blocking_stream = 1;
   static constexpr unsigned portable_and_mapped = 3;
@@ -57,6 +64,13 @@ struct Driver {
   Function<void**> pop_context{"cuCtxPopCurrent_v2"};
   Function<void**, unsigned> create_stream{"cuStreamCreate"};
   Function<void*> synchronize{"cuStreamSynchronize"};
+  Function<> synchronize_context{"cuCtxSynchronize"};
+
+  Function<void**, unsigned> create_event{"cuEventCreate"};
+  Function<void*> destroy_event{"cuEventDestroy_v2"};
+  Function<void*, void*> record_event{"cuEventRecord"}; ///< The event, and then the stream.
+  Function<void*> await_event{"cuEventSynchronize"};
+  Function<void*, void*, unsigned> stream_await_event{"cuStreamWaitEvent"};
 
   Function<void**, std::size_t> allocate{"cuMemAlloc_v2"};
   Function<void*> free{"cuMemFree_v2"};
@@ -64,6 +78,9 @@ struct Driver {
   Function<void*> free_host{"cuMemFreeHost"};
   Function<void*, const void*, std::size_t, void*> upload{"cuMemcpyHtoDAsync_v2"};
   Function<void*, const void*, std::size_t, void*> download{"cuMemcpyDtoHAsync_v2"};
+  Function<void*, const void*, std::size_t, void*> copy{"cuMemcpyDtoDAsync_v2"};
+  Function<unsigned, PointerAttribute*, void**, const void*> pointer_attributes{
+      "cuPointerGetAttributes"};
   Function<void*, unsigned char, std::size_t, void*> set_bytes{"cuMemsetD8Async"};
 
   Function<void**, const void*, unsigned, JitOption*, void**> load_module{"cuModuleLoadDataEx"};

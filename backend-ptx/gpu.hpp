@@ -75,7 +75,10 @@ public:
   [[nodiscard]] virtual const Intrinsics& intrinsics() const = 0;
   /// Equal for two objects that stand for the same device.
   [[nodiscard]] virtual const void* identity() const = 0;
+  [[nodiscard]] virtual int ordinal() const = 0;
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+  /// Whether the address lies in this device's memory, whoever allocated it.
+  virtual bool holds(const void* address) = 0;
 
   /// These three are as in `jit::Device`.
   [[nodiscard]] virtual std::string code_target() const = 0;
@@ -86,6 +89,11 @@ public:
   /// Between these two, which nest, the thread's calls need not each select the device.
   virtual void enter() = 0;
   virtual void leave() noexcept = 0;
+  /// While the result lives, this thread's launches go to the application's stream. They keep their
+  /// order among all other calls, which from now on follow what that stream holds.
+  virtual std::shared_ptr<void> use_stream(void* stream) = 0;
+  /// Runs the application's code. What that queues in the stream it is given counts as a launch.
+  virtual void call_out(const std::function<void(void* stream)>& code) = 0;
 
   /// Calls `ir::release_idle_memory` before it gives up.
   virtual ir::Block allocate(std::size_t bytes) = 0;
@@ -94,10 +102,14 @@ public:
   /// Both copies return when they are complete.
   virtual void upload(void* device, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* device, std::size_t bytes) = 0;
+  /// Within the device, between ranges that do not overlap.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void clear(void* device, std::size_t bytes) = 0;
 
   virtual void launch(void* entry, Grid grid, std::span<ir::Bits> words) = 0;
   virtual void wait() = 0;
+  /// Waits for the application's streams too.
+  virtual void wait_for_application() noexcept = 0;
 };
 
 class Entered {

@@ -33,7 +33,10 @@ public:
     const LaunchBounds bounds = choose_bounds(strategy(), gpu_.geometry());
     gpu_.intrinsics().declare_kernel(builder, bounds);
     Thread thread(builder, gpu_.intrinsics(), gpu_.geometry().warp_size, bounds.block_size);
-    jit::KernelEmitter emitter(builder, kernel_, {.are_buffers_aligned = true});
+    jit::KernelEmitter emitter(builder, kernel_,
+                               {.are_buffers_aligned = variant_.buffer_alignment > 1,
+                                .buffer_alignment = variant_.buffer_alignment,
+                                .works_in_place = variant_.works_in_place});
     body(emitter, thread);
     names_.push_back(name);
   }

@@ -48,7 +48,7 @@ Block* Blocks::open(const Block* parent, const ir::Node& owner, Role role) {
               .first->second;
 }
 
-Blocks::Blocks(const ir::Program& program) {
+Blocks::Blocks(const ir::Program& program, const Placements& placements) {
   std::vector<Demands> demands(program.nodes().size());
   const auto demand = [&](const ir::Node& node, const Block* block) {
     add_demand(demands[program.number(node)], hoisted(block, node));
@@ -76,6 +76,10 @@ Blocks::Blocks(const ir::Program& program) {
         demand_each(repeat->initial, block);
         demand(*repeat->test, test);
         demand_each(repeat->next, open(open(test, node, Role::FirstTrip), node, Role::Trip));
+      } else if (const auto* foreign = node.as<ir::Foreign>()) {
+        const bool is_called = placements.at(&node) == Placement::ForeignCall;
+        for (const ir::Expr& extent : foreign->extents) demand(*extent, block);
+        demand_each(is_called ? foreign->arguments : ir::ArrayExprs{foreign->fallback}, block);
       } else {
         ir::for_each_operand(node, [&](const ir::Node& operand) { demand(operand, block); });
       }

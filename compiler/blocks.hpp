@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "compiler/fusion.hpp"
 #include "dsl/src/program.hpp"
 
 namespace weft::compiler {
@@ -30,7 +31,7 @@ struct Block {
 /// Where each array that is not nested in a scalar function is computed.
 class Blocks {
 public:
-  explicit Blocks(const ir::Program& program);
+  Blocks(const ir::Program& program, const Placements& placements);
 
   [[nodiscard]] const Block& outermost() const { return outermost_; }
   [[nodiscard]] const Block& inner(const Block& parent, const ir::Node& owner,

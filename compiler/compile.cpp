@@ -4,9 +4,9 @@
 
 namespace weft::compiler {
 
-Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted) {
+Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted, bool is_on_device) {
   ir::verify(program);
-  Plan plan = stage_arrays(program, place_arrays(program), is_promoted);
+  Plan plan = stage_arrays(program, place_arrays(program, is_on_device), is_promoted);
   drop_dead_stores(plan);
   unify_extents(plan);
   merge_stages(plan);

@@ -10,10 +10,14 @@ namespace weft::compiler {
 
 /// The plan for `program`, and for any other of its structure whose slots have the same values,
 /// apart from those for which `is_promoted` holds. That has an entry for each scalar binding.
-Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted);
+Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted, bool is_on_device);
+
+/// "sum at main.cpp:12", and "fold for sum at main.cpp:12".
+std::string text_of(const ir::Attribution& where);
+std::string title_of(const Launch& launch);
 
 /// The steps, as text and for Graphviz.
-std::string to_string(const Plan& plan);
+std::string to_string(const Plan& plan, const ir::Bindings& bindings);
 std::string to_dot(const Plan& plan);
 
 } // namespace weft::compiler

@@ -137,6 +137,10 @@ void keep_host_values(Plan& plan) {
                      keep(launch.arguments);
                      for (Launch& other : launch.otherwise) keep(other.arguments);
                    },
+                   [&](Foreign& call) {
+                     keep(call.result.extents);
+                     for (StoredArray& argument : call.arguments) keep(argument.extents);
+                   },
                    [&](Allocate& allocate) { copy(plan.buffers[allocate.buffer].count); },
                    [&](Check& check) {
                      keep(check.failure.failed);

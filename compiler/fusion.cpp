@@ -12,6 +12,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "dsl/src/foreign.hpp"
+
 namespace weft::compiler {
 namespace {
 
@@ -78,6 +80,7 @@ std::vector<Pass> passes_of(const Node& array) {
             return Passes{{&x.space, nodes_of(x.element, x.combine.result)},
                           {&x.segments, nodes_of(ir::Exprs{x.first, x.limit}), true}};
           },
+          [&](const ir::Spread& x) { return Passes{{&x.space, operands}}; },
           [&](const ir::Compact& x) { return Passes{{&x.space, operands}}; },
           [&](const ir::Distribute& x) { return Passes{{&x.space, operands, true}}; },
           [&](const ir::Permute& x) {
@@ -143,10 +146,11 @@ struct Summary {
 
 class Placer {
 public:
-  explicit Placer(const ir::Program& program) : program_(program) {
+  Placer(const ir::Program& program, bool is_on_device) : program_(program) {
     for (const ir::ArrayExpr& result : program.results())
       placements_[result.get()] = Placement::Result;
     for (const Node* node : program.nodes()) {
+      if (node->as<ir::Foreign>() != nullptr) place_foreign(*node, is_on_device);
       if (const auto* repeat = node->as<ir::Repeat>()) {
         for (const ir::ArrayExpr& state : repeat->state) loop_of_[state.get()] = node;
       } else if (node->as<ir::Branch>() == nullptr) {
@@ -174,6 +178,17 @@ public:
   }
 
 private:
+  void place_foreign(const Node& array, bool is_on_device) {
+    const auto& foreign = std::get<ir::Foreign>(array.form);
+    if (!foreign.functions->has_one_for(is_on_device)) {
+      placements_.try_emplace(foreign.fallback.get(), Placement::Fallback);
+      return;
+    }
+    placements_[&array] = Placement::ForeignCall;
+    for (const ir::ArrayExpr& argument : foreign.arguments)
+      placements_.try_emplace(argument.get(), Placement::ForeignArgument);
+  }
+
   void summarise(const Node& array) {
     Summary& summary = summaries_[&array];
     const auto* generate = array.as<ir::Generate>();
@@ -304,11 +319,16 @@ std::string_view reason_for(Placement placement) {
     case Placement::PassedOn: return "acond or awhile passes it on";
     case Placement::Primitive: return "its elements cannot be computed one at a time";
     case Placement::ReadRepeatedly: return "it is costly and read more than once";
+    case Placement::ForeignCall: return "a foreign function writes it";
+    case Placement::ForeignArgument: return "a foreign function reads it";
+    case Placement::Fallback: return "it stands in for a foreign function";
     case Placement::KernelFull: break;
   }
   return "its reader's kernel is full";
 }
 
-Placements place_arrays(const ir::Program& program) { return Placer(program).place(); }
+Placements place_arrays(const ir::Program& program, bool is_on_device) {
+  return Placer(program, is_on_device).place();
+}
 
 } // namespace weft::compiler

@@ -16,6 +16,9 @@ enum class Placement : std::uint8_t {
   PassedOn,
   Primitive,
   ReadRepeatedly,
+  ForeignCall,
+  ForeignArgument,
+  Fallback,
   KernelFull,
 };
 
@@ -23,7 +26,8 @@ std::string_view reason_for(Placement placement);
 
 using Placements = std::unordered_map<const ir::Node*, Placement>;
 
-/// Places each array that is not nested in a scalar function.
-Placements place_arrays(const ir::Program& program);
+/// Places each array that is not nested in a scalar function. `is_on_device` says which of a
+/// `Foreign`'s functions the back end needs.
+Placements place_arrays(const ir::Program& program, bool is_on_device);
 
 } // namespace weft::compiler

@@ -100,9 +100,11 @@ public:
 
       if (auto* launch = std::get_if<Launch>(&*step)) {
         Steps own = allocating(std::move(*launch), local);
-        std::move(own.rbegin(), own.rend(), std::back_inserter(reversed));
+        std::ranges::move(own.rbegin(), own.rend(), std::back_inserter(reversed));
       } else {
         reversed.push_back(std::move(*step));
+        if (const auto* call = std::get_if<Foreign>(&reversed.back()))
+          reversed.emplace_back(Allocate{call->result.leaves[0]});
       }
       used_later_.insert(used.begin(), used.end());
       if (step != steps.rbegin()) continue;

@@ -32,6 +32,12 @@ BufferIds buffers_read(const Graph& graph, const Step& step) {
             const Kernel& kernel = *launch.kernel;
             return in_plan(launch, buffers_read(kernel.graph, kernel.body));
           },
+          [](const Foreign& call) {
+            BufferIds buffers;
+            for (const StoredArray& argument : call.arguments)
+              buffers.push_back(argument.leaves[0]);
+            return buffers;
+          },
           [](const ReadScalar& read) { return BufferIds{read.buffer}; },
           [](const Assign& assign) { return ends_of(assign, &Assign::Move<BufferId>::from); },
           [](const auto&) { return BufferIds{}; },
@@ -43,6 +49,7 @@ BufferIds buffers_written(const Step& step) {
   return std::visit(
       Overloaded{
           [](const Stage& stage) { return buffers_written(stage.body); },
+          [](const Foreign& call) { return call.result.leaves; },
           [](const Assign& assign) { return ends_of(assign, &Assign::Move<BufferId>::to); },
           [](const Launch& launch) {
             return in_plan(launch, buffers_written(launch.kernel->body));

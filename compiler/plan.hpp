@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct BufferInfo {
   bool is_pinned = false; ///< Its readers must not be merged with its writer.
   /// It has room for the worst case, so a prefix of it need not be copied.
   bool is_oversized = false;
+  /// For `explain`: the operation whose elements it holds, and why they are stored.
+  ir::Attribution maker = {};
+  std::string_view reason = {};
 };
 
 /// An array in memory.
@@ -36,7 +40,6 @@ struct StoredArray {
 struct Label {
   ir::Attribution root;
   std::vector<ir::Attribution> fused = {};
-  std::string reason = {};
 };
 
 /// For a kernel that does the work of both.
@@ -57,6 +60,14 @@ struct Launch {
   Label label;
   std::size_t number = 0; ///< Among the plan's launches, each before its `otherwise`.
   std::vector<Launch> otherwise = {};
+};
+
+/// Calls the user's function.
+struct Foreign {
+  std::uint32_t binding;
+  StoredArray result;
+  std::vector<StoredArray> arguments;
+  ir::Attribution where;
 };
 
 struct Allocate {
@@ -92,8 +103,8 @@ struct Assign {
 struct Branch;
 struct Repeat;
 struct Inherit;
-using Step = std::variant<Stage, Launch, Allocate, Release, Check, ReadScalar, Assign, Branch,
-                          Repeat, Inherit>;
+using Step = std::variant<Stage, Launch, Foreign, Allocate, Release, Check, ReadScalar, Assign,
+                          Branch, Repeat, Inherit>;
 using Steps = std::vector<Step>;
 
 struct Branch {
@@ -109,6 +120,7 @@ struct Repeat {
   Value condition{};
   Steps first_trip;
   Steps trip;
+  ir::Attribution where;
 };
 
 /// Takes over buffers that nothing else holds, and that are about to be released. If something

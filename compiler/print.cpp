@@ -1,5 +1,6 @@
 // A plan for people to read. Buffers are b0, b1, …, and the symbols of the host n0, n1, ….
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "compiler/compile.hpp"
@@ -16,18 +17,33 @@ std::string listed(const Range& items, F text_of) {
   return text;
 }
 
-std::string text_of(const ir::Attribution& where) {
-  return where.place.empty() ? where.operation : where.operation + " at " + where.place;
+/// Each operation once, in order, with a count if it is repeated.
+std::vector<std::string> distinct_texts(const std::vector<ir::Attribution>& operations) {
+  std::map<std::string, int> counts;
+  std::vector<std::string> texts;
+  for (const ir::Attribution& each : operations)
+    if (counts[text_of(each)]++ == 0) texts.push_back(text_of(each));
+  for (std::string& text : texts)
+    if (const int count = counts[text]; count > 1) text += " (" + std::to_string(count) + " times)";
+  return texts;
 }
 
-std::string fused_text(const Label& label) {
-  std::map<std::string, int> counts;
-  std::vector<std::string> in_order;
-  for (const ir::Attribution& each : label.fused)
-    if (counts[text_of(each)]++ == 0) in_order.push_back(text_of(each));
-  return listed(in_order, [&](const std::string& text) {
-    return counts[text] == 1 ? text : text + " (" + std::to_string(counts[text]) + " times)";
-  });
+/// Empty if it is written as a function.
+std::string_view symbol_of(Op op) {
+  switch (op) {
+    case Op::Add: return " + ";
+    case Op::Sub: return " - ";
+    case Op::Mul: return " * ";
+    case Op::Div: return " / ";
+    case Op::Rem: return " % ";
+    case Op::And: return " & ";
+    case Op::Or: return " | ";
+    case Op::Eq: return " == ";
+    case Op::Ne: return " != ";
+    case Op::Lt: return " < ";
+    case Op::Le: return " <= ";
+    default: return "";
+  }
 }
 
 std::string_view name_of(Skeleton skeleton) {
@@ -49,24 +65,44 @@ class Printer {
 public:
   explicit Printer(const Plan& plan) : plan_(plan) {}
 
-  std::string print() && {
-    for (const Plan::ArrayInput& input : plan_.array_inputs)
-      out_ << "input " << array(input.array) << '\n';
-    for (const Plan::ScalarInput& input : plan_.scalar_inputs)
-      out_ << "input " << value(input.symbol) << '\n';
+  std::string print(const ir::Bindings& bindings) && {
+    for (const auto& [binding, input] : plan_.array_inputs) {
+      out_ << "input " << array(input);
+      if (!input.extents.empty())
+        out_ << " = " << ir::shape_text(bindings.arrays[binding]->extents);
+      out_ << '\n';
+    }
+    for (const auto& [binding, symbol] : plan_.scalar_inputs) {
+      out_ << "input " << value(symbol) << " = "
+           << ir::to_string(plan_.graph.type(symbol), bindings.scalars[binding]) << '\n';
+    }
     print(plan_.steps);
     for (const StoredArray& result : plan_.results) out_ << "return " << array(result) << '\n';
     return std::move(out_).str();
   }
 
 private:
-  [[nodiscard]] std::string value(Value id, int depth = 3) const {
+  static constexpr int deepest_formula = 4;
+
+  [[nodiscard]] std::string value(Value id, int depth = 0, bool is_operand = false) const {
     const Node& node = plan_.graph[id];
     if (node.kind == Kind::Constant) return ir::to_string(node.type, node.immediate);
-    if (node.kind == Kind::Symbol) return 'n' + std::to_string(position(id));
-    if (depth == 0) return "...";
-    return std::string(ir::name_of(node.op)) + '(' +
-           listed(node.operands, [&](Value operand) { return value(operand, depth - 1); }) + ')';
+    if (node.kind == Kind::Symbol) return symbol(id);
+    if (node.is(Op::Cast)) return value(node.operands[0], depth, is_operand);
+    if (depth == deepest_formula) return "...";
+    const std::string_view infix = symbol_of(node.op);
+    if (infix.empty()) {
+      return std::string(ir::name_of(node.op)) + '(' +
+             listed(node.operands, [&](Value operand) { return value(operand, depth + 1); }) + ')';
+    }
+    std::string formula = value(node.operands[0], depth + 1, true) + std::string(infix);
+    formula += value(node.operands[1], depth + 1, true);
+    return is_operand ? '(' + formula + ')' : formula;
+  }
+
+  /// Numbered in the order in which the reader meets them.
+  [[nodiscard]] std::string symbol(Value id) const {
+    return 'n' + std::to_string(symbols_.try_emplace(id, symbols_.size()).first->second);
   }
 
   [[nodiscard]] std::string values(std::span<const Value> ids) const {
@@ -74,35 +110,80 @@ private:
   }
 
   static std::string buffers(const std::vector<BufferId>& ids) {
-    return ids.empty() ? "nothing" : listed(ids, [](BufferId id) { return name_of(id); });
+    return listed(ids, [](BufferId id) { return name_of(id); });
+  }
+
+  [[nodiscard]] std::string typed(BufferId buffer) const {
+    return name_of(buffer) + ": " + std::string(ir::name_of(plan_.buffers[buffer].type));
   }
 
   [[nodiscard]] std::string array(const StoredArray& stored) const {
-    return buffers(stored.leaves) + " of shape " + values(stored.extents);
+    return listed(stored.leaves, [&](BufferId leaf) { return typed(leaf); }) +
+           (stored.extents.empty() ? "" : ", of shape " + values(stored.extents));
   }
 
   void print(const Launch& launch) {
-    const KernelBody& body = launch.kernel->body;
-    line() << "kernel " << kernels_++ << ": " << name_of(body.skeleton) << " over "
-           << values(std::span(launch.arguments).first(body.indices.size())) << ", for "
-           << text_of(launch.label.root) << '\n';
-    if (!launch.label.fused.empty()) line() << "  fuses " << fused_text(launch.label) << '\n';
-    line() << "  reads " << buffers(buffers_read(plan_.graph, launch)) << "; writes "
-           << buffers(buffers_written(launch)) << ", as " << launch.label.reason << '\n';
+    const std::size_t axes = launch.kernel->body.indices.size();
+    line() << "kernel " << kernels_++ << ": " << title_of(launch) << ", over "
+           << values(std::span(launch.arguments).first(axes)) << '\n';
+    for (const std::string& fused : distinct_texts(launch.label.fused))
+      line() << "  fuses   " << fused << '\n';
+    print_buffers(launch);
   }
 
-  void print(const Allocate& step) {
-    const BufferInfo& buffer = plan_.buffers[step.buffer];
-    line() << "allocate " << name_of(step.buffer) << ": " << ir::name_of(buffer.type) << '['
-           << value(buffer.count) << "]\n";
+  void print(const Foreign& call) {
+    line() << "foreign call at " << call.where.place << '\n';
+    print_buffers(call);
   }
 
-  void print(const Release& step) { line() << "release " << name_of(step.buffer) << '\n'; }
-  void print(const Check& step) { line() << "fail if " << value(step.failure.failed) << '\n'; }
+  void print_buffers(const Step& step) {
+    const std::vector<BufferId> written = buffers_written(step);
+    std::vector<BufferId> read = buffers_read(plan_.graph, step);
+    std::erase_if(read, [&](BufferId buffer) { return std::ranges::count(written, buffer) != 0; });
+    if (!read.empty()) line() << "  reads   " << buffers(read) << '\n';
+    for (const BufferId id : written) {
+      if (allocated_.erase(id) == 0) {
+        line() << "  updates " << name_of(id) << '\n';
+        continue;
+      }
+      const BufferInfo& buffer = plan_.buffers[id];
+      line() << "  stores  " << typed(id) << '[' << value(buffer.count) << ']';
+      if (!buffer.reason.empty())
+        out_ << " of " << text_of(buffer.maker) << ", as " << buffer.reason;
+      out_ << '\n';
+    }
+  }
+
+  /// The kernel that follows says what it stores.
+  void print(const Allocate& step) { allocated_.insert(step.buffer); }
+
+  void print(const Release& step) {
+    if (gone_.insert(step.buffer).second) line() << "free " << name_of(step.buffer) << '\n';
+  }
+
+  void print(const Check& step) {
+    std::set<std::string> operations;
+    std::set<Value> seen;
+    for (Values pending{step.failure.site}; !pending.empty();) {
+      const Value site = pending.back();
+      pending.pop_back();
+      const Node& node = plan_.graph[site];
+      if (!seen.insert(site).second) continue;
+      if (node.is(Op::Select))
+        pending.insert(pending.end(), node.operands.begin() + 1, node.operands.end());
+      if (node.kind == Kind::Constant)
+        operations.insert(text_of(plan_.sites.at(node.immediate).where));
+    }
+    line() << "check on the host for " << listed(operations, std::identity{}) << '\n';
+  }
+
   void print(const ReadScalar& step) {
     line() << "wait, and read " << value(step.symbol) << " from " << name_of(step.buffer) << '\n';
   }
-  void print(const Assign& step) {
+
+  void print(Assign step) {
+    std::erase_if(step.symbols, [](auto move) { return move.to == move.from; });
+    for (const auto& move : step.buffers) gone_.insert(move.from);
     const auto moved = [](const std::string& to, const std::string& from) {
       return to + " = " + from;
     };
@@ -120,9 +201,12 @@ private:
   }
 
   void print(const Repeat& step) {
-    print_under("before each trip", step.test);
+    line() << text_of(step.where) << ":\n";
+    ++depth_;
+    if (!step.test.empty()) print_under("before each test", step.test);
     if (!step.first_trip.empty()) print_under("before the first trip", step.first_trip);
     print_under("while " + value(step.condition), step.trip);
+    --depth_;
   }
 
   void print(const Inherit& step) {
@@ -150,6 +234,9 @@ private:
   std::ostringstream out_;
   std::size_t depth_ = 0;
   std::size_t kernels_ = 0;
+  std::set<BufferId> allocated_;
+  std::set<BufferId> gone_; ///< Freed, or passed on under another name.
+  mutable std::map<Value, std::size_t> symbols_;
 };
 
 std::string escaped(const std::string& text) {
@@ -160,7 +247,17 @@ std::string escaped(const std::string& text) {
 
 } // namespace
 
-std::string to_string(const Plan& plan) { return Printer(plan).print(); }
+std::string text_of(const ir::Attribution& where) {
+  return where.place.empty() ? where.operation : where.operation + " at " + where.place;
+}
+
+std::string title_of(const Launch& launch) {
+  return std::string(name_of(launch.kernel->body.skeleton)) + " for " + text_of(launch.label.root);
+}
+
+std::string to_string(const Plan& plan, const ir::Bindings& bindings) {
+  return Printer(plan).print(bindings);
+}
 
 std::string to_dot(const Plan& plan) {
   std::ostringstream out;
@@ -175,7 +272,7 @@ std::string to_dot(const Plan& plan) {
     const std::string kernel = "kernel" + std::to_string(launch->number);
     out << "  " << kernel << " [shape=box, label=\"" << escaped(text_of(launch->label.root))
         << "\\n"
-        << escaped(fused_text(launch->label)) << "\"];\n";
+        << escaped(listed(distinct_texts(launch->label.fused), std::identity{})) << "\"];\n";
     for (const BufferId buffer : buffers_read(plan.graph, step))
       out << "  " << name_of(buffer) << " -> " << kernel << ";\n";
     for (const BufferId buffer : buffers_written(step))

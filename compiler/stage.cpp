@@ -11,8 +11,8 @@ namespace weft::compiler {
 
 Stager::Stager(const ir::Program& program, const Placements& placements,
                const std::vector<bool>& is_promoted, Plan& plan)
-    : program_(program), placements_(placements), blocks_(program), plan_(plan), graph_(plan.graph),
-      lowering_(program, is_promoted, plan) {}
+    : program_(program), placements_(placements), blocks_(program, placements), plan_(plan),
+      graph_(plan.graph), lowering_(program, is_promoted, plan) {}
 
 void Stager::stage_program() {
   for (const ir::Handle& parameter : program_.parameters()) add_input(*parameter);
@@ -72,6 +72,7 @@ Values Stager::on_host(const ir::Node& array, const ir::Exprs& exprs) {
     if (!graph_.traits(value).is_host) value = fetch(array, value);
     values.push_back(checked(value));
     lowering_.define(*expr, values.back());
+    lowering_.take_fused(); // What the host has computed is no part of the next kernel.
   }
   return values;
 }

@@ -128,6 +128,7 @@ void Stager::stage(const ir::Node& array, const ir::Repeat& form) {
 
   assign_state(form.initial);
   Repeat repeat;
+  repeat.where = ir::attribute(array.origin);
   repeat.test = staged_apart([&] {
     const std::vector<StoredArray> current = with_buffers();
     for (std::size_t k = 0; k != state.size(); ++k) lowering_.define(*form.state[k], current[k]);
@@ -143,6 +144,19 @@ void Stager::stage(const ir::Node& array, const ir::Repeat& form) {
   });
   plan_.steps.emplace_back(std::move(repeat));
   parts_[&array] = with_buffers();
+}
+
+void Stager::stage(const ir::Node& array, const ir::Foreign& form) {
+  const Values extents = on_host(array, form.extents);
+  if (placements_.at(&array) != Placement::ForeignCall) {
+    lowering_.define(array, lowering_.stored(*form.fallback));
+    return;
+  }
+  Foreign call{program_.binding(array), allocate(array, extents), {}, ir::attribute(array.origin)};
+  for (const ir::ArrayExpr& argument : form.arguments)
+    call.arguments.push_back(lowering_.stored(*argument));
+  lowering_.define(array, call.result);
+  plan_.steps.emplace_back(std::move(call));
 }
 
 void Stager::stage(const ir::Node& array, const ir::Part& form) {

@@ -45,8 +45,14 @@ std::vector<Store> Stager::stores(const StoredArray& stored, Value offset, const
 
 void Stager::add_stage(const ir::Node& array, KernelBody body, std::string_view reason) {
   if (reason.empty()) reason = reason_for(placements_.at(&array));
-  plan_.steps.emplace_back(Stage{
-      std::move(body), {ir::attribute(array.origin), lowering_.take_fused(), std::string(reason)}});
+  for (const BufferId written : buffers_written(body)) {
+    BufferInfo& buffer = plan_.buffers[written];
+    if (!buffer.reason.empty()) continue;
+    buffer.maker = ir::attribute(array.origin);
+    buffer.reason = reason;
+  }
+  plan_.steps.emplace_back(
+      Stage{std::move(body), {ir::attribute(array.origin), lowering_.take_fused()}});
 }
 
 StoredArray Stager::store_scalar(const ir::Node& array, const Values& leaves,
@@ -146,7 +152,7 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
   const Values bins = on_host(array, form.defaults.space.extents);
   const Values extents = on_host(array, form.space.extents);
   StoredArray stored = allocate(array, bins);
-  add_stage(array, map_over(array, form.defaults, stored), "it holds the defaults");
+  add_stage(array, map_over(array, form.defaults, stored), "it starts as the defaults");
 
   KernelBody body = over(Skeleton::Permute, {graph_.product(extents)});
   body.extents.push_back(graph_.product(bins));
@@ -176,6 +182,21 @@ void Stager::stage(const ir::Node& array, const ir::Distribute& form) {
   parts.insert(parts.begin(), form.digit);
   body.element.results = lowering_.lower(array.origin, parts, form.space.index, body.indices);
   body.targets = stored.leaves;
+  add_stage(array, std::move(body));
+  lowering_.define(array, std::move(stored));
+}
+
+void Stager::stage(const ir::Node& array, const ir::Spread& form) {
+  const Values extents = on_host(array, form.space.extents);
+  StoredArray stored = allocate(array, on_host(array, {form.span}));
+  KernelBody body = over(Skeleton::Map, {graph_.product(extents)});
+  ir::Exprs parts = form.element;
+  parts.push_back(form.position);
+  Values element = lowering_.lower(array.origin, parts, form.space.index,
+                                   graph_.unravel(body.indices[0], extents));
+  const Value position = element.back();
+  element.pop_back();
+  body.element.stores = stores(stored, position, element, graph_.boolean(true));
   add_stage(array, std::move(body));
   lowering_.define(array, std::move(stored));
 }

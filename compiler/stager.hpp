@@ -53,6 +53,7 @@ private:
   void stage(const ir::Node& array, const ir::FoldSegments& form);
   void stage(const ir::Node& array, const ir::Permute& form);
   void stage(const ir::Node& array, const ir::Distribute& form);
+  void stage(const ir::Node& array, const ir::Spread& form);
   void stage(const ir::Node& array, const ir::Scan& form);
   void stage(const ir::Node& array, const ir::Compact& form);
 
@@ -62,6 +63,7 @@ private:
   void assign(Assign& step, const StoredArray& destination, const ir::Node& source) const;
   void stage(const ir::Node& array, const ir::Branch& form);
   void stage(const ir::Node& array, const ir::Repeat& form);
+  void stage(const ir::Node& array, const ir::Foreign& form);
   void stage(const ir::Node& array, const ir::Part& form);
 
   const ir::Program& program_;

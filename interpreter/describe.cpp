@@ -1,6 +1,5 @@
 #include "interpreter/describe.hpp"
 
-#include <set>
 #include <sstream>
 #include <string>
 #include <unordered_set>
@@ -13,7 +12,8 @@ namespace {
 
 bool is_stored(const ir::Node& node) { return node.is_array() && !node.is_nested; }
 
-/// The numbers of the stored arrays whose elements an operation's scalar code reads.
+} // namespace
+
 std::set<std::uint32_t> sources_of(const ir::Program& program, const ir::Node& operation) {
   std::set<std::uint32_t> sources;
   std::unordered_set<const ir::Node*> seen;
@@ -32,8 +32,6 @@ std::set<std::uint32_t> sources_of(const ir::Program& program, const ir::Node& o
   }
   return sources;
 }
-
-} // namespace
 
 Plan describe(const ir::Program& program) {
   int operations = 0;

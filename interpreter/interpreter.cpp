@@ -1,9 +1,11 @@
 // The interpreter as a back end.
 #include "interpreter/interpreter.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "dsl/src/buffer.hpp"
+#include "dsl/src/destination.hpp"
 #include "interpreter/describe.hpp"
 #include "interpreter/runner.hpp"
 
@@ -21,8 +23,15 @@ public:
   Executable(ir::Program program, std::shared_ptr<Counters> counters)
       : program_(std::move(program)), counters_(std::move(counters)) {}
 
-  [[nodiscard]] std::vector<ir::StoragePtr> run(const ir::Bindings& bindings) const override {
-    std::vector<ir::StoragePtr> results = compute_results(program_, bindings, *counters_);
+  [[nodiscard]] std::vector<ir::StoragePtr> run(const ir::Bindings& bindings,
+                                                const ir::Request& request) const override {
+    std::vector<ir::StoragePtr> results = compute_results(program_, bindings, request, *counters_);
+    if (const ir::Destination* destination = request.destination) {
+      destination->check_fit(results.front()->extents);
+      if (destination->bytes != 0)
+        std::memmove(destination->data, detail::host_data(*results.front(), 0), destination->bytes);
+      return {};
+    }
     for (ir::StoragePtr& result : results) result = without_borrowed_buffers(*result);
     return results;
   }
@@ -44,6 +53,11 @@ public:
   }
 
   void release_memory() override { counters_->bytes_in_use->restart_peak(); }
+
+  [[nodiscard]] std::optional<int> device() const override { return std::nullopt; }
+  ir::Block resident(ir::Buffer& buffer) override { return buffer.on_host(); }
+  void wait_for_application() noexcept override {}
+  [[nodiscard]] bool can_spread() const override { return false; }
 
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
     ir::verify(program);

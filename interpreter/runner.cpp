@@ -3,10 +3,17 @@
 #include "interpreter/runner.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 #include <utility>
 
+#include <weft/profile.hpp>
+
+#include "dsl/src/buffer.hpp"
+#include "dsl/src/stopwatch.hpp"
+#include "dsl/src/watch.hpp"
 #include "interpreter/arrays.hpp"
+#include "interpreter/describe.hpp"
 #include "interpreter/evaluator.hpp"
 
 namespace weft::interpreter {
@@ -16,8 +23,9 @@ using Arrays = std::vector<ir::StoragePtr>;
 
 class Runner {
 public:
-  Runner(const ir::Program& program, const ir::Bindings& bindings, Counters& counters)
-      : program_(program), scalars_(program, bindings), counters_(counters),
+  Runner(const ir::Program& program, const ir::Bindings& bindings, const ir::Request& request,
+         Counters& counters)
+      : program_(program), request_(request), scalars_(program, bindings), counters_(counters),
         states_(program.nodes().size()) {
     for (const ir::Node* node : program.nodes()) {
       ir::for_each_operand(*node, [&](const ir::Node& operand) { ++state_of(operand).users; });
@@ -49,6 +57,8 @@ private:
     std::int64_t users = 0; ///< The references from results, and from nodes not yet retired.
     bool is_retired = false;
     bool is_looping = false;
+    std::int64_t trips = 0;
+    std::optional<std::size_t> profile_row;
     Arrays parts;
   };
 
@@ -92,6 +102,12 @@ private:
     return true;
   }
 
+  bool step(const ir::Node& node, const ir::Foreign& foreign) {
+    if (!have(*foreign.fallback)) return false;
+    scalars_.storage_of(node) = scalars_.storage_of(*foreign.fallback);
+    return true;
+  }
+
   bool step(const ir::Node& node, const ir::Branch& branch) {
     if (!have(*branch.condition)) return false;
     const ir::ArrayExprs& arm = holds(node, branch.condition) ? branch.if_true : branch.if_false;
@@ -106,10 +122,15 @@ private:
     if (!std::exchange(loop.is_looping, true)) bind(repeat.state, arrays_of(repeat.initial));
     if (!have(*repeat.test)) return false;
     if (holds(node, repeat.test)) {
-      if (have(repeat.next)) bind(repeat.state, arrays_of(repeat.next));
+      if (!have(repeat.next)) return false;
+      bind(repeat.state, arrays_of(repeat.next));
+      ++loop.trips;
+      if (request_.options != nullptr && ir::is_watched(*request_.options, loop.trips, false))
+        ir::after_trip(*request_.options, loop.trips, ir::attribute(node.origin));
       return false;
     }
     loop.is_looping = false;
+    loop.trips = 0;
     loop.parts = arrays_of(repeat.state);
     return true;
   }
@@ -118,12 +139,33 @@ private:
     if (!have_operands(node)) return false;
     if (!is_operation(node)) return true;
     ++counters_.operations_run;
+    const ir::Stopwatch stopwatch;
     if (has_parts(node)) {
       state_of(node).parts = compute_parts(node, scalars_, counters_.bytes_in_use);
     } else {
       scalars_.storage_of(node) = compute_array(node, scalars_, counters_.bytes_in_use);
     }
+    if (request_.profile != nullptr) add_to_profile(node, stopwatch.seconds());
     return true;
+  }
+
+  void add_to_profile(const ir::Node& operation, double seconds) {
+    std::vector<KernelProfile>& rows = request_.profile->kernels;
+    State& state = state_of(operation);
+    if (!state.profile_row) {
+      const auto [name, place] = ir::attribute(operation.origin);
+      state.profile_row = rows.size();
+      rows.push_back({'%' + std::to_string(program_.number(operation)) + " = " + name +
+                      (place.empty() ? "" : " at " + place)});
+    }
+    Arrays touched = has_parts(operation) ? state.parts : Arrays{scalars_.storage_of(operation)};
+    for (const std::uint32_t source : sources_of(program_, operation))
+      touched.push_back(scalars_.storage_of(*program_.nodes()[source]));
+    KernelProfile& row = rows[*state.profile_row];
+    row.launches += 1;
+    row.seconds += seconds;
+    for (const ir::StoragePtr& array : touched)
+      for (const auto& leaf : array->leaves) row.bytes += static_cast<std::int64_t>(leaf->bytes());
   }
 
   bool holds(const ir::Node& control, const ir::Expr& condition) {
@@ -169,6 +211,7 @@ private:
   }
 
   const ir::Program& program_;
+  const ir::Request& request_;
   Evaluator scalars_;
   Counters& counters_;
   std::vector<State> states_;
@@ -179,8 +222,10 @@ private:
 } // namespace
 
 std::vector<ir::StoragePtr> compute_results(const ir::Program& program,
-                                            const ir::Bindings& bindings, Counters& counters) {
-  return Runner(program, bindings, counters).run();
+                                            const ir::Bindings& bindings,
+                                            const ir::Request& request, Counters& counters) {
+  if (request.options != nullptr) ir::check_at_start(*request.options);
+  return Runner(program, bindings, request, counters).run();
 }
 
 } // namespace weft::interpreter

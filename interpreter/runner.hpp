@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "dsl/src/program.hpp"
+#include "dsl/src/engine.hpp"
 #include "interpreter/values.hpp"
 
 namespace weft::interpreter {
@@ -17,8 +17,9 @@ struct Counters {
 };
 
 /// Array work is strict, so an array that scalar code reads only under a guard is computed too.
-/// Only a `Branch` and a `Repeat` leave work out.
+/// Only a `Branch` and a `Repeat` leave work out. A `Foreign` is always its fallback.
 std::vector<ir::StoragePtr> compute_results(const ir::Program& program,
-                                            const ir::Bindings& bindings, Counters& counters);
+                                            const ir::Bindings& bindings,
+                                            const ir::Request& request, Counters& counters);
 
 } // namespace weft::interpreter

@@ -51,6 +51,7 @@ struct Access {
   int alignment = 1;         ///< In elements.
   bool is_constant = false;  ///< Nothing writes this memory while the kernel runs.
   bool is_streaming = false; ///< Nothing reads it soon, so it may pass the caches by.
+  int base_alignment = 64;   ///< In bytes: that of the element which `alignment` counts from.
   bool is_shared = false;    ///< Other threads use it meanwhile: a relaxed atomic access.
 };
 

@@ -14,7 +14,7 @@ Reg from_memory(Reg loaded, Type type) { return type == Type::Bool ? loaded != 0
 
 llvm::Align alignment_of(Type element, int lanes, Access access) {
   return llvm::Align(
-      std::min(widest_alignment, ir::bytes_of(element) * std::min(lanes, access.alignment)));
+      std::min(access.base_alignment, ir::bytes_of(element) * std::min(lanes, access.alignment)));
 }
 
 /// NVPTX makes one wide access of 16 bytes whatever their alignment, so others go lane by lane.

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <iostream>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -20,6 +19,8 @@
 #include <unistd.h>
 
 #include "jit/digest.hpp"
+
+#include "dsl/src/log.hpp"
 
 namespace weft::jit {
 namespace {
@@ -131,9 +132,11 @@ CacheFolder::Descriptor CacheFolder::if_private(Descriptor folder) const {
   if (fstat(folder.get(), &status) != 0) return Descriptor();
   if (is_private(status)) return folder;
   std::call_once(has_warned_, [&] {
-    std::cerr << "weft: kernels are not cached in " + path_ +
-                     ", as others can write there; set WEFT_CACHE_DIR to a folder that only you "
-                     "can write, or to off\n";
+    ir::log([&] {
+      return "kernels are not cached in " + path_ +
+             ", as others can write there; set WEFT_CACHE_DIR to a folder that only you "
+             "can write, or to off";
+    });
   });
   return Descriptor();
 }

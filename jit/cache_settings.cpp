@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <iostream>
 
+#include "dsl/src/log.hpp"
 #include "jit/build_id.hpp"
 
 namespace weft::jit {
@@ -33,7 +33,7 @@ fs::path chosen_folder() {
 CacheSettings user_cache_settings() {
   CacheSettings settings{.folder = chosen_folder(), .build = build_id()};
   if (!settings.folder.empty() && settings.build.empty()) {
-    std::cerr << "weft: kernels are not cached on disk, as the library has no ELF build ID\n";
+    ir::log([] { return "kernels are not cached on disk, as the library has no ELF build ID"; });
     settings.folder.clear();
   }
   return settings;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +32,9 @@ struct Sizes {
 struct Variant {
   compiler::Vectorisation vectorisation;
   std::uint8_t strategy = 0; ///< One of the back end's own enumeration.
+  /// In bytes: 64, 16 or 1. Only the caller's own memory has less than the first.
+  std::uint8_t buffer_alignment = 64;
+  bool works_in_place = false; ///< It overwrites what it has read, under another name.
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };
@@ -59,6 +64,13 @@ public:
   virtual void launch(const Call& call) = 0;
   /// Waits for the kernels, and then copies from the device.
   virtual void read(void* host, const void* device, std::size_t bytes) = 0;
+  /// From the device's memory to the same. The two may overlap.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// From now on, its work follows what the application has queued in this CUDA stream, and its
+  /// kernels go there.
+  virtual void use_stream(void* stream) = 0;
+  /// Runs the application's code, which may queue work in the stream that it is given.
+  virtual void call_out(const std::function<void(void* stream)>& code) = 0;
   /// Whether a failure has been seen so far. It does not wait.
   [[nodiscard]] virtual bool has_failed() const = 0;
   /// Waits for the kernels. The record has a site if one of them failed.
@@ -75,6 +87,10 @@ public:
   /// The totals of memory. The engine counts the kernels.
   [[nodiscard]] virtual Stats stats() const = 0;
   virtual void release_memory() = 0;
+
+  /// These two are as `device` and `wait_for_application` in `ir::Engine`.
+  [[nodiscard]] virtual std::optional<int> ordinal() const = 0;
+  virtual void wait_for_application() noexcept = 0;
 
   virtual Block allocate(std::size_t bytes) = 0;
   /// The buffer's elements where kernels can read them, followed by at least one if it has none.

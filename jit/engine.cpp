@@ -1,6 +1,8 @@
 #include "jit/engine.hpp"
 
 #include "compiler/compile.hpp"
+#include "dsl/src/log.hpp"
+#include "dsl/src/stopwatch.hpp"
 #include "jit/plan_cache.hpp"
 
 namespace weft::jit {
@@ -24,6 +26,11 @@ public:
 
   void release_memory() override { runtime_->device->release_memory(); }
 
+  [[nodiscard]] std::optional<int> device() const override { return runtime_->ordinal; }
+  Block resident(ir::Buffer& buffer) override { return runtime_->device->resident(buffer); }
+  void wait_for_application() noexcept override { runtime_->device->wait_for_application(); }
+  [[nodiscard]] bool can_spread() const override { return true; }
+
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
     return executor_for(program);
   }
@@ -31,15 +38,25 @@ public:
   Plan explain(const ir::Program& program) override {
     const auto executor = executor_for(program);
     const compiler::Plan& plan = executor->plan();
-    return {static_cast<int>(plan.kernel_count), to_string(plan), to_dot(plan),
+    return {static_cast<int>(plan.kernel_count), to_string(plan, program.bindings()), to_dot(plan),
             [executor, bindings = program.bindings()] { return executor->source(bindings); }};
   }
 
 private:
   std::shared_ptr<const Executor> executor_for(const ir::Program& program) {
-    return plans_.find(program, [&](const std::vector<bool>& is_promoted) {
-      return std::make_shared<Executor>(runtime_, compiler::compile(program, is_promoted));
+    std::optional<ir::Stopwatch> planning;
+    auto executor = plans_.find(program, [&](const std::vector<bool>& is_promoted) {
+      planning.emplace();
+      return std::make_shared<Executor>(
+          runtime_, compiler::compile(program, is_promoted, device().has_value()));
     });
+    ir::log([&] {
+      const std::string what = compiler::text_of(ir::attribute(program.results().front()->origin));
+      return name() +
+             (planning ? ": planned " + what + " in " + ir::milliseconds_text(planning->seconds())
+                       : ": found the plan for " + what + " in memory");
+    });
+    return executor;
   }
 
   std::shared_ptr<Runtime> runtime_;

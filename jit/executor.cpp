@@ -2,7 +2,14 @@
 
 #include <algorithm>
 
+#include <weft/run_options.hpp>
+
+#include "compiler/compile.hpp"
+#include "dsl/src/destination.hpp"
+#include "dsl/src/foreign.hpp"
+#include "dsl/src/watch.hpp"
 #include "jit/host_values.hpp"
+#include "jit/profiler.hpp"
 
 namespace weft::jit {
 namespace {
@@ -27,23 +34,39 @@ Sizes sizes_of(const Launch& launch, HostValues& host) {
   return {extent(0), extent(1), extent(2)};
 }
 
+std::uint8_t alignment_class(Bits address) {
+  if (address % 64 == 0) return 64;
+  return address % 16 == 0 ? 16 : 1;
+}
+
 } // namespace
 
 class Executor::Run {
 public:
-  Run(const Executor& executor, const ir::Bindings& bindings)
+  Run(const Executor& executor, const ir::Bindings& bindings, const ir::Request& request)
       : executor_(executor), plan_(executor.plan_), device_(*executor.runtime_->device),
-        host_(plan_, bindings), buffers_(plan_.buffers.size()), queue_(device_.open_queue()) {
+        bindings_(bindings), request_(request), host_(plan_, bindings),
+        buffers_(plan_.buffers.size()), queue_(device_.open_queue()) {
     for (const auto& [binding, array] : plan_.array_inputs) {
-      for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf)
-        buffers_[array.leaves[leaf]].input = bindings.arrays[binding]->leaves[leaf];
+      for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf) {
+        const auto& input = bindings.arrays[binding]->leaves[leaf];
+        buffers_[array.leaves[leaf]].input = input;
+        uses_callers_memory_ |= input->is_borrowed_on_device();
+      }
     }
+    choose_stream();
+    if (request.profile != nullptr)
+      profiler_ = std::make_unique<Profiler>(plan_, *request.profile, *queue_);
   }
 
   std::vector<ir::StoragePtr> results() {
     perform(plan_.steps);
     wait();
     std::vector<ir::StoragePtr> arrays;
+    if (request_.destination != nullptr) {
+      deliver(plan_.results.front(), *request_.destination);
+      return arrays;
+    }
     for (const compiler::StoredArray& result : plan_.results) arrays.push_back(storage_of(result));
     return arrays;
   }
@@ -55,13 +78,30 @@ private:
     std::shared_ptr<ir::Buffer> input;
   };
 
+  /// With none named, the caller's device memory is taken to be in use on CUDA's default stream.
+  void choose_stream() {
+    if (request_.options != nullptr && request_.options->stream) {
+      queue_->use_stream(*request_.options->stream);
+    } else if (uses_callers_memory_ ||
+               (request_.destination != nullptr && request_.destination->device)) {
+      queue_->use_stream(nullptr);
+    }
+  }
+
+  /// Does the work, under one of the profiler's clocks if there is one.
+  template <class Work>
+  void timed(void (Profiler::*clock)(const Profiler::Work&), const Work& work) {
+    profiler_ ? ((*profiler_).*clock)(work) : work();
+  }
+
   std::size_t bytes_of(BufferId buffer) {
     return ir::bytes_for(plan_.buffers[buffer].type, host_.integer(plan_.buffers[buffer].count));
   }
 
   void* address_of(BufferId buffer) {
     Slot& slot = buffers_[buffer];
-    if (slot.block.get() == nullptr) slot.block = device_.resident(*slot.input);
+    if (slot.block.get() == nullptr)
+      timed(&Profiler::time_transfer, [&] { slot.block = device_.resident(*slot.input); });
     return slot.block.get();
   }
 
@@ -69,11 +109,87 @@ private:
     ir::Storage storage{host_.integers(array.extents), 1, {}};
     for (const std::int64_t extent : storage.extents) storage.size *= extent;
     for (const BufferId leaf : array.leaves) {
-      const auto& [block, input] = buffers_[leaf];
       const std::size_t bytes = ir::bytes_for(plan_.buffers[leaf].type, storage.size);
-      storage.leaves.push_back(input ? ir::owned(input) : device_.adopt(block, bytes));
+      storage.leaves.push_back(owned_buffer(leaf, bytes));
     }
     return std::make_shared<ir::Storage>(std::move(storage));
+  }
+
+  std::shared_ptr<ir::Buffer> owned_buffer(BufferId buffer, std::size_t bytes) {
+    const auto& [block, input] = buffers_[buffer];
+    if (!input) return device_.adopt(block, bytes);
+    if (!input->is_borrowed_on_device()) return ir::owned(input);
+    const Block copy = device_.allocate(bytes);
+    queue_->copy(copy.get(), address_of(buffer), bytes);
+    wait();
+    return device_.adopt(copy, bytes);
+  }
+
+  /// The destination, as kernels and copies on the device may use it.
+  Block reach(const ir::Destination& destination) {
+    ir::Buffer memory(ir::Buffer::Borrowed{destination.data, destination.device},
+                      destination.bytes);
+    // It has an owner, so that an `Inherit` can count who holds it.
+    return {device_.resident(memory).get(), [](void* /*the caller's*/) {}};
+  }
+
+  void deliver(const compiler::StoredArray& result, const ir::Destination& destination) {
+    destination.check_fit(host_.integers(result.extents));
+    if (destination.bytes == 0) return;
+    const void* made = address_of(result.leaves.front());
+    if (made == destination.data) return;
+    ir::ensure(!destination.has_gaps, "a spread is written directly");
+    if (destination.device == executor_.runtime_->ordinal) {
+      queue_->copy(reach(destination).get(), made, destination.bytes);
+      wait();
+    } else {
+      queue_->read(destination.data, made, destination.bytes);
+    }
+  }
+
+  /// Whether this allocation can be the destination itself. If so, notes how it is written.
+  bool claim(const compiler::Allocate& step, const ir::Destination& destination) {
+    if (is_destination_claimed_ || destination.bytes == 0 ||
+        destination.device != executor_.runtime_->ordinal)
+      return false;
+    const auto direct = std::ranges::find(executor_.direct_writes(), &step, &DirectWrite::step);
+    if (direct == executor_.direct_writes().end() ||
+        !destination.fits(host_.integers(direct->extents)))
+      return false;
+    bool is_in_place = false;
+    for (const auto& [binding, array] : plan_.array_inputs) {
+      const BufferId buffer = array.leaves.front(); // What is borrowed has one leaf.
+      const ir::Buffer& input = *bindings_.arrays[binding]->leaves.front();
+      if (!destination.overlaps(input) || direct->uses[buffer] == DirectWrite::Use::None) continue;
+      is_in_place =
+          direct->uses[buffer] == DirectWrite::Use::InPlace &&
+          input.borrowed().data == destination.data &&
+          ir::bytes_of(plan_.buffers[buffer].type) == ir::bytes_of(plan_.buffers[step.buffer].type);
+      if (!is_in_place) return false;
+    }
+    if (is_in_place) written_in_place_ = step.buffer;
+    is_destination_claimed_ = uses_callers_memory_ = true;
+    return true;
+  }
+
+  /// Inputs on the host are left out: the CPU reads any address, and a device an aligned copy.
+  void adapt_to_callers_memory(const Launch& launch, Variant& variant) {
+    Bits addresses = 0;
+    for (const BufferId buffer : launch.buffers) {
+      const auto& [block, input] = buffers_[buffer];
+      if (!input || input->is_borrowed_on_device()) addresses |= word_of(block.get());
+      if (buffer != written_in_place_) continue;
+      variant.works_in_place = true;
+      written_in_place_.reset();
+    }
+    variant.buffer_alignment = alignment_class(addresses);
+  }
+
+  std::int64_t bytes_moved_by(const Launch& launch, Sizes sizes) {
+    std::vector<std::int64_t> counts;
+    for (const BufferId buffer : launch.buffers)
+      counts.push_back(host_.integer(plan_.buffers[buffer].count));
+    return bytes_moved(*launch.kernel, sizes, counts);
   }
 
   [[noreturn]] void fail(std::int64_t site, std::span<const std::int64_t> details) const {
@@ -87,7 +203,10 @@ private:
   }
 
   void perform(const compiler::Allocate& step) {
-    buffers_[step.buffer].block = device_.allocate(bytes_of(step.buffer));
+    const ir::Destination* destination = request_.destination;
+    buffers_[step.buffer].block = destination != nullptr && claim(step, *destination)
+                                      ? reach(*destination)
+                                      : device_.allocate(bytes_of(step.buffer));
   }
 
   void perform(const compiler::Release& step) { buffers_[step.buffer] = {}; }
@@ -118,10 +237,41 @@ private:
 
     Runtime& runtime = *executor_.runtime_;
     Variants& variants = executor_.variants_[launch.number];
-    const Variant variant = device_.choose(variants.profile(), sizes);
-    const auto code = variants.find(runtime.kernels, variant, arguments_in(words, launch));
-    queue_->launch({*launch.kernel, variants.profile(), sizes, variant, *code, words});
+    Variant variant = device_.choose(variants.profile(), sizes);
+    if (uses_callers_memory_) adapt_to_callers_memory(launch, variant);
+    std::shared_ptr<const Code> code;
+    timed(&Profiler::time_compilation,
+          [&] { code = variants.find(runtime.kernels, variant, arguments_in(words, launch)); });
+    const auto start = [&] {
+      queue_->launch({*launch.kernel, variants.profile(), sizes, variant, *code, words});
+    };
+    profiler_ ? profiler_->time_step(&launch, bytes_moved_by(launch, sizes), start) : start();
     ++runtime.launched_count;
+  }
+
+  void perform(const compiler::Foreign& step) {
+    if (bytes_of(step.result.leaves.front()) == 0) return;
+    const std::optional<int> ordinal = executor_.runtime_->ordinal;
+    std::vector<std::vector<std::int64_t>> shapes;
+    std::vector<detail::Region> regions;
+    std::int64_t bytes = 0;
+    const auto add = [&](const compiler::StoredArray& array) {
+      const BufferId buffer = array.leaves.front();
+      shapes.push_back(host_.integers(array.extents));
+      regions.push_back(
+          {plan_.buffers[buffer].type, address_of(buffer), shapes.back(), {}, ordinal});
+      bytes += static_cast<std::int64_t>(bytes_of(buffer));
+    };
+    shapes.reserve(1 + step.arguments.size());
+    add(step.result);
+    std::ranges::for_each(step.arguments, add);
+    wait(); // What a failed kernel has written must not reach the user's code.
+
+    const auto& function = bindings_.functions[step.binding]->one_for(ordinal.has_value());
+    const auto call = [&] {
+      queue_->call_out([&](void* stream) { function(static_cast<CUstream_st*>(stream), regions); });
+    };
+    profiler_ ? profiler_->time_step(&step, bytes, call) : call();
   }
 
   void perform(const compiler::Assign& step) {
@@ -150,13 +300,20 @@ private:
   }
 
   void perform(const compiler::Repeat& step) {
-    for (bool is_first = true;; is_first = false) {
+    for (std::int64_t trips = 1;; ++trips) {
       perform(step.test);
       if (host_.bits(step.condition) == 0) return;
-      if (is_first) perform(step.first_trip);
+      if (trips == 1) perform(step.first_trip);
       perform(step.trip);
       if (queue_->has_failed()) wait();
+      if (request_.options != nullptr) watch(step, trips, *request_.options);
     }
+  }
+
+  void watch(const compiler::Repeat& loop, std::int64_t trips, const RunOptions& options) {
+    if (!ir::is_watched(options, trips, executor_.runtime_->ordinal.has_value())) return;
+    wait();
+    queue_->call_out([&](void* /*stream*/) { ir::after_trip(options, trips, loop.where); });
   }
 
   void perform(const compiler::Steps& steps) {
@@ -171,8 +328,14 @@ private:
   const Executor& executor_;
   const compiler::Plan& plan_;
   Device& device_;
+  const ir::Bindings& bindings_;
+  const ir::Request& request_;
   HostValues host_;
   boost::container::small_vector<Slot, 16> buffers_;
+  bool uses_callers_memory_ = false; ///< Where kernels otherwise count on the pool's alignment.
+  bool is_destination_claimed_ = false;
+  std::optional<BufferId> written_in_place_; ///< Until its kernel has been launched.
+  std::unique_ptr<Profiler> profiler_;
   std::unique_ptr<Queue> queue_; // Last, so that it waits for its kernels before the buffers go.
 };
 
@@ -181,13 +344,21 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, compiler::Plan plan)
   for_each_step(plan_.steps, [&](const compiler::Step& step) {
     const auto* launch = std::get_if<Launch>(&step);
     if (launch == nullptr) return;
-    variants_.emplace_back(launch->kernel);
-    for (const Launch& other : launch->otherwise) variants_.emplace_back(other.kernel);
+    const std::string title = title_of(*launch);
+    variants_.emplace_back(launch->kernel, title);
+    for (const Launch& other : launch->otherwise) variants_.emplace_back(other.kernel, title);
   });
 }
 
-std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings) const {
-  return Run(*this, bindings).results();
+std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings,
+                                          const ir::Request& request) const {
+  if (request.options != nullptr) ir::check_at_start(*request.options);
+  return Run(*this, bindings, request).results();
+}
+
+const std::vector<DirectWrite>& Executor::direct_writes() const {
+  std::call_once(has_direct_writes_, [&] { direct_writes_ = find_direct_writes(plan_); });
+  return direct_writes_;
 }
 
 bool Executor::prefers_others(const Launch& launch, Sizes sizes) const {

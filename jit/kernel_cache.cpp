@@ -5,6 +5,8 @@
 #include <weft/error.hpp>
 
 #include "dsl/src/key.hpp"
+#include "dsl/src/log.hpp"
+#include "dsl/src/stopwatch.hpp"
 
 namespace weft::jit {
 
@@ -14,21 +16,28 @@ KernelCache::KernelCache(Device& device, const CacheSettings& settings)
   if (!settings.folder.empty()) disk_.emplace(settings, device.code_target());
 }
 
-std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialised,
-                                              Variant variant) {
+std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialised, Variant variant,
+                                              std::string_view title) {
+  const ir::Stopwatch stopwatch;
   ir::Key prefix;
   prefix.add(variant);
   const std::string key = prefix.bytes() + fingerprint(specialised);
   const auto entry = entries_.find_or_add(key);
 
   const std::scoped_lock compiling(entry->mutex);
+  const char* outcome = entry->code ? "found in memory" : "loaded from disk";
   if (!entry->code) entry->code = from_disk(key);
   if (!entry->code) {
+    outcome = "compiled";
     const Binary binary = device_.compile(specialised, variant);
     entry->code = std::make_shared<Code>(device_.load(binary));
     ++compiled_count_;
     if (disk_) disk_->store(key, binary);
   }
+  ir::log([&] {
+    return device_.backend_name() + ": " + outcome + ", in " +
+           ir::milliseconds_text(stopwatch.seconds()) + ": " + std::string(title);
+  });
   return entry->code;
 }
 
@@ -56,7 +65,7 @@ std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
     entry.last_arguments.assign(arguments.begin(), arguments.end());
     return use(entry);
   }
-  auto code = cache.find(specialise(*kernel_, facts, variant.vectorisation), variant);
+  auto code = cache.find(specialise(*kernel_, facts, variant.vectorisation), variant, title_);
   if (entries_.size() == cache.variants_per_launch())
     entries_.erase(std::ranges::min_element(entries_, {}, &Entry::last_use));
   entries_.push_back({variant, std::move(facts), code, {arguments.begin(), arguments.end()}});

@@ -20,7 +20,9 @@ public:
   KernelCache(Device& device, const CacheSettings& settings);
 
   /// Threads that want the same kernel wait for one compilation; others compile meanwhile.
-  std::shared_ptr<const Code> find(const compiler::Kernel& specialised, Variant variant);
+  /// `title` is for the log.
+  std::shared_ptr<const Code> find(const compiler::Kernel& specialised, Variant variant,
+                                   std::string_view title = {});
   [[nodiscard]] std::int64_t compiled_count() const { return compiled_count_; }
   [[nodiscard]] std::int64_t loaded_count() const { return loaded_count_; }
   [[nodiscard]] std::size_t variants_per_launch() const { return variants_per_launch_; }
@@ -44,8 +46,8 @@ private:
 /// The variants of one launch of a plan.
 class Variants {
 public:
-  explicit Variants(std::shared_ptr<const compiler::Kernel> kernel)
-      : kernel_(std::move(kernel)), profile_(profile_of(*kernel_)) {}
+  explicit Variants(std::shared_ptr<const compiler::Kernel> kernel, std::string title = {})
+      : kernel_(std::move(kernel)), title_(std::move(title)), profile_(profile_of(*kernel_)) {}
 
   [[nodiscard]] const Profile& profile() const { return profile_; }
   std::shared_ptr<const Code> find(KernelCache& cache, Variant variant,
@@ -63,6 +65,7 @@ private:
   std::shared_ptr<const Code> use(Entry& entry);
 
   std::shared_ptr<const compiler::Kernel> kernel_;
+  std::string title_;
   Profile profile_;
   std::mutex mutex_;
   std::vector<Entry> entries_;

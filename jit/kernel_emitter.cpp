@@ -21,7 +21,8 @@ KernelEmitter::KernelEmitter(Builder& builder, const compiler::Kernel& kernel, O
     : builder_(builder), kernel_(kernel), body_(&kernel.body), leaves_(kernel.leaves()),
       inputs_{.latch = builder.pointer(Type::I64, builder.word(latch_word)),
               .are_buffers_aligned = options.are_buffers_aligned,
-              .streams_stores = options.streams_stores},
+              .streams_stores = options.streams_stores,
+              .buffer_alignment = options.buffer_alignment},
       next_word_(first_argument_word) {
   for (const Type type : kernel.arguments)
     inputs_.arguments.push_back(builder.word(next_word_++, type));
@@ -29,7 +30,7 @@ KernelEmitter::KernelEmitter(Builder& builder, const compiler::Kernel& kernel, O
     inputs_.reciprocals[divisor] = inputs_.arguments[reciprocal];
   for (const Type type : kernel.buffers) inputs_.buffers.push_back(read_buffer(type));
 
-  inputs_.is_reread.resize(kernel.buffers.size());
+  inputs_.is_reread.resize(kernel.buffers.size(), options.works_in_place);
   if (kernel.body.phases.empty()) return;
   const auto read = buffers_read(kernel.graph, kernel.body);
   for (const compiler::BufferId buffer : buffers_written(kernel.body))

@@ -28,6 +28,8 @@ public:
   struct Options {
     bool are_buffers_aligned = false;
     bool streams_stores = false;
+    int buffer_alignment = 64;
+    bool works_in_place = false;
   };
 
   KernelEmitter(Builder& builder, const compiler::Kernel& kernel, Options options);

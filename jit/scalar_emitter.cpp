@@ -172,7 +172,8 @@ Lanes ScalarEmitter::emit_load(const Node& node, Reg mask) {
   };
   const Lanes lowest = lowest_of(offset, lanes_);
   const Access access{.alignment = inputs_.are_buffers_aligned ? 1 << lowest.zero_bits : 1,
-                      .is_constant = is_constant};
+                      .is_constant = is_constant,
+                      .base_alignment = inputs_.buffer_alignment};
   return {in_memory_order(
       builder_.load_masked(buffer, lowest.reg, in_memory_order(valid), lanes_, access))};
 }
@@ -191,10 +192,11 @@ void ScalarEmitter::emit_store(const compiler::Store& store, Reg mask) {
     return offset.stride > 0 ? reg : builder_.reversed(reg);
   };
   const Lanes lowest = lowest_of(offset, lanes_);
-  builder_.store_masked(
-      buffer + lowest.reg, in_memory_order(value), in_memory_order(keep),
-      {.alignment = 1 << lowest.zero_bits,
-       .is_streaming = inputs_.streams_stores && !inputs_.is_reread[store.buffer]});
+  const Access aligned{.alignment = 1 << lowest.zero_bits,
+                       .is_streaming = inputs_.streams_stores && !inputs_.is_reread[store.buffer],
+                       .base_alignment = inputs_.buffer_alignment};
+  builder_.store_masked(buffer + lowest.reg, in_memory_order(value), in_memory_order(keep),
+                        inputs_.buffer_alignment > 1 ? aligned : Access{});
 }
 
 void ScalarEmitter::report(const compiler::Failure& failure, Reg failed, Reg mask) {

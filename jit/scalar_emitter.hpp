@@ -26,8 +26,9 @@ struct KernelInputs {
   std::map<std::uint64_t, Reg> reciprocals = {}; ///< By the number of the divisor's argument.
   Pointers buffers = {};
   std::vector<bool> is_reread = {}; ///< For each buffer: the kernel both writes and reads it.
-  bool are_buffers_aligned = false; ///< Those that it reads. Those that it writes always are.
+  bool are_buffers_aligned = false; ///< Those that it reads.
   bool streams_stores = false;
+  int buffer_alignment = 64; ///< In bytes: of those that it writes, and of the aligned ones.
 };
 
 /// One evaluation of a function. Only the lanes in a mask are real: the others touch no memory,

@@ -1,4 +1,6 @@
 find_package(doctest REQUIRED)
+find_package(dlpack REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED CONFIG)
 
 # The cases, which run on whatever test::backends() returns. An executable that links them supplies
 # main(), the functions of support/backends.hpp, and the library.
@@ -11,7 +13,8 @@ target_compile_options(weft_conformance PRIVATE -O0 -ffp-contract=off)
 target_precompile_headers(weft_conformance PRIVATE support/test.hpp)
 
 find_package(Threads REQUIRED)
-target_link_libraries(weft_conformance PUBLIC Threads::Threads)
+target_link_libraries(weft_conformance PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE dlpack::dlpack Eigen3::Eigen)
 
 add_executable(weft-tests support/main.cpp)
 target_compile_options(weft-tests PRIVATE -O0)

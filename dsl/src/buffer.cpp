@@ -54,14 +54,19 @@ std::size_t bytes_for(Type type, std::int64_t count) {
 
 Buffer::Buffer(Block host, std::size_t bytes) : bytes_(bytes), host_(std::move(host)) {}
 
-Buffer::Buffer(Borrowed host, std::size_t bytes)
-    : bytes_(bytes), is_borrowed_(true), host_(Block(), const_cast<void*>(host.data)) {}
+Buffer::Buffer(Borrowed memory, std::size_t bytes)
+    : bytes_(bytes), borrowed_(memory), is_on_host_(!memory.device),
+      host_(Block(), memory.device ? nullptr : const_cast<void*>(memory.data)) {}
 
 Buffer::Buffer(std::shared_ptr<DeviceMemory> memory, Block device, std::size_t bytes)
     : bytes_(bytes), is_on_host_(false), device_copies_{{std::move(memory), std::move(device)}} {}
 
 const Block& Buffer::on_host() {
   if (is_on_host_.load(std::memory_order_acquire)) return host_;
+  if (borrowed_) {
+    throw UnsupportedError("an array that borrows device memory cannot be read on the host; run it "
+                           "on the ptx back end, and read the result");
+  }
   const std::scoped_lock lock(mutex_);
   if (!is_on_host_.load(std::memory_order_relaxed)) {
     const DeviceCopy& source = device_copies_.front();
@@ -73,7 +78,7 @@ const Block& Buffer::on_host() {
 }
 
 Block Buffer::on_device(const std::shared_ptr<DeviceMemory>& memory) {
-  if (is_borrowed_) return memory->upload(host_.get(), bytes_);
+  if (borrowed_) return memory->upload(on_host().get(), bytes_);
   const std::scoped_lock lock(mutex_);
   for (const DeviceCopy& copy : device_copies_)
     if (copy.memory->address_space() == memory->address_space()) return copy.block;

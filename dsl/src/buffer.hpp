@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -39,17 +40,22 @@ class Buffer {
 public:
   struct Borrowed {
     const void* data;
+    std::optional<int> device = {}; ///< Its ordinal, unless the memory is the host's.
   };
 
   Buffer(Block host, std::size_t bytes);
-  Buffer(Borrowed host, std::size_t bytes);
+  Buffer(Borrowed memory, std::size_t bytes);
   Buffer(std::shared_ptr<DeviceMemory> memory, Block device, std::size_t bytes);
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
+  [[nodiscard]] bool is_borrowed() const { return borrowed_.has_value(); }
+  [[nodiscard]] bool is_borrowed_on_device() const { return borrowed_ && borrowed_->device; }
+  /// Of a buffer that `is_borrowed`.
+  [[nodiscard]] const Borrowed& borrowed() const { return *borrowed_; }
 
+  /// `UnsupportedError` if it `is_borrowed_on_device`, as a copy would go stale.
   const Block& on_host();
-  /// A borrowed buffer may have changed, so it is uploaded again each time.
+  /// Borrowed host memory may have changed, so it is uploaded again each time.
   Block on_device(const std::shared_ptr<DeviceMemory>& memory);
 
 private:
@@ -59,7 +65,7 @@ private:
   };
 
   std::size_t bytes_;
-  bool is_borrowed_ = false;
+  std::optional<Borrowed> borrowed_;
   std::atomic<bool> is_on_host_ = true;
   std::recursive_mutex mutex_;
   Block host_;

@@ -40,6 +40,7 @@ Exprs extents_of(const ArrayExpr& array) {
   if (const auto* permute = array->as<ir::Permute>()) return permute->defaults.space.extents;
   if (const auto* folded = array->as<ir::FoldSegments>()) return folded->segments.extents;
   if (const auto* sorted = array->as<ir::Distribute>()) return sorted->space.extents;
+  if (const auto* foreign = array->as<ir::Foreign>()) return foreign->extents;
   if (const auto* part = array->as<ir::Part>()) {
     if (const auto* scan = part->whole->as<ir::Scan>()) return scan->outputs[part->number].extents;
   }

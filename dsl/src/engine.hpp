@@ -2,15 +2,30 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <weft/backend.hpp>
 #include <weft/plan.hpp>
 
+#include "dsl/src/buffer.hpp"
 #include "dsl/src/program.hpp"
 
+namespace weft {
+struct RunProfile;
+} // namespace weft
+
 namespace weft::ir {
+
+struct Destination;
+
+/// What a run is asked for beside its results. Each part may be null.
+struct Request {
+  const RunOptions* options = nullptr;
+  const Destination* destination = nullptr; ///< It gets the one result, and none is returned.
+  RunProfile* profile = nullptr;
+};
 
 /// A program, ready to run. Safe to run from many threads at once.
 class Executable {
@@ -19,7 +34,8 @@ public:
 
   /// `bindings` are those of the program that was prepared, with its parameters filled in.
   /// No result refers to a borrowed buffer.
-  [[nodiscard]] virtual std::vector<StoragePtr> run(const Bindings& bindings) const = 0;
+  [[nodiscard]] virtual std::vector<StoragePtr> run(const Bindings& bindings,
+                                                    const Request& request) const = 0;
 };
 
 /// Safe to call from many threads at once.
@@ -31,6 +47,15 @@ public:
   [[nodiscard]] virtual std::string device_name() const = 0;
   [[nodiscard]] virtual Stats stats() const = 0;
   virtual void release_memory() = 0;
+
+  /// The CUDA device whose memory it computes in, if not the host's.
+  [[nodiscard]] virtual std::optional<int> device() const = 0;
+  /// The buffer's elements in that memory.
+  virtual Block resident(Buffer& buffer) = 0;
+  /// Waits for all that the application has queued on the device.
+  virtual void wait_for_application() noexcept = 0;
+  /// Whether it can run a `Spread`.
+  [[nodiscard]] virtual bool can_spread() const = 0;
 
   virtual std::shared_ptr<const Executable> prepare(const Program& program) = 0;
   virtual Plan explain(const Program& program) = 0;

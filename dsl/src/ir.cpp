@@ -29,6 +29,7 @@ void for_each_binder(const Form& form, F f) {
             each(x.defaults.space.index, x.space.index, x.combine.left, x.combine.right);
           },
           [&](const Distribute& x) { each(x.space.index); },
+          [&](const Spread& x) { each(x.space.index); },
           [&](const Scan& x) { each(x.space.index, x.combine.left, x.combine.right, x.prefix); },
           [&](const Repeat& x) { each(x.state); },
           [](const auto&) {},

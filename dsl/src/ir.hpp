@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <variant>
 
 #include <boost/container/small_vector.hpp>
@@ -30,6 +31,8 @@ using detail::Handle;
 using detail::Space;
 using detail::Storage;
 using detail::StoragePtr;
+
+struct ForeignFunctions;
 
 // Scalar forms.
 
@@ -164,6 +167,24 @@ struct Distribute {
   Exprs element;
 };
 
+/// A vector of `span` elements, of which only those at `position` are written: a strided view of
+/// the caller's memory. It is only ever the result of a `run_into`.
+struct Spread {
+  Space space;
+  Exprs element;
+  Expr position;
+  Expr span;
+};
+
+/// What the user's function makes of `arguments` or, on a back end that it has none for,
+/// `fallback`. Only the chosen side is computed. `extents` are the fallback's.
+struct Foreign {
+  std::shared_ptr<const ForeignFunctions> functions;
+  Exprs extents;
+  ArrayExprs arguments;
+  ArrayExpr fallback;
+};
+
 // Forms that yield several arrays, which `Part` picks. Their own signature has no leaves.
 
 /// Over a rank-1 space, binds `prefix` at each index to the combination, in order, of `element` up
@@ -215,7 +236,7 @@ struct Part {
 
 using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
                           Project, Read, ExtentOf, Input, Generate, Fold, FoldSegments, Permute,
-                          Distribute, Scan, Compact, Branch, Repeat, Part>;
+                          Distribute, Spread, Foreign, Scan, Compact, Branch, Repeat, Part>;
 
 /// What a node yields.
 struct Signature {
@@ -296,6 +317,11 @@ void for_each_field(const Form& form, F&& f) {
                    in_space(x.space, x.element);
                    each(x.digit);
                  },
+                 [&](const Spread& x) {
+                   in_space(x.space, x.element);
+                   each(x.position, x.span);
+                 },
+                 [&](const Foreign& x) { each(x.extents, x.arguments, x.fallback); },
                  [&](const Scan& x) {
                    in_space(x.space, x.element);
                    in_combiner(x.combine);

@@ -29,6 +29,8 @@ std::string head_of(const Node& node) {
           [](const Compact&) -> Text { return "compact"; },
           [](const Permute&) -> Text { return "permute"; },
           [](const Distribute&) -> Text { return "distribute"; },
+          [](const Spread&) -> Text { return "spread"; },
+          [](const Foreign&) -> Text { return "foreign"; },
           [](const Scan&) -> Text { return "scan"; },
           [](const Branch&) -> Text { return "branch"; },
           [](const Repeat&) -> Text { return "repeat"; },

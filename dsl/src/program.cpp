@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "dsl/src/foreign.hpp"
+
 namespace weft::ir {
 namespace {
 
@@ -27,6 +29,9 @@ void append_attributes(Key& key, const Form& form) {
                  [&](const Generate& x) { key.add(x.must_store); },
                  [&](const Fold& x) { key.add(x.axis); },
                  [&](const FoldSegments& x) { key.add(x.seeds_on_right); },
+                 [&](const Foreign& x) {
+                   key.add(x.functions->host != nullptr, x.functions->device != nullptr);
+                 },
                  [&](const Scan& x) { key.add(x.outputs.size()); },
                  [&](const Part& x) { key.add(x.number); },
                  [](const auto&) {},
@@ -110,6 +115,10 @@ std::uint32_t Program::bind(const Node& node) {
     const auto [entry, is_new] = inputs_.try_emplace(input->storage.get(), next_array);
     if (is_new) bindings_.arrays.push_back(input->storage);
     return entry->second;
+  }
+  if (const auto* foreign = node.as<Foreign>()) {
+    bindings_.functions.push_back(foreign->functions);
+    return static_cast<std::uint32_t>(bindings_.functions.size() - 1);
   }
   if (const auto* constant = node.as<Constant>()) {
     if (constant->role == Constant::Role::Slot) slots_.push_back(next_scalar);

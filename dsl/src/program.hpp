@@ -18,6 +18,7 @@ namespace weft::ir {
 struct Bindings {
   boost::container::small_vector<StoragePtr, 8> arrays;
   boost::container::small_vector<Bits, 32> scalars;
+  std::vector<std::shared_ptr<const ForeignFunctions>> functions;
 };
 
 class Program {
@@ -35,7 +36,7 @@ public:
 
   /// The values that the graph holds. Those of the parameters are empty.
   [[nodiscard]] const Bindings& bindings() const { return bindings_; }
-  /// The position in `arrays` or `scalars` of an input, a parameter, a slot or a host extent.
+  /// The position among them of an input, a parameter, a slot, a host extent or a `Foreign`.
   [[nodiscard]] std::uint32_t binding(const Node& node) const { return positions_[number(node)]; }
   /// The positions in `scalars` of the slots.
   [[nodiscard]] const std::vector<std::uint32_t>& slots() const { return slots_; }

@@ -3,7 +3,7 @@
 
 #include <weft/run.hpp>
 
-#include "dsl/src/engine.hpp"
+#include "dsl/src/compiled_program.hpp"
 
 namespace weft {
 
@@ -16,15 +16,9 @@ std::ostream& operator<<(std::ostream& out, const Plan& plan) { return out << pl
 
 namespace detail {
 
-struct CompiledProgram {
-  Backend backend;
-  std::shared_ptr<const ir::Executable> executable;
-  ir::Bindings captured;
-};
-
 Results run(const Backend& backend, const ArrayExprs& results) {
   const ir::Program program({}, results);
-  return backend.engine().prepare(program)->run(program.bindings());
+  return backend.engine().prepare(program)->run(program.bindings(), {backend.run_options()});
 }
 
 Plan explain(const Backend& backend, const ArrayExprs& results) {
@@ -39,17 +33,13 @@ compile(const Backend& backend, const std::vector<Handle>& parameters, const Arr
 }
 
 Results call(const CompiledProgram& program, std::span<const Argument> arguments) {
-  ir::Bindings bindings = program.captured;
-  auto next_array = bindings.arrays.begin();
-  auto next_scalar = bindings.scalars.begin();
-  for (const Argument& argument : arguments) {
-    if (argument.array) {
-      *next_array++ = argument.array;
-    } else {
-      *next_scalar++ = argument.scalar;
-    }
-  }
-  return program.executable->run(bindings);
+  return program.executable->run(program.bindings_for(arguments), {program.backend.run_options()});
+}
+
+std::shared_ptr<const CompiledProgram> with_options(const CompiledProgram& program,
+                                                    const RunOptions& options) {
+  return std::make_shared<CompiledProgram>(
+      CompiledProgram{program.backend.with(options), program.executable, program.captured});
 }
 
 } // namespace detail

@@ -85,6 +85,11 @@ public:
            "a vector is sorted by a byte");
   }
 
+  void operator()(const Spread& x) const {
+    elements(x.space, x.element);
+    indices({x.position, x.span}, 2);
+  }
+
   void operator()(const Scan& x) const {
     indices(x.space.extents, 1);
     for (const Exprs* leaves : {&x.combine.left, &x.combine.right, &x.combine.result, &x.prefix})

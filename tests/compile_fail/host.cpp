@@ -32,6 +32,18 @@ void misuse_host(const Vector<int>& v, const Vector<std::tuple<int, int>>& pairs
 #ifdef BORROW_OF_LIST // needs contiguous memory
   borrow(list);
 #endif
+#ifdef RUN_INTO_CONST // into const elements
+  run_into(v.span(), v);
+#endif
+#ifdef RUN_INTO_TEMPORARY // into a temporary container
+  run_into(std::vector<int>(2), v);
+#endif
+#ifdef RUN_INTO_OTHER_TYPE // the result's element type
+  run_into(std::span<float>(), v);
+#endif
+#ifdef RUN_INTO_OTHER_RANK // the result's rank
+  run_into(MemoryView<int, 2>(), v);
+#endif
 #ifdef RUN_OF_EXP // with unit(x)
   run(Index(1));
 #endif

@@ -146,7 +146,7 @@ TEST_CASE("a compiled function keeps its code when the caches drop it") {
 
 TEST_CASE("code is unloaded once neither the kernels nor a launch's variants keep it") {
   const ir::Program program({}, {four_plus(1).expr()});
-  const compiler::Plan plan = compiler::compile(program, {false});
+  const compiler::Plan plan = compiler::compile(program, {false}, false);
   std::shared_ptr<const compiler::Kernel> kernel;
   for (const compiler::Step& step : plan.steps)
     if (const auto* launch = std::get_if<compiler::Launch>(&step)) kernel = launch->kernel;

@@ -5,14 +5,13 @@
 #include <array>
 #include <csignal>
 #include <fstream>
-#include <iostream>
-#include <sstream>
 
 #include <doctest/doctest.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "tests/internal/captured_log.hpp"
 #include "tests/internal/child_process.hpp"
 #include "tests/internal/temporary_folder.hpp"
 
@@ -88,11 +87,10 @@ TEST_CASE_FIXTURE(Fixture, "an entry under another's name is a miss") {
   CHECK_FALSE(cache.find("key"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "what others can write is not used, and the user is told once") {
+TEST_CASE_FIXTURE(Fixture, "what others can write is not used, and the log says so once") {
   cache.store("key", binary);
   const fs::path file = folder.files().at(0);
-  std::ostringstream said;
-  std::streambuf* const console = std::cerr.rdbuf(said.rdbuf());
+  const CapturedLog log;
   for (const fs::path& opened : {file, file.parent_path(), fs::path(folder.path())}) {
     for (const fs::perms right : {fs::perms::group_write, fs::perms::others_write}) {
       fs::permissions(opened, right, fs::perm_options::add);
@@ -102,9 +100,8 @@ TEST_CASE_FIXTURE(Fixture, "what others can write is not used, and the user is t
       CHECK(cache.find("key") == binary);
     }
   }
-  std::cerr.rdbuf(console);
-  CHECK(said.view().find(folder.path()) != std::string::npos);
-  CHECK(std::ranges::count(said.view(), '\n') == 1);
+  CHECK(log.text().find(folder.path()) != std::string::npos);
+  CHECK(std::ranges::count(log.text(), '\n') == 1);
 }
 
 TEST_CASE_FIXTURE(Fixture, "a read-only folder is still read") {

@@ -15,7 +15,7 @@ template <class A>
 std::shared_ptr<const compiler::Kernel> last_kernel(const Acc<A>& array) {
   const ir::Program program({}, {array.expr()});
   const compiler::Plan plan =
-      compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()));
+      compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()), false);
   std::shared_ptr<const compiler::Kernel> last;
   for (const compiler::Step& step : plan.steps)
     if (const auto* launch = std::get_if<compiler::Launch>(&step)) last = launch->kernel;

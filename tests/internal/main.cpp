@@ -51,6 +51,8 @@ public:
   [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
   [[nodiscard]] Stats stats() const override { return inner_->stats(); }
   void release_memory() override { inner_->release_memory(); }
+  [[nodiscard]] std::optional<int> ordinal() const override { return inner_->ordinal(); }
+  void wait_for_application() noexcept override { inner_->wait_for_application(); }
   [[nodiscard]] std::string code_target() const override { return inner_->code_target(); }
   jit::Code load(const jit::Binary& binary) override { return inner_->load(binary); }
   ir::Block allocate(std::size_t bytes) override { return inner_->allocate(bytes); }

@@ -64,6 +64,8 @@ public:
   [[nodiscard]] const jit::Dialect& dialect() const override { return dialect_; }
   [[nodiscard]] const ptx::Intrinsics& intrinsics() const override { return intrinsics_; }
   [[nodiscard]] const void* identity() const override { return this; }
+  [[nodiscard]] int ordinal() const override { return 0; }
+  bool holds(const void* /*address*/) override { return true; }
   [[nodiscard]] std::size_t memory_bytes() const override { return std::size_t{1} << 30; }
 
   /// The code holds addresses in this process.
@@ -91,6 +93,8 @@ public:
 
   void enter() override {}
   void leave() noexcept override {}
+  std::shared_ptr<void> use_stream(void* /*stream*/) override { return nullptr; }
+  void call_out(const std::function<void(void*)>& code) override { code(nullptr); }
 
   ir::Block allocate(std::size_t bytes) override {
     if (bytes > memory_bytes())
@@ -107,6 +111,9 @@ public:
   void download(void* to, const void* from, std::size_t bytes) override {
     std::memcpy(to, from, bytes);
   }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
   void clear(void* device, std::size_t bytes) override { std::memset(device, 0, bytes); }
 
   void launch(void* entry, ptx::Grid grid, std::span<ir::Bits> words) override {
@@ -116,6 +123,7 @@ public:
   }
 
   void wait() override {}
+  void wait_for_application() noexcept override {}
 
 private:
   ptx::Geometry geometry_{.warp_size = fibres::warp_size,

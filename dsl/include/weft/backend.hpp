@@ -15,8 +15,10 @@ namespace ir {
 class Engine;
 } // namespace ir
 
+struct RunOptions; // In <weft/run_options.hpp>.
+
 struct BackendOptions {
-  int threads = 0;        ///< For "cpu": at most this many. 0 is all that the process may use.
+  int threads = 0;        ///< At most this many host threads. 0 is all that the process may use.
   int device = 0;         ///< For "ptx": the CUDA device's ordinal.
   bool fast_math = false; ///< Permits contraction, reassociation and approximations.
 
@@ -45,12 +47,18 @@ public:
   /// Gives idle pooled memory back to the system, and starts `peak_bytes_in_use` afresh.
   void release_memory() const;
 
+  /// The same back end, with its caches and its memory, whose runs follow `options`.
+  [[nodiscard]] Backend with(const RunOptions& options) const;
+
   [[nodiscard]] ir::Engine& engine() const { return *engine_; }
+  /// Null unless this handle came from `with`.
+  [[nodiscard]] const RunOptions* run_options() const { return run_options_.get(); }
 
   friend bool operator==(const Backend&, const Backend&) = default;
 
 private:
   std::shared_ptr<ir::Engine> engine_;
+  std::shared_ptr<const RunOptions> run_options_;
 };
 
 /// "cpu", "ptx" or "interpreter"; `BackendError` if it does not work here. Equal arguments give

@@ -40,6 +40,11 @@ struct WEFT_API UnsupportedError : Error {
   using Error::Error;
 };
 
+/// The run's `std::stop_token` asked it to stop.
+struct WEFT_API CancelledError : Error {
+  using Error::Error;
+};
+
 /// A fault in Weft itself.
 struct WEFT_API InternalError : Error {
   using Error::Error;

@@ -33,6 +33,8 @@ WEFT_API Plan explain(const Backend& backend, const ArrayExprs& results);
 WEFT_API std::shared_ptr<const CompiledProgram>
 compile(const Backend& backend, const std::vector<Handle>& parameters, const ArrayExprs& results);
 WEFT_API Results call(const CompiledProgram& program, std::span<const Argument> arguments);
+WEFT_API std::shared_ptr<const CompiledProgram> with_options(const CompiledProgram& program,
+                                                             const RunOptions& options);
 
 /// How an `Acc`, or a tuple of them, becomes a list of computations and comes back as `Array`s.
 template <class X>
@@ -117,6 +119,14 @@ struct Input<Exp<T>> {
   static constexpr std::size_t count = leaf_count<T>;
 };
 
+template <class... Parameter>
+auto arguments_of(const typename Input<Parameter>::type&... values) {
+  std::array<Argument, (Input<Parameter>::count + ... + 0)> arguments;
+  [[maybe_unused]] Argument* next = arguments.data();
+  (Input<Parameter>::pass(values, next), ...);
+  return arguments;
+}
+
 } // namespace detail
 
 /// What `compile` returns: call it with `Array`s and plain scalars of any size and value.
@@ -136,11 +146,18 @@ public:
 
   typename detail::Outputs<Result>::type
   operator()(const typename detail::Input<Parameter>::type&... values) const {
-    std::array<detail::Argument, (detail::Input<Parameter>::count + ... + 0)> arguments;
-    [[maybe_unused]] detail::Argument* next = arguments.data();
-    (detail::Input<Parameter>::pass(values, next), ...);
+    const auto arguments = detail::arguments_of<Parameter...>(values...);
     return detail::output_arrays<Result>(detail::call(*program_, arguments));
   }
+
+  /// The same function, whose calls follow `options`. Nothing is planned or compiled again.
+  [[nodiscard]] Compiled with(const RunOptions& options) const {
+    Compiled steered = *this;
+    steered.program_ = detail::with_options(*program_, options);
+    return steered;
+  }
+
+  [[nodiscard]] const detail::CompiledProgram& program() const { return *program_; }
 
 private:
   std::shared_ptr<const detail::CompiledProgram> program_;

@@ -1,4 +1,5 @@
-// Weft: an array language embedded in C++20. This header brings in all of it.
+// Weft: an array language embedded in C++20. This header brings in all of it, but for
+// <weft/run_options.hpp>, <weft/eigen.hpp> and <weft/dlpack.hpp>.
 #pragma once
 
 #include <weft/acc.hpp>
@@ -12,16 +13,20 @@
 #include <weft/filter.hpp>
 #include <weft/fixed_array.hpp>
 #include <weft/fold.hpp>
+#include <weft/foreign.hpp>
 #include <weft/half.hpp>
 #include <weft/map.hpp>
 #include <weft/math.hpp>
+#include <weft/memory_view.hpp>
 #include <weft/operators.hpp>
 #include <weft/optional.hpp>
 #include <weft/permute.hpp>
 #include <weft/plan.hpp>
+#include <weft/profile.hpp>
 #include <weft/random.hpp>
 #include <weft/rearrange.hpp>
 #include <weft/run.hpp>
+#include <weft/run_into.hpp>
 #include <weft/scan.hpp>
 #include <weft/search.hpp>
 #include <weft/segmented.hpp>

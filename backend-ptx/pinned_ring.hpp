@@ -1,0 +1,54 @@
+// The bus reaches only pinned memory at full speed, so a large copy goes through a ring of pinned
+// slots: while the bus moves some, the host's threads fill or empty another.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+
+#include "dsl/src/buffer.hpp"
+
+namespace weft::ptx {
+
+/// Copies between pinned memory and a device. They run in order, and after the call has returned.
+class Bus {
+public:
+  virtual ~Bus() = default;
+
+  virtual ir::Block allocate_pinned(std::size_t bytes) = 0;
+  virtual void start_upload(std::size_t slot, void* device, const void* pinned,
+                            std::size_t bytes) = 0;
+  virtual void start_download(std::size_t slot, void* pinned, const void* device,
+                              std::size_t bytes) = 0;
+  /// Waits for the copy that was last started with this slot.
+  virtual void await(std::size_t slot) = 0;
+  /// Waits for them all, as far as a failure allows.
+  virtual void drain() noexcept = 0;
+};
+
+/// Safe to use from many threads, whose copies take turns. Each returns when it is complete.
+class PinnedRing {
+public:
+  static constexpr std::size_t slot_count = 4;
+
+  /// It uses at most `threads` or, if that is 0, as many as pay.
+  PinnedRing(Bus& bus, int threads, std::size_t slot_bytes = std::size_t{8} << 20);
+  PinnedRing(const PinnedRing&) = delete;
+  PinnedRing& operator=(const PinnedRing&) = delete;
+  ~PinnedRing();
+
+  void upload(void* device, const void* host, std::size_t bytes);
+  void download(void* host, const void* device, std::size_t bytes);
+
+private:
+  struct Threads;
+  class Transfer;
+
+  Bus& bus_;
+  std::size_t slot_bytes_;
+  std::unique_ptr<Threads> threads_;
+  std::mutex mutex_;
+  ir::Block pinned_; ///< Allocated by the first copy.
+};
+
+} // namespace weft::ptx

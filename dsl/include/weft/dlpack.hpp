@@ -1,0 +1,97 @@
+// Tensors from and to other libraries, with no copy. Only this header needs DLPack, 0.6 or later.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <dlpack/dlpack.h>
+
+#include <weft/error.hpp>
+#include <weft/memory_view.hpp>
+
+namespace weft {
+namespace detail {
+
+/// `kDLBool`, which DLPack has had since 0.8.
+inline constexpr std::uint8_t dlpack_bool = 6;
+
+template <class T>
+constexpr DLDataType dlpack_type() {
+  std::uint8_t code = std::is_signed_v<T> ? kDLInt : kDLUInt;
+  if (Floating<T> || is_half<T>) code = kDLFloat;
+  if (std::is_same_v<T, bool>) code = dlpack_bool;
+  return {code, 8 * sizeof(T), 1};
+}
+
+/// "float32 of rank 2".
+inline std::string dlpack_text(DLDataType type, int rank) {
+  constexpr std::array names{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  return (type.code < names.size() ? names[type.code] : "type " + std::to_string(type.code) + ':') +
+         std::to_string(type.bits) + (type.lanes != 1 ? 'x' + std::to_string(type.lanes) : "") +
+         " of rank " + std::to_string(rank);
+}
+
+inline std::optional<int> dlpack_device(DLDevice device) {
+  const DLDeviceType type = device.device_type;
+  if (type == kDLCPU || type == kDLCUDAHost) return std::nullopt;
+  if (type == kDLCUDA || type == kDLCUDAManaged) return device.device_id;
+  throw UnsupportedError("view_of: the tensor is on a device of DLPack's type " +
+                         std::to_string(type) + "; move it to the CPU or to a CUDA device");
+}
+
+template <class T, int R>
+struct ExportedArray {
+  Backend backend;
+  Array<T, R> array;
+  MemoryView<const T, R> view;
+  DLManagedTensor managed{};
+};
+
+} // namespace detail
+
+/// The tensor's memory, which its owner must keep alive. Another element type or rank is an
+/// `UnsupportedError` that names both.
+template <class T, int R>
+MemoryView<T, R> view_of(const DLTensor& tensor) {
+  constexpr DLDataType wanted = detail::dlpack_type<std::remove_const_t<T>>();
+  const DLDataType found = tensor.dtype;
+  if (found.code != wanted.code || found.bits != wanted.bits || found.lanes != 1 ||
+      tensor.ndim != R) {
+    throw UnsupportedError("view_of: the tensor is " + detail::dlpack_text(found, tensor.ndim) +
+                           ", not " + detail::dlpack_text(wanted, R));
+  }
+  void* first = static_cast<char*>(tensor.data) + tensor.byte_offset;
+  auto view =
+      detail::dense_view<T, R>(static_cast<T*>(first), {tensor.shape, R}, detail::Order::RowMajor,
+                               detail::dlpack_device(tensor.device));
+  for (std::size_t axis = 0; tensor.strides != nullptr && axis != view.strides.size(); ++axis)
+    view.strides[axis] = tensor.strides[axis];
+  return view;
+}
+
+/// A tensor in the back end's memory, which keeps the array alive until its `deleter` is called.
+/// It may be written only if no other copy of the array is read afterwards.
+template <class T, int R>
+[[nodiscard]] DLManagedTensor* to_dlpack(const Backend& backend, const Array<T, R>& array) {
+  using Exported = detail::ExportedArray<T, R>;
+  auto* exported = new Exported{backend, array, view_of(backend, array)};
+  MemoryView<const T, R>& view = exported->view;
+  exported->managed.dl_tensor = {const_cast<T*>(view.data),
+                                 {view.device ? kDLCUDA : kDLCPU, view.device.value_or(0)},
+                                 R,
+                                 detail::dlpack_type<T>(),
+                                 view.extents.data(),
+                                 view.strides.data(),
+                                 0};
+  exported->managed.manager_ctx = exported;
+  exported->managed.deleter = [](DLManagedTensor* self) {
+    const std::unique_ptr<Exported> owned(static_cast<Exported*>(self->manager_ctx));
+    // The consumer may have queued work on the memory, which the next run could otherwise reuse.
+    detail::wait_for_application(owned->backend);
+  };
+  return &exported->managed;
+}
+
+} // namespace weft

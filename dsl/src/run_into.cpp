@@ -1,0 +1,141 @@
+// Writing the caller's memory. A back end writes only in row-major order, so for another layout the
+// program gets one more step, which visits the elements in the order of their addresses: a map, or
+// a `Spread` if they leave gaps.
+#include <algorithm>
+#include <cstring>
+
+#include <weft/error.hpp>
+#include <weft/run_into.hpp>
+
+#include "dsl/src/compiled_program.hpp"
+#include "dsl/src/destination.hpp"
+#include "dsl/src/layout.hpp"
+#include "dsl/src/notation.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Copies a row-major array that is in host memory.
+void copy_elements(const Region& to, const Storage& from) {
+  const std::int64_t bytes = ir::bytes_of(to.type);
+  const auto* next = static_cast<const char*>(host_data(from, 0));
+  const auto copy = [&](const auto& self, std::size_t axis, char* first) -> void {
+    const bool is_run = axis + 1 == to.extents.size() && to.strides[axis] == 1;
+    if (is_run || axis == to.extents.size()) {
+      const std::int64_t length = bytes * (is_run ? to.extents[axis] : 1);
+      std::memcpy(first, std::exchange(next, next + length), length);
+      return;
+    }
+    for (std::int64_t k = 0; k != to.extents[axis]; ++k)
+      self(self, axis + 1, first + k * to.strides[axis] * bytes);
+  };
+  copy(copy, 0, static_cast<char*>(to.data));
+}
+
+class RegionWriter {
+public:
+  RegionWriter(const Backend& backend, const Region& region, Fit fit)
+      : backend_(backend), region_(region), layout_("run_into", region),
+        destination_{layout_.lowest(), region.device, layout_.span(),
+                     ir::bytes_for(region.type, layout_.span())} {
+    if (region.device && region.device != backend.engine().device()) {
+      throw UnsupportedError("run_into: this " + backend.name() +
+                             " back end cannot write the memory of CUDA device " +
+                             std::to_string(*region.device) + "; use ptx, with that .device");
+    }
+    if (!layout_.is_nested()) {
+      throw ShapeError("run_into: with shape " + ir::shape_text(region.extents) + " and strides " +
+                       ir::shape_text(region.strides) + ", the axes overlap or interleave");
+    }
+    if (fit == Fit::Shape && layout_.is_row_major()) destination_.shape = region.extents;
+    destination_.has_gaps = !layout_.is_dense();
+  }
+
+  void write(const ArrayExpr& result) const {
+    const ir::Program program({}, {in_memory_order(result)});
+    if (!destination_.has_gaps || can_spread(program.bindings())) {
+      write(*backend_.engine().prepare(program), program.bindings());
+    } else {
+      copy(run(backend_, {result}).front());
+    }
+  }
+
+  void write(const CompiledProgram& program, std::span<const Argument> arguments) const {
+    if (layout_.is_row_major()) {
+      write(*program.executable, program.bindings_for(arguments));
+    } else {
+      copy(call(program, arguments).front());
+    }
+  }
+
+private:
+  void write(const ir::Executable& executable, const ir::Bindings& bindings) const {
+    std::ignore = executable.run(bindings, {backend_.run_options(), &destination_});
+  }
+
+  [[nodiscard]] bool kernels_can_spread() const {
+    return backend_.engine().can_spread() && backend_.engine().device() == region_.device;
+  }
+
+  [[nodiscard]] bool can_spread(const ir::Bindings& bindings) const {
+    return kernels_can_spread() && std::ranges::none_of(bindings.arrays, [&](const auto& input) {
+             return destination_.overlaps(*input->leaves.front());
+           });
+  }
+
+  /// A result is no borrowed memory, so it overlaps nothing.
+  void copy(const StoragePtr& result) const {
+    ir::Destination{.data = nullptr, .device = {}, .size = 0, .bytes = 0, .shape = region_.extents}
+        .check_fit(result->extents);
+    if (kernels_can_spread()) {
+      write(input({region_.type}, result));
+    } else {
+      copy_elements(region_, *result);
+    }
+  }
+
+  [[nodiscard]] ArrayExpr in_memory_order(const ArrayExpr& result) const {
+    if (layout_.is_row_major()) return result;
+    const Origin origin{"run_into"};
+    const Space space = space_over(layout_.in_memory_order(fitting_extents(origin, result)));
+    const Exprs index = layout_.by_axis(space.index);
+    const Exprs element = read_inside(result, index);
+    if (layout_.is_dense()) return generate(origin, space, element);
+    return ir::make_array(
+        ir::signature_of(element, 1),
+        ir::Spread{space, element, layout_.position_of(index), host_extent(layout_.span(), true)},
+        origin);
+  }
+
+  [[nodiscard]] Exprs fitting_extents(Origin origin, const ArrayExpr& result) const {
+    Exprs wanted;
+    for (const std::int64_t extent : region_.extents) wanted.push_back(host_extent(extent, true));
+    Exprs extents = extents_of(result);
+    const Exprs details = shape_details(extents, wanted);
+    for (std::size_t axis = 0; axis != extents.size(); ++axis) {
+      extents[axis] =
+          require(origin, extents[axis] == wanted[axis], extents[axis],
+                  {ir::ErrorKind::Shape, "a result of shape {s} does not fit a view of shape {s}"},
+                  details);
+    }
+    return extents;
+  }
+
+  const Backend& backend_;
+  const Region& region_;
+  ir::Layout layout_;
+  ir::Destination destination_;
+};
+
+} // namespace
+
+void run_into(const Backend& backend, const Region& region, Fit fit, const ArrayExpr& result) {
+  RegionWriter(backend, region, fit).write(result);
+}
+
+void call_into(const CompiledProgram& program, std::span<const Argument> arguments,
+               const Region& region, Fit fit) {
+  RegionWriter(program.backend, region, fit).write(program, arguments);
+}
+
+} // namespace weft::detail

@@ -1,0 +1,48 @@
+// What `explain` and `profile` tell the user.
+#include "tests/support/test.hpp"
+
+namespace weft::test {
+namespace {
+
+template <class Report>
+void check_says(const Report& report, Fragments fragments, Location where = Location::current()) {
+  std::ostringstream text;
+  text << report;
+  check_message(text.str(), fragments, where);
+}
+
+TEST_CASE("explain names what each kernel fuses, and why it stores an array") {
+  const Vector<float> xs{1, 2, 3};
+  const std::string fused_line = next_line();
+  const auto shifted = map([](auto x) { return x + 1; }, xs);
+  const std::string stored_line = next_line();
+  const auto costly = map([](auto x) { return exp(x); }, shifted);
+  on_each_backend([&](const Backend& backend) {
+    if (!is_compiled(backend)) return;
+    check_says(explain(backend, costly + reverse(costly)),
+               {"input b0: f32, of shape (n0) = (3)", "kernel 0: map for map at", "fuses   map at",
+                fused_line, "reads   b0", "stores  b1: f32[n0] of map at",
+                stored_line + ", as it is costly and read more than once", "as it is a result"});
+  });
+}
+
+TEST_CASE("profile counts each kernel's launches and bytes") {
+  using IntVector = Acc<Vector<int>>;
+  const auto test = [](const IntVector& v) { return v.size() > 97; };
+  const auto step = [](const IntVector& v) { return map([](auto x) { return x + 1; }, tail(v)); };
+  const auto loop = awhile(test, step, use(Vector<int>(std::vector<int>(100))));
+  on_each_backend([&](const Backend& backend) {
+    const RunProfile report = profile(backend, loop);
+    REQUIRE_FALSE(report.kernels.empty());
+    const KernelProfile& map_kernel = report.kernels.back();
+    CHECK(map_kernel.launches == 3);
+    CHECK(map_kernel.bytes == 2 * (99 + 98 + 97) * 4);
+    CHECK(map_kernel.bytes_per_second() > 0);
+    CHECK(report.compile_seconds + report.transfer_seconds + map_kernel.seconds <=
+          report.total_seconds);
+    check_says(report, {"GB/s", "map at", "reports.cpp", "compiling", "transfers"});
+  });
+}
+
+} // namespace
+} // namespace weft::test

@@ -1,0 +1,38 @@
+// What WEFT_LOG shows.
+#include <doctest/doctest.h>
+
+#include <weft/weft.hpp>
+
+#include "backend-ptx/device.hpp"
+#include "jit/engine.hpp"
+#include "tests/internal/captured_log.hpp"
+#include "tests/internal/stand_in.hpp"
+#include "tests/internal/temporary_folder.hpp"
+#include "tests/support/check.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("the log shows plans, compiles, cache hits and transfers, and only if it is on") {
+  const TemporaryFolder folder;
+  const auto fresh_backend = [&] {
+    return Backend(jit::make_engine(ptx::make_device(make_stand_in()),
+                                    {.folder = folder.path(), .build = "test"}));
+  };
+  const auto check_log = [](const Backend& backend, bool is_on, Fragments fragments) {
+    const CapturedLog log(is_on);
+    CHECK(run(backend, reverse(Vector<int>{1, 2, 3}))(0) == 3);
+    CHECK(log.text().empty() != is_on);
+    check_message(log.text(), fragments, Location::current());
+  };
+  const Backend backend = fresh_backend();
+  check_log(backend, true,
+            {"weft: ptx-host: planned reverse at", "compiled, in", "map for reverse at",
+             "12 bytes to the device", "12 bytes to the host"});
+  check_log(backend, true, {"found the plan for reverse"});
+  check_log(fresh_backend(), true, {"loaded from disk"});
+  check_log(fresh_backend(), false, {});
+}
+
+} // namespace
+} // namespace weft::test
