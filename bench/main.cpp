@@ -8,6 +8,7 @@
 #include "probes.hpp"
 #include "races.hpp"
 #include "support/command_line.hpp"
+#include "transfers.hpp"
 #include "workloads.hpp"
 
 namespace bench {
@@ -21,6 +22,7 @@ void run(const Options& options, const weft::Backend& backend, const Selection& 
   std::cout << "n = " << inputs.n << ", matrices " << inputs.side << " x " << inputs.side << '\n';
   race_workloads(suite, selection);
   measure_cliffs(suite, selection);
+  measure_transfers(suite, selection);
   measure_latencies(suite, selection);
   if (suite.failures != 0) throw std::runtime_error(std::to_string(suite.failures) + " failed");
 }
@@ -38,7 +40,7 @@ int main(int argc, char** argv) {
   support::CommandLine command("Times Weft against its targets, and checks its results.");
   command.option("filter", options.filters,
                  "A case's whole name, or any part of section/name. The sections are workloads, "
-                 "cliffs and latency");
+                 "cliffs, transfers and latency");
   command.flag("--list", wants_list, "Names the cases that would run");
   // Beyond 7, the GPU's sizes no longer fit the peers' 32-bit counts.
   command.option("--scale", options.scale, 0, 7, "Multiplies the number of elements (default: 1)");
@@ -51,6 +53,7 @@ int main(int argc, char** argv) {
 
   return command.run(argc, argv, [&](const weft::Backend& backend) {
     const Selection selection({section_of("workloads", workloads()), section_of("cliffs", cliffs()),
+                               section_of("transfers", transfers()),
                                section_of("latency", latencies())},
                               options.filters);
     if (wants_list) {

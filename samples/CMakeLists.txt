@@ -1,10 +1,13 @@
+add_subdirectory(pytorch)
+
 # Each source file here is one sample.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(sample-${name} ${source})
   set_target_properties(sample-${name} PROPERTIES OUTPUT_NAME ${name})
-  target_link_libraries(sample-${name} PRIVATE weft::weft weft_sample_support weft_warnings)
+  target_link_libraries(sample-${name} PRIVATE weft::weft weft_sample_support weft_warnings
+    ${CMAKE_DL_LIBS})
   list(APPEND sample_targets sample-${name})
 
   if(WEFT_BUILD_TESTS)
