@@ -3,7 +3,8 @@
 include(extract.cmake)
 
 file(GLOB pages CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/reference/*.md)
+  ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/embedding.md
+  ${PROJECT_SOURCE_DIR}/docs/reference/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 extract_examples(${CMAKE_CURRENT_BINARY_DIR} sources ${pages})
 
@@ -16,7 +17,7 @@ foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(weft-docs-${name} ${source})
   target_compile_options(weft-docs-${name} PRIVATE -O0)
-  target_link_libraries(weft-docs-${name} PRIVATE weft_transcript weft::weft)
+  target_link_libraries(weft-docs-${name} PRIVATE weft_transcript weft::weft dlpack::dlpack Eigen3::Eigen)
   foreach(backend interpreter cpu)
     add_test(NAME docs.${name}.${backend} COMMAND weft-docs-${name})
     set_tests_properties(docs.${name}.${backend} PROPERTIES

@@ -1,6 +1,7 @@
 // What an example that is not a whole program may take for granted.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <complex>
@@ -15,4 +16,7 @@
 #include <tuple>
 #include <vector>
 
+#include <weft/dlpack.hpp>
+#include <weft/eigen.hpp>
+#include <weft/run_options.hpp>
 #include <weft/weft.hpp>
