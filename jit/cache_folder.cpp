@@ -20,6 +20,8 @@
 
 #include "jit/digest.hpp"
 
+#include "dsl/src/log.hpp"
+
 namespace weft::jit {
 namespace {
 
@@ -125,9 +127,18 @@ private:
 CacheFolder::CacheFolder(std::string path, std::int64_t most_bytes)
     : path_(std::move(path)), part_bytes_(most_bytes / part_count) {}
 
-CacheFolder::Descriptor CacheFolder::if_private(Descriptor folder) {
+CacheFolder::Descriptor CacheFolder::if_private(Descriptor folder) const {
   Status status{};
-  return fstat(folder.get(), &status) == 0 && is_private(status) ? std::move(folder) : Descriptor();
+  if (fstat(folder.get(), &status) != 0) return Descriptor();
+  if (is_private(status)) return folder;
+  std::call_once(has_warned_, [&] {
+    ir::log([&] {
+      return "kernels are not cached in " + path_ +
+             ", as others can write there; set WEFT_CACHE_DIR to a folder that only you "
+             "can write, or to off";
+    });
+  });
+  return Descriptor();
 }
 
 std::string CacheFolder::obstacle() const {

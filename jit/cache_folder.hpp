@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,10 +26,11 @@ private:
   class Descriptor;
 
   [[nodiscard]] Descriptor open_part(const std::string& digest, bool makes) const;
-  [[nodiscard]] static Descriptor if_private(Descriptor folder);
+  [[nodiscard]] Descriptor if_private(Descriptor folder) const;
 
   std::string path_;
   std::int64_t part_bytes_;
+mutable std::once_flag has_warned_;
 };
 
 } // namespace weft::jit

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "dsl/src/log.hpp"
 #include "jit/build_id.hpp"
 
 namespace weft::jit {
@@ -31,7 +32,10 @@ fs::path chosen_folder() {
 
 CacheSettings user_cache_settings() {
   CacheSettings settings{.folder = chosen_folder(), .build = build_id()};
-  if (settings.build.empty()) settings.folder.clear();
+  if (!settings.folder.empty() && settings.build.empty()) {
+    ir::log([] { return "kernels are not cached on disk, as the library has no ELF build ID"; });
+    settings.folder.clear();
+  }
   return settings;
 }
 

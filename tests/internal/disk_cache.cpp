@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "tests/internal/captured_log.hpp"
 #include "tests/internal/child_process.hpp"
 #include "tests/internal/temporary_folder.hpp"
 
@@ -86,9 +87,10 @@ TEST_CASE_FIXTURE(Fixture, "an entry under another's name is a miss") {
   CHECK_FALSE(cache.find("key"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "what others can write is not used") {
+TEST_CASE_FIXTURE(Fixture, "what others can write is not used, and the log says so once") {
   cache.store("key", binary);
   const fs::path file = folder.files().at(0);
+  const CapturedLog log;
   for (const fs::path& opened : {file, file.parent_path(), fs::path(folder.path())}) {
     for (const fs::perms right : {fs::perms::group_write, fs::perms::others_write}) {
       fs::permissions(opened, right, fs::perm_options::add);
@@ -98,6 +100,8 @@ TEST_CASE_FIXTURE(Fixture, "what others can write is not used") {
       CHECK(cache.find("key") == binary);
     }
   }
+  CHECK(log.text().find(folder.path()) != std::string::npos);
+  CHECK(std::ranges::count(log.text(), '\n') == 1);
 }
 
 TEST_CASE_FIXTURE(Fixture, "a read-only folder is still read") {

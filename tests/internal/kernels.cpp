@@ -15,7 +15,7 @@ template <class A>
 std::shared_ptr<const compiler::Kernel> last_kernel(const Acc<A>& array) {
   const ir::Program program({}, {array.expr()});
   const compiler::Plan plan =
-      compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()));
+      compiler::compile(program, std::vector<bool>(program.bindings().scalars.size()), false);
   std::shared_ptr<const compiler::Kernel> last;
   for (const compiler::Step& step : plan.steps)
     if (const auto* launch = std::get_if<compiler::Launch>(&step)) last = launch->kernel;
@@ -74,7 +74,6 @@ TEST_CASE("a transpose does not gather, and a divisor that is an argument does n
   const auto xs = use(Vector<std::int64_t>{1, 2});
   CHECK(!has_in_code(backend("cpu"), xs % xs.size(), "div "));
 }
-
 
 TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!make_ptx_writer())) {
   const Backend gpu(jit::make_engine(ptx::make_device(make_ptx_writer())));
