@@ -91,7 +91,7 @@ private:
                   const Reg is_real = b_.iota(Type::I32, width) + done.get() <
                                       b_.load(counts + k, 1, {.is_shared = true});
                   if (k % 2 == 0) prefetch_next(own_first + done.get());
-parts.push_back(b_.select(is_real,
+                  parts.push_back(b_.select(is_real,
                                             load_each(buffers_, own_first + done.get(), width),
                                             kernel_.identities(width)));
                 }
@@ -146,10 +146,11 @@ parts.push_back(b_.select(is_real,
   }
 
   /// What the next tile will put at this place of the buffer.
-void prefetch_next(Reg at) { kernel_.prefetch({{b_.index(0), next_tile_ + b_.cast(Type::I64, at)}, 1, lanes_, {}}); }
+  void prefetch_next(Reg at) {
+    kernel_.prefetch({{b_.index(0), next_tile_ + b_.cast(Type::I64, at)}, 1, lanes_, {}});
+  }
 
-
-/// Of the buffer, and not empty.
+  /// Of the buffer, and not empty.
   Regs fold_range(Reg first, Reg limit) {
     const bool is_free = kernel_.monoids().has_value();
     const Accumulator total(kernel_, is_free ? lanes_ : 1);

@@ -100,7 +100,8 @@ public:
 
       if (auto* launch = std::get_if<Launch>(&*step)) {
         Steps own = allocating(std::move(*launch), local);
-        std::move(own.rbegin(), own.rend(), std::back_inserter(reversed));
+        reversed.insert(reversed.end(), std::move_iterator(own.rbegin()),
+                        std::move_iterator(own.rend()));
       } else {
         reversed.push_back(std::move(*step));
       }

@@ -138,7 +138,7 @@ TEST_CASE_TEMPLATE("the lowest value has wrapped before it is widened or compare
                       -x < 0,
                       abs(x) < 0};
   };
-  const int64_t low = lowest<T>;
+  const int64_t low = -int64_t{highest<T>} - 1;
   check(zip_with(sides, Vector<int64_t>{low}, Vector<T>{-1}), {{low, low, low, low, true, true}});
 }
 

@@ -97,7 +97,11 @@ TEST_CASE("a segment may end at any boundary of a vector or a block") {
 
 TEST_CASE("a fold's segments may span many tiles, or be many to a tile") {
   const int64_t giant = capped(300'000) / 2;
-  const auto lengths = use(tabulate<int>(6000, [&](int64_t k) { return k == 700 ? giant : k > 3000 && k < 5500 ? 0 : noise(k) % (k < 2000 ? 8 : 40); }));
+  const auto lengths = use(tabulate<int>(6000, [&](int64_t k) {
+    if (k > 3000 && k < 5500) return int64_t{0};
+    const auto few = static_cast<int64_t>(noise(k) % (k < 2000 ? 8 : 40));
+    return k == 700 ? giant : few;
+  }));
   const auto maps = use(tabulate<uint32_t>(giant + 60'000, map_at));
   check_against_interpreter(fold_seg(compose, seed_map, maps, lengths));
   check_against_interpreter(fold_seg(std::plus{}, 7, maps, lengths) ^ 1);
@@ -106,9 +110,9 @@ TEST_CASE("a fold's segments may span many tiles, or be many to a tile") {
 
 TEST_CASE("offsets that are noise are an error, and lead nowhere outside the arrays") {
   const auto offsets = tabulate<int64_t>(9000, [](int64_t k) { return noise(k) >> k % 64; });
-  check_fails<ShapeError>(fold_seg_offsets(compose, seed_map, use(tabulate<uint32_t>(20'000, map_at)), use(offsets)));
+  check_fails<ShapeError>(
+      fold_seg_offsets(compose, seed_map, use(tabulate<uint32_t>(20'000, map_at)), use(offsets)));
 }
-
 
 TEST_CASE("offsets need not start at 0 or reach the end") {
   const Vector<int> offsets{1, 3, 3};

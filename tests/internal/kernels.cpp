@@ -75,7 +75,6 @@ TEST_CASE("a transpose does not gather, and a divisor that is an argument does n
   CHECK(!has_in_code(backend("cpu"), xs % xs.size(), "div "));
 }
 
-
 TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!make_ptx_writer())) {
   const Backend gpu(jit::make_engine(ptx::make_device(make_ptx_writer())));
   const auto xs = use(Vector<float>(std::vector<float>(100'000)));

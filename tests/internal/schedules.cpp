@@ -51,7 +51,8 @@ TEST_CASE("lanes run along long rows, and across short ones and outer axes") {
 
 TEST_CASE("tiles suit only arrays that are wide both ways") {
   const jit::Profile tiles = on_floats(Skeleton::Tiles);
-  for (const jit::Sizes sizes : {jit::Sizes{1000, 3, 1}, {3, 1000, 1}, {100, 100, 0}, {100, 100, 1}}) {
+  for (const jit::Sizes sizes :
+       {jit::Sizes{1000, 3, 1}, {3, 1000, 1}, {100, 100, 0}, {100, 100, 1}}) {
     const bool is_wide = sizes.first == 100 && sizes.third == 1;
     CHECK(cpu::suits(tiles, sizes) == is_wide);
     CHECK(ptx::suits(tiles, sizes, large_gpu) == is_wide);
@@ -60,7 +61,8 @@ TEST_CASE("tiles suit only arrays that are wide both ways") {
 
 TEST_CASE("passes share a kernel only over many rows that each fit a cache") {
   const jit::Profile rows = on_floats(Skeleton::Rows);
-  for (const jit::Sizes sizes : {jit::Sizes{large, 10}, {1000, large}, {2, 1 << 20}, {1000, 4096}}) {
+  for (const jit::Sizes sizes :
+       {jit::Sizes{large, 10}, {1000, large}, {2, 1 << 20}, {1000, 4096}}) {
     CHECK(cpu::suits(rows, sizes) == (sizes.second == 4096));
     CHECK(ptx::suits(rows, sizes, large_gpu) == (sizes.second == 4096));
   }
@@ -76,7 +78,6 @@ TEST_CASE("a GPU tile fits a block's shared memory, however wide its elements") 
     CHECK(ptx::segment_slots(scan, large_gpu) * bytes <= large_gpu.shared_bytes);
   }
 }
-
 
 TEST_CASE("bins are private when they are few beside the elements") {
   jit::Profile permute = on_floats(Skeleton::Permute);
