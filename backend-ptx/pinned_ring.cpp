@@ -39,7 +39,8 @@ void stream_bytes(char* to, const char* from, std::size_t bytes) {
 /// TBB prints a warning if an arena wants more.
 int threads_allowed() {
   using Control = tbb::global_control;
-  return static_cast<int>(std::min<std::size_t>(Control::active_value(Control::max_allowed_parallelism), most_threads));
+  return static_cast<int>(
+      std::min<std::size_t>(Control::active_value(Control::max_allowed_parallelism), most_threads));
 }
 
 } // namespace
@@ -96,9 +97,9 @@ private:
 
 PinnedRing::PinnedRing(Bus& bus, int threads, std::size_t slot_bytes)
     : bus_(bus), slot_bytes_(slot_bytes),
-      threads_(
-          std::make_unique<Threads>(std::min({threads != 0 ? threads : most_threads, most_threads,
-                                              tbb::info::default_concurrency(), threads_allowed()}))) {}
+      threads_(std::make_unique<Threads>(
+          std::min({threads != 0 ? threads : most_threads, most_threads,
+                    tbb::info::default_concurrency(), threads_allowed()}))) {}
 
 PinnedRing::~PinnedRing() = default;
 

@@ -30,7 +30,7 @@ private:
 
   std::string path_;
   std::int64_t part_bytes_;
-mutable std::once_flag has_warned_;
+  mutable std::once_flag has_warned_;
 };
 
 } // namespace weft::jit

@@ -14,12 +14,12 @@ RunProfile detail::profile(const Backend& backend, const ArrayExprs& results) {
   RunProfile measured;
   const ir::Stopwatch stopwatch;
   ir::at_boundary([&] {
-const ir::Program program({}, results);
-  const auto executable = backend.engine().prepare(program);
-  measured.compile_seconds = stopwatch.seconds();
-  std::ignore = executable->run(program.bindings(), {backend.run_options(), nullptr, &measured});
+    const ir::Program program({}, results);
+    const auto executable = backend.engine().prepare(program);
+    measured.compile_seconds = stopwatch.seconds();
+    std::ignore = executable->run(program.bindings(), {backend.run_options(), nullptr, &measured});
   });
-measured.total_seconds = stopwatch.seconds();
+  measured.total_seconds = stopwatch.seconds();
   return measured;
 }
 

@@ -38,7 +38,10 @@ compile(const Backend& backend, const std::vector<Handle>& parameters, const Arr
 }
 
 Results call(const CompiledProgram& program, std::span<const Argument> arguments) {
-  return ir::at_boundary([&] { return program.executable->run(program.bindings_for(arguments), {program.backend.run_options()}); });
+  return ir::at_boundary([&] {
+    return program.executable->run(program.bindings_for(arguments),
+                                   {program.backend.run_options()});
+  });
 }
 
 std::shared_ptr<const CompiledProgram> with_options(const CompiledProgram& program,
