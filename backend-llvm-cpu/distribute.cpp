@@ -15,6 +15,7 @@ enum Entries : std::uint8_t { CountEntry, PlaceEntry };
 
 constexpr std::int64_t digit_count = 256;
 constexpr std::int64_t placing_cost = 32;
+constexpr std::int64_t prefetch_distance = 64; ///< In bytes.
 
 /// Calls `body` with each element's cursor, and with its leaves.
 void for_each_element(KernelEmitter& kernel, Task task, int lanes, bool needs_leaves,
@@ -49,6 +50,10 @@ void write_distribute(EntryWriter& writer) {
     for_each_element(kernel, task, writer.lanes(), true, [&](Reg place, const Regs& leaves) {
       // After a failure the digits may not be those that were counted.
       store_each(kernel.targets(), min(place, kernel.extent(0) - 1), leaves);
+      // The processor does not follow this many streams by itself.
+      for (const Pointer& target : kernel.targets())
+        kernel.builder().prefetch(target.as(Type::U8) +
+                                  (place * ir::bytes_of(target.element) + prefetch_distance));
     });
   });
 }

@@ -28,7 +28,7 @@ enum class Strategy : std::uint8_t {
 inline constexpr std::int64_t widest_tile = 2048;
 /// How many copies of few bins each thread keeps, so that equal neighbours do not wait for each
 /// other.
-inline constexpr int most_copies = 4;
+inline constexpr int most_copies = 8;
 
 /// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
 bool suits(const jit::Profile& profile, jit::Sizes sizes);
