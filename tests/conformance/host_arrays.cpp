@@ -111,6 +111,21 @@ TEST_CASE("two host arrays compare whole, and anything else element by element")
   check(seven == Exp<int>(7), true);
 }
 
+TEST_CASE("an integer Scalar equals only a number of the same value") {
+  CHECK(Scalar<int>{3} == 3.0);
+  CHECK(Scalar<int>{3} != 3.5);
+  CHECK(300 != Scalar<uint8_t>{44});
+  CHECK(Scalar<bool>{true} != 2);
+  CHECK(Scalar<uint64_t>{highest<uint64_t>} != -1);
+  CHECK(Scalar<int64_t>{highest<int64_t>} != highest<int64_t> - 1);
+}
+
+TEST_CASE("a number takes the type of a floating Scalar that it is compared with") {
+  CHECK(Scalar<float>{0.1F} == 0.1);
+  CHECK(Scalar<Half>{0.1} == 0.1);
+  CHECK(Scalar<double>{0.1} != 0.1F);
+}
+
 TEST_CASE("an array prints its kind, its shape and its elements") {
   CHECK(printed(Scalar<int>{7}) == "Scalar 7");
   CHECK(printed(Vector<int>{2, 4}) == "Vector (2) [2, 4]");

@@ -8,6 +8,7 @@
 #include <iosfwd>
 #include <iterator>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -102,7 +103,7 @@ public:
   static constexpr int rank = R;
 
   /// No elements; for rank 0, a zero.
-  Array() { assign(Extents{}, std::array < T, R == 0 ? 1 : 0 > {}); }
+  Array() { assign(Extents{}, std::array<T, (R == 0 ? 1 : 0)>{}); }
 
   Array(const T& value)
     requires(R == 0)
@@ -188,6 +189,14 @@ public:
     } else {
       return detail::equal(detail::leaf_types<T>(), *left.storage_, *right.storage_);
     }
+  }
+
+  /// By value. Converting `number` to an `Array` instead would make 3 equal 3.5.
+  template <detail::HostNumber H>
+    requires(R == 0 && detail::Number<T>)
+  friend bool operator==(const Array& scalar, H number) {
+    using Common = std::conditional_t<detail::Real<T>, T, long double>; // Holds every integer.
+    return static_cast<Common>(scalar()) == static_cast<Common>(number);
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Array& array) {

@@ -22,10 +22,6 @@ inline constexpr bool is_exp = false;
 template <class T>
 inline constexpr bool is_exp<Exp<T>> = true;
 
-/// A C++ number, which takes the type of the `Exp` that it meets.
-template <class X>
-concept HostNumber = std::is_arithmetic_v<X> || is_half<X>;
-
 template <Number T, HostNumber H>
 Bits host_bits(H value) {
   if constexpr (Real<T>) {

@@ -23,6 +23,10 @@ concept Number = Primitive<T> || is_half<T>;
 template <class T>
 concept Real = Floating<T> || is_half<T>;
 
+/// A C++ number, which takes the type of the `Exp` that it meets.
+template <class X>
+concept HostNumber = std::is_arithmetic_v<X> || is_half<X>;
+
 template <Number T>
 inline constexpr Type leaf_type = type_of<std::conditional_t<is_half<T>, std::uint16_t, T>>;
 
