@@ -48,9 +48,7 @@ Expr literal(Type type, Bits value) { return constant(type, value, Role::Literal
 
 Expr host_scalar(Type type, Bits value) { return constant(type, value, Role::Slot); }
 
-Expr host_extent(std::uint64_t value, bool is_signed) {
-  return constant(Type::I64, fit_integer(Type::I64, value, is_signed), Role::Extent);
-}
+Expr host_extent(std::int64_t value) { return constant(Type::I64, to_bits(value), Role::Extent); }
 
 Bits fit_integer(Type type, std::uint64_t value, bool is_signed) {
   const auto as_signed = static_cast<std::int64_t>(value);
@@ -61,7 +59,7 @@ Bits fit_integer(Type type, std::uint64_t value, bool is_signed) {
     throw ArithmeticError("the host integer " +
                           ir::to_string(is_signed ? Type::I64 : Type::U64, value) +
                           " does not fit the expression's type, " + std::string(ir::name_of(type)) +
-                          "; widen the expression with cast<T>(x)");
+                          "; convert the expression with cast<T>(x)");
   }
   return value & ir::all_ones(type);
 }

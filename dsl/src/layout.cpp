@@ -20,11 +20,8 @@ void detail::set_dense_strides(std::span<std::int64_t> strides, ExtentSpan exten
 }
 
 namespace ir {
-namespace {
 
-Expr argument(std::int64_t value) { return detail::host_extent(value, true); }
-
-} // namespace
+using detail::host_extent;
 
 Layout::Layout(const char* operation, const detail::Region& region) : region_(region) {
   constexpr std::int64_t longest_span = std::int64_t{1} << 53;
@@ -100,7 +97,8 @@ std::optional<Expr> Layout::position_in_parent(const Exprs& index) const {
     if (region_.extents[axis] == 1) continue;
     if (stride <= 0 || outer_stride % stride != 0) return std::nullopt;
     ordered.push_back(index[axis]);
-    extents.push_back(argument(outer_stride != 0 ? outer_stride / stride : region_.extents[axis]));
+    extents.push_back(
+        host_extent(outer_stride != 0 ? outer_stride / stride : region_.extents[axis]));
     outer_stride = stride;
   }
   return outer_stride == 1 ? std::optional(detail::ravel(ordered, extents)) : std::nullopt;
@@ -108,14 +106,14 @@ std::optional<Expr> Layout::position_in_parent(const Exprs& index) const {
 
 Expr Layout::position_of(const Exprs& index) const {
   if (std::optional<Expr> position = position_in_parent(index)) return std::move(*position);
-  Expr position = argument(first_);
+  Expr position = host_extent(first_);
   for (const std::size_t axis : order_) {
     if (region_.extents[axis] == 1) continue;
     const std::int64_t stride = region_.strides[axis];
     // These strides are compiled in, as they make broadcasts and vector accesses.
     if (stride == 1) position = position + index[axis];
     if (stride == -1) position = position - index[axis];
-    if (std::abs(stride) > 1) position = position + index[axis] * argument(stride);
+    if (std::abs(stride) > 1) position = position + index[axis] * host_extent(stride);
   }
   return position;
 }

@@ -43,7 +43,7 @@ ArrayExpr use_region(const Region& region) {
   }
   const ArrayExpr span = input({region.type}, borrowed_span(region, layout, {layout.span()}));
   Exprs arguments;
-  for (const std::int64_t extent : extents) arguments.push_back(host_extent(extent, true));
+  for (const std::int64_t extent : extents) arguments.push_back(host_extent(extent));
   const Space space = space_over(std::move(arguments));
   return generate(origin, space, read_inside(span, {layout.position_of(space.index)}));
 }

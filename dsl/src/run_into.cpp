@@ -104,13 +104,13 @@ private:
     if (layout_.is_dense()) return generate(origin, space, element);
     return ir::make_array(
         ir::signature_of(element, 1),
-        ir::Spread{space, element, layout_.position_of(index), host_extent(layout_.span(), true)},
+        ir::Spread{space, element, layout_.position_of(index), host_extent(layout_.span())},
         origin);
   }
 
   [[nodiscard]] Exprs fitting_extents(Origin origin, const ArrayExpr& result) const {
     Exprs wanted;
-    for (const std::int64_t extent : region_.extents) wanted.push_back(host_extent(extent, true));
+    for (const std::int64_t extent : region_.extents) wanted.push_back(host_extent(extent));
     Exprs extents = extents_of(result);
     const Exprs details = shape_details(extents, wanted);
     for (std::size_t axis = 0; axis != extents.size(); ++axis) {

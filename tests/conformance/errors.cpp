@@ -71,6 +71,23 @@ TEST_CASE("an unsigned integer of 2^63 or more is never taken for a negative one
   check(ldexp(Exp<float>(1), huge), infinity<float>);
 }
 
+TEST_CASE("a host integer of 2^63 or more does as such an Exp does") {
+  const auto a = use(Vector<int>{1, 2, 3});
+  constexpr uint64_t huge = highest<uint64_t>;
+  const std::string digits = std::to_string(huge);
+
+  const std::string line = next_line();
+  check_fails<ShapeError>(iota(shape(huge)), {"iota", digits, line});
+  check_fails<ShapeError>(slice(a, range(0, huge)), {"slice", digits});
+  check_fails<IndexError>(unit(a(huge)), {digits});
+  check(cond(a.size() > 3, a(huge), 7), 7);
+
+  check(take(huge, a), {1, 2, 3});
+  check(drop(huge, a), Vector<int>{});
+  check(slit(1, huge, a), {2, 3});
+  check(ldexp(Exp<float>(1), huge), infinity<float>);
+}
+
 TEST_CASE("one bad index is found wherever it stands") {
   const Vector<int> table{1, 2, 3};
   for (const int64_t size : boundary_sizes(70'000)) {

@@ -228,6 +228,12 @@ inline constexpr bool is_integer_like = Integer<X>;
 template <class T>
 inline constexpr bool is_integer_like<Exp<T>> = Integer<T>;
 
+/// Whether a host integer is 2^63 or more.
+template <class X>
+bool exceeds_index(X value) {
+  return std::is_unsigned_v<X> && static_cast<std::int64_t>(value) < 0;
+}
+
 /// An index, length or count of any integer type, in 64 bits.
 template <class X>
 Expr to_index(const X& value, Excess excess = Excess::IndexError) {
@@ -235,7 +241,7 @@ Expr to_index(const X& value, Excess excess = Excess::IndexError) {
   if constexpr (is_exp<X>) {
     return index_from(value.expr(), excess);
   } else {
-    return Index(value).expr();
+    return exceeds_index(value) ? to_index(Exp<std::uint64_t>(value), excess) : Index(value).expr();
   }
 }
 

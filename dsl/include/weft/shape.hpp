@@ -40,10 +40,9 @@ namespace detail {
 template <class X>
 Expr to_extent(const X& extent, Excess excess = Excess::ShapeError) {
   if constexpr (Integer<X>) {
-    return host_extent(static_cast<std::uint64_t>(extent), std::is_signed_v<X>);
-  } else {
-    return to_index(extent, excess);
+    if (!exceeds_index(extent)) return host_extent(static_cast<std::int64_t>(extent));
   }
+  return to_index(extent, excess);
 }
 
 template <class X>
@@ -81,7 +80,6 @@ auto call_at(F& f, const Exprs& index, Rest... rest) {
 
 /// A shape from host integers and integer `Exp`s.
 template <class... X>
-
 Shape<sizeof...(X)> shape(X... extents) {
   return Shape<sizeof...(X)>(detail::Exprs{detail::to_extent(extents)...});
 }

@@ -20,7 +20,7 @@ WEFT_API Expr host_scalar(Type type, Bits value);
 /// A host integer's bits in `type`; `ArithmeticError` if it does not fit.
 WEFT_API Bits fit_integer(Type type, std::uint64_t value, bool is_signed);
 /// The user's extent: always an argument of the kernels.
-WEFT_API Expr host_extent(std::uint64_t value, bool is_signed);
+WEFT_API Expr host_extent(std::int64_t value);
 /// Fresh parameters for a scalar function.
 WEFT_API Exprs variables(const Types& types);
 /// A fresh scalar parameter for a compiled function.
