@@ -99,8 +99,8 @@ Expr fpclassify(const Expr& bits) {
               derived::fpclassify(widen(bits)));
 }
 
-ArrayExpr ordinals(const ArrayExpr& array) {
-  return change_leaves({"sort"}, array, {true}, [](const Expr& bits) {
+ArrayExpr ordinals(Origin origin, const ArrayExpr& array) {
+  return change_leaves(origin, array, {true}, [](const Expr& bits) {
     const Expr magnitude = convert(Type::I16, magnitude_of(bits));
     return pick(magnitude > infinity, like(magnitude, quiet_nan),
                 pick(bits < sign_bit, magnitude, -magnitude));

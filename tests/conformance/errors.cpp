@@ -88,6 +88,13 @@ TEST_CASE("a host integer of 2^63 or more does as such an Exp does") {
   check(ldexp(Exp<float>(1), huge), infinity<float>);
 }
 
+TEST_CASE("a read outside a std::array names its own line") {
+  const Exp<std::array<int, 2>> items = std::array{5, 6};
+  const std::string line = next_line();
+  const auto item = [&](Index i) { return items[i]; };
+  check_fails<IndexError>(generate(shape(3), item), {"generate", "index 2", line});
+}
+
 TEST_CASE("one bad index is found wherever it stands") {
   const Vector<int> table{1, 2, 3};
   for (const int64_t size : boundary_sizes(70'000)) {

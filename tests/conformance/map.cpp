@@ -78,6 +78,16 @@ TEST_CASE("zipping takes the per-axis minimum") {
   check(zip(Vector<int>{1, 2}, Vector<float>{}), {});
 }
 
+TEST_CASE("any number of arrays can be zipped") {
+  const Vector<int> v{1, 2};
+  const auto total = [](auto... each) { return (each + ...); };
+  check(zip_with(total, v), {1, 2});
+  check(zip_with(total, v, v, v, v, v, v, v, v), {8, 16});
+  check(zip_with(total, v, v, v, v, v, v, v, v, v), {9, 18});
+  check(izip_with(total, v, v, v, v, v, v, v, v, v), {9, 19});
+  check(std::get<8>(unzip(zip(v, v, v, v, v, v, v, v, -v))), {-1, -2});
+}
+
 TEST_CASE("zipped matrices keep their own row lengths") {
   for (const auto& [height, width] : matrix_shapes()) {
     const auto wider = tabulate<uint32_t>(std::array{height, width + 3}, word);

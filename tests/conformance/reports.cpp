@@ -13,6 +13,33 @@ void check_says(const Report& report, Fragments fragments, Location where = Loca
   check_message(text.str(), fragments, where);
 }
 
+/// The interpreter lists each array on a line, and all but the inputs must name the user's.
+template <class A>
+void check_every_step_names(const std::string& line, const A& program,
+                            Location where = Location::current()) {
+  std::stringstream text;
+  text << explain(interpreter(), program);
+  for (std::string step; std::getline(text, step);)
+    if (!step.ends_with("= use")) check_message(step, {line}, where);
+}
+
+TEST_CASE("zips and casts name the caller's line") {
+  const Vector<int> v{1, 2};
+  const auto first = [](auto x, auto... /*others*/) { return x; };
+  std::string line = next_line();
+  check_every_step_names(line, std::tuple{zip(v), zip(v, v), zip(v, v, v, v, v, v, v, v)});
+  line = next_line();
+  check_every_step_names(line, std::tuple{zip_with(first, v, v, v), izip_with(first, v)});
+  line = next_line();
+  check_every_step_names(line, std::tuple{cast<float>(v), bit_cast<float>(use(v))});
+}
+
+TEST_CASE("the steps that Half adds to an operation name its caller's line") {
+  const Vector<Half> v{1, 2};
+  const std::string line = next_line();
+  check_every_step_names(line, std::tuple{product(v), argmin(v), sort(v), argsort(v)});
+}
+
 TEST_CASE("explain names what each kernel fuses, and why it stores an array") {
   const Vector<float> xs{1, 2, 3};
   const std::string fused_line = next_line();

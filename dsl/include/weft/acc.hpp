@@ -12,16 +12,6 @@
 namespace weft {
 namespace detail {
 
-/// The first index of a read. Converting to it captures the caller's line.
-struct Subscript {
-  template <class X>
-  Subscript(X value, Location where = Location::current())
-      : index(to_index(value)), location(where) {}
-
-  Expr index;
-  Location location;
-};
-
 // NOLINTNEXTLINE(readability-identifier-naming): it is a message.
 struct an_Acc_has_no_value_yet_run_it_or_choose_elements_with_where;
 

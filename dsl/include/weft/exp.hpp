@@ -245,6 +245,16 @@ Expr to_index(const X& value, Excess excess = Excess::IndexError) {
   }
 }
 
+/// The first index of a read. Converting to it captures the caller's line.
+struct Subscript {
+  template <class X>
+  Subscript(X value, Location where = Location::current())
+      : index(to_index(value)), location(where) {}
+
+  Expr index;
+  Location location;
+};
+
 template <class X>
 Expr to_condition(const X& value) {
   static_assert(std::is_same_v<X, Exp<bool>> || std::is_same_v<X, bool>,

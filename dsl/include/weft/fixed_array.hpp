@@ -35,13 +35,12 @@ public:
   }
 
   /// Outside the array, `run` throws `IndexError`.
-  template <Integer I>
   // NOLINTNEXTLINE(readability-const-return-type): an assignment to this copy would be lost.
-  const Exp<T> operator[](const Exp<I>& position) const {
+  const Exp<T> operator[](const Subscript& position) const {
     std::vector<Exprs> leaves;
     leaves.reserve(N);
     for (const Exp<T>& item : items_) leaves.push_back(leaves_of(item));
-    return from_leaves<T>(item_at({}, leaves, to_index(position)));
+    return from_leaves<T>(item_at({"", position.location}, leaves, position.index));
   }
 
   template <std::size_t K>

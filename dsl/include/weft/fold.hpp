@@ -111,10 +111,11 @@ auto sum_all(const A& array, detail::Location location = detail::Location::curre
 template <int Axis = detail::innermost, detail::ArrayLike A>
 auto product(const A& array, detail::Location location = detail::Location::current()) {
   using T = typename detail::Accumulator<detail::ElementOf<A>>::type;
+  const detail::Origin origin{"product", location};
   if constexpr (detail::is_half<T>) {
-    return cast<Half>(weft::product<Axis>(cast<float>(Acc(array)), location));
+    return detail::cast_each<Half>(
+        origin, weft::product<Axis>(detail::cast_each<float>(origin, array), location));
   } else {
-    const detail::Origin origin{"product", location};
     std::multiplies<> multiply;
     return detail::fold_axis<Axis>(origin, detail::widened(origin, Acc(array)),
                                    detail::trace_combiner<T>(multiply),

@@ -7,14 +7,18 @@
 #include <type_traits>
 #include <utility>
 
+#include <boost/preprocessor/repetition/enum_params.hpp>
+#include <boost/preprocessor/repetition/repeat_from_to.hpp>
+
 #include <weft/acc.hpp>
+#include <weft/cast.hpp>
 #include <weft/operators.hpp>
 
 namespace weft {
 namespace detail {
 
 template <bool WithIndex, class F, class... T, int... R>
-auto zip_arrays(Origin origin, F& f, const Acc<Array<T, R>>&... arrays) {
+auto zip_accs(Origin origin, F& f, const Acc<Array<T, R>>&... arrays) {
   constexpr int rank = highest_rank<R...>;
   static_assert(((R == rank) && ...), "weft: zipped arrays must have equal ranks");
   const Space space = common_space({arrays.expr()...});
@@ -27,6 +31,18 @@ auto zip_arrays(Origin origin, F& f, const Acc<Array<T, R>>&... arrays) {
     return array_of<rank>(origin, space, detail::trace(f, element_in(space, arrays)...));
   }
 }
+
+template <bool WithIndex, class F, class... A>
+auto zip_arrays(Origin origin, F&& f, const A&... arrays) {
+  return detail::zip_accs<WithIndex>(origin, f, Acc(arrays)...);
+}
+
+struct MakeTuple {
+  template <class... X>
+  std::tuple<X...> operator()(const X&... each) const {
+    return std::tuple<X...>(each...);
+  }
+};
 
 } // namespace detail
 
@@ -66,47 +82,59 @@ Acc<Array<T, R>> iota(const Shape<R>& extents, const First& first = 0, const Ste
 /// `f(x)` for each element.
 template <class F, detail::ArrayLike A>
 auto map(F f, const A& array, detail::Location location = detail::Location::current()) {
-  return detail::zip_arrays<false>({"map", location}, f, Acc(array));
+  return detail::zip_arrays<false>({"map", location}, f, array);
 }
 
 /// `f(i…, x)` for each element.
 template <class F, detail::ArrayLike A>
 auto imap(F f, const A& array, detail::Location location = detail::Location::current()) {
-  return detail::zip_arrays<true>({"imap", location}, f, Acc(array));
+  return detail::zip_arrays<true>({"imap", location}, f, array);
 }
 
-/// `f(x, y, …)` over arrays of equal rank; the shape is their per-axis minimum.
+// Zipped arrays have equal ranks, and the result's shape is their per-axis minimum.
+
+/// `f(x, y, …)`.
 template <class F, detail::ArrayLike... A>
-  requires(sizeof...(A) != 2)
+  requires(sizeof...(A) > 8)
 auto zip_with(F f, const A&... arrays) {
-  return detail::zip_arrays<false>({"zip_with"}, f, Acc(arrays)...);
+  return detail::zip_arrays<false>({"zip_with"}, f, arrays...);
 }
 
-template <class F, detail::ArrayLike A, detail::ArrayLike B>
-auto zip_with(F f, const A& a, const B& b,
-              detail::Location location = detail::Location::current()) {
-  return detail::zip_arrays<false>({"zip_with", location}, f, Acc(a), Acc(b));
-}
-
-/// `f(i…, x, y, …)`, otherwise as `zip_with`.
+/// `f(i…, x, y, …)`.
 template <class F, detail::ArrayLike... A>
-  requires(sizeof...(A) != 2)
+  requires(sizeof...(A) > 8)
 auto izip_with(F f, const A&... arrays) {
-  return detail::zip_arrays<true>({"izip_with"}, f, Acc(arrays)...);
-}
-
-template <class F, detail::ArrayLike A, detail::ArrayLike B>
-auto izip_with(F f, const A& a, const B& b,
-               detail::Location location = detail::Location::current()) {
-  return detail::zip_arrays<true>({"izip_with", location}, f, Acc(a), Acc(b));
+  return detail::zip_arrays<true>({"izip_with"}, f, arrays...);
 }
 
 /// An array of tuples.
 template <detail::ArrayLike... A>
+  requires(sizeof...(A) > 8)
 auto zip(const A&... arrays) {
-  auto as_tuple = [](const auto&... each) { return std::make_tuple(each...); };
-  return detail::zip_arrays<false>({"zip"}, as_tuple, Acc(arrays)...);
+  return detail::zip_arrays<false>({"zip"}, detail::MakeTuple{}, arrays...);
 }
+
+// No default argument can follow a pack, so to capture the caller's line the same three are spelt
+// out for each count of arrays up to 8.
+#define WEFT_DETAIL_ARRAYS(count)                                                                  \
+  BOOST_PP_ENUM_PARAMS(count, const detail::ArrayLike auto& a),                                    \
+      detail::Location location = detail::Location::current()
+#define WEFT_DETAIL_ZIPS(unused, count, also_unused)                                               \
+  auto zip_with(auto f, WEFT_DETAIL_ARRAYS(count)) {                                               \
+    return detail::zip_arrays<false>({"zip_with", location}, f, BOOST_PP_ENUM_PARAMS(count, a));   \
+  }                                                                                                \
+  auto izip_with(auto f, WEFT_DETAIL_ARRAYS(count)) {                                              \
+    return detail::zip_arrays<true>({"izip_with", location}, f, BOOST_PP_ENUM_PARAMS(count, a));   \
+  }                                                                                                \
+  auto zip(WEFT_DETAIL_ARRAYS(count)) {                                                            \
+    return detail::zip_arrays<false>({"zip", location}, detail::MakeTuple{},                       \
+                                     BOOST_PP_ENUM_PARAMS(count, a));                              \
+  }
+
+BOOST_PP_REPEAT_FROM_TO(1, 9, WEFT_DETAIL_ZIPS, )
+
+#undef WEFT_DETAIL_ARRAYS
+#undef WEFT_DETAIL_ZIPS
 
 /// A `std::tuple` of arrays, one for each field of a tuple or struct.
 template <detail::ArrayLike A>

@@ -1,4 +1,4 @@
-// C++'s operators and the casts, on `Exp`s and, element by element, on arrays.
+// C++'s operators, on `Exp`s and, element by element, on arrays.
 #pragma once
 
 #include <iosfwd>
@@ -185,37 +185,6 @@ Exp<T> operator++(Exp<T>& x, int) {
 template <class T>
 Exp<T> operator--(Exp<T>& x, int) {
   return std::exchange(x, x - 1);
-}
-
-/// Converts the value. Float to integer truncates and saturates, and NaN gives 0.
-template <class T, class X>
-auto cast(const X& x) {
-  if constexpr (detail::ArrayLike<X>) {
-    return detail::elementwise({"cast"}, [](const auto& each) { return cast<T>(each); }, x);
-  } else if constexpr (detail::is_complex<T> && detail::is_complex<X>) {
-    using Part = typename T::value_type;
-    return Exp<T>(cast<Part>(x.real()), cast<Part>(x.imag()));
-  } else if constexpr (detail::is_complex<T>) {
-    return Exp<T>(cast<typename T::value_type>(x));
-  } else {
-    static_assert(detail::Number<T> && detail::Number<detail::ValueOf<X>>,
-                  "weft: cast converts between primitive types");
-    return Exp<T>(detail::operand<T>(detail::lift(x)));
-  }
-}
-
-/// Reads the same bits as another type of the same size.
-template <class T, class X>
-  requires(detail::is_exp<X> || detail::ArrayLike<X>)
-auto bit_cast(const X& x) {
-  if constexpr (detail::ArrayLike<X>) {
-    return detail::elementwise({"bit_cast"}, [](const auto& each) { return bit_cast<T>(each); }, x);
-  } else {
-    using From = detail::NumberOf<X>;
-    static_assert(detail::Number<T> && !std::is_same_v<T, bool> && sizeof(T) == sizeof(From),
-                  "weft: bit_cast gives an integer or floating type of its operand's size");
-    return Exp<T>(detail::reinterpret(detail::leaf_type<T>, x.expr()));
-  }
 }
 
 } // namespace weft

@@ -7,9 +7,9 @@
 #include <limits>
 #include <type_traits>
 
+#include <weft/cast.hpp>
 #include <weft/detail/random.hpp>
 #include <weft/fixed_array.hpp>
-#include <weft/operators.hpp>
 
 namespace weft {
 namespace detail {

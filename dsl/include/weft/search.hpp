@@ -17,7 +17,7 @@ auto find_extreme(Origin origin, Extreme extreme, const Acc<Array<T, R>>& array)
   static_assert(Number<T>, "weft: argmin and argmax take an array of real numbers");
   constexpr int axis = resolve_axis<Axis, R>();
   if constexpr (is_half<T>) {
-    return find_extreme<Axis>(origin, extreme, cast<float>(array));
+    return find_extreme<Axis>(origin, extreme, cast_each<float>(origin, array));
   } else {
     return AccOf<std::int64_t, R - 1>(position_of(origin, extreme, array.expr(), axis));
   }
@@ -25,7 +25,7 @@ auto find_extreme(Origin origin, Extreme extreme, const Acc<Array<T, R>>& array)
 
 template <class P, class A>
 auto test_each(Origin origin, P& predicate, const A& array) {
-  auto answers = zip_arrays<false>(origin, predicate, Acc(array));
+  auto answers = zip_arrays<false>(origin, predicate, array);
   static_assert(std::is_same_v<ElementOf<decltype(answers)>, bool>,
                 "weft: all_of, any_of and count_if take a predicate that returns an Exp<bool>, or "
                 "an array of bool");

@@ -12,11 +12,11 @@ namespace detail {
 
 /// Primitives that order as the keys do.
 template <ArrayLike K>
-ArrayExpr keys_expr(const K& keys) {
+ArrayExpr keys_expr(Origin origin, const K& keys) {
   static_assert(K::rank == 1, "weft: sorting takes a Vector; flatten other ranks");
   static_assert(Number<ElementOf<K>>, "weft: the keys of a sort are bool, integers or floats; "
                                       "order tuples and structs with sort_by_key");
-  return is_half<ElementOf<K>> ? half::ordinals(expr_of(keys)) : expr_of(keys);
+  return is_half<ElementOf<K>> ? half::ordinals(origin, expr_of(keys)) : expr_of(keys);
 }
 
 /// The keys, and then the values, in the order of the keys.
@@ -24,10 +24,10 @@ template <class K, class... V>
 ArrayExprs sort_with_keys(Origin origin, const K& keys, const V&... values) {
   if constexpr (is_half<ElementOf<K>>) {
     const ArrayExprs sorted =
-        sort_together(origin, {keys_expr(keys), expr_of(keys), expr_of(values)...});
+        sort_together(origin, {keys_expr(origin, keys), expr_of(keys), expr_of(values)...});
     return {sorted.begin() + 1, sorted.end()};
   } else {
-    return sort_together(origin, {keys_expr(keys), expr_of(values)...});
+    return sort_together(origin, {keys_expr(origin, keys), expr_of(values)...});
   }
 }
 
@@ -52,7 +52,8 @@ sort_by_key(const K& keys, const V& values,
 template <detail::ArrayLike K>
 Acc<Vector<std::int64_t>> argsort(const K& keys,
                                   detail::Location location = detail::Location::current()) {
-  return Acc<Vector<std::int64_t>>(detail::argsort({"argsort", location}, detail::keys_expr(keys)));
+  const detail::Origin origin{"argsort", location};
+  return Acc<Vector<std::int64_t>>(detail::argsort(origin, detail::keys_expr(origin, keys)));
 }
 
 } // namespace weft

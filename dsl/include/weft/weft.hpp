@@ -6,6 +6,7 @@
 #include <weft/array.hpp>
 #include <weft/array_control.hpp>
 #include <weft/backend.hpp>
+#include <weft/cast.hpp>
 #include <weft/complex.hpp>
 #include <weft/control.hpp>
 #include <weft/error.hpp>

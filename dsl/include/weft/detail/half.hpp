@@ -30,7 +30,7 @@ WEFT_API Expr isnormal(const Expr& bits);
 WEFT_API Expr fpclassify(const Expr& bits);
 
 /// `I16`s that order as an array of `Half`s does, with NaN last and the two zeros equal.
-WEFT_API ArrayExpr ordinals(const ArrayExpr& array);
+WEFT_API ArrayExpr ordinals(Origin origin, const ArrayExpr& array);
 
 // These take a flag for each leaf, which says whether it holds a `Half`.
 
