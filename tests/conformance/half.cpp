@@ -131,6 +131,11 @@ TEST_CASE("sum and product of Half round once") {
   check(sum(Vector<std::tuple<Half, uint16_t>>{{1.5, 65535}, {-4, 1}}), {{-2.5, 65536}});
 }
 
+TEST_CASE("an iota of Half is right at positions that Half cannot hold") {
+  check(slit(2049, 1, iota<Half>(shape(2050), -2000)), {49});
+  check(drop(65536, iota<Half>(shape(65537), 0, 0x1p-10)), {64});
+}
+
 TEST_CASE("on the host, an array of Half is like one of float") {
   const std::vector<Half> memory{1.5, -0.25};
   check(use(borrow(memory)) * 2, {3, -0.5});

@@ -74,9 +74,11 @@ Acc<Array<T, R>> iota(const Shape<R>& extents, const First& first = 0, const Ste
                       detail::Location location = detail::Location::current()) {
   const detail::Origin origin{"iota", location};
   const detail::Space space = detail::checked_space(origin, extents.exprs());
-  const Exp<T> position = cast<T>(Index(detail::position_in(space)));
-  return detail::array_of<R>(origin, space,
-                             detail::coerce<T>(first) + position * detail::coerce<T>(step));
+  // As a `Half`, a position would lose bits above 2048 and be infinite above 65504.
+  using Wide = std::conditional_t<detail::is_half<T>, float, T>;
+  const Exp<Wide> position = cast<Wide>(Index(detail::position_in(space)));
+  return detail::array_of<R>(
+      origin, space, cast<T>(detail::coerce<T>(first) + position * detail::coerce<T>(step)));
 }
 
 /// `f(x)` for each element.
