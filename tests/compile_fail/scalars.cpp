@@ -23,7 +23,16 @@ void misuse_scalars(Exp<int> i, Exp<unsigned> u, Exp<float> x, Exp<std::tuple<in
   i << x;
 #endif
 #ifdef TUPLE_ARITHMETIC // takes numbers
-  pair + pair;
+  std::ignore = pair * pair;
+#endif
+#ifdef TUPLE_PLUS_NUMBER // takes numbers
+  pair + 1;
+#endif
+#ifdef SUM_OF_UNLIKE_TUPLES // must have the same type
+  pair + Exp<std::tuple<int, float>>();
+#endif
+#ifdef SUM_OF_BOOL_FIELDS // a bool field cannot hold a sum
+  Exp<std::tuple<int, bool>>() + std::tuple{1, true};
 #endif
 #ifdef NARROWING_ASSIGNMENT // must keep its variable's type
   i += 0.5;

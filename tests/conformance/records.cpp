@@ -133,6 +133,28 @@ TEST_CASE("a struct's own operators are chosen, with host scalars and on arrays 
   check(fold1(std::plus{}, vs), Vec{-2, 7});
 }
 
+TEST_CASE("tuples and std::arrays add and subtract field by field") {
+  Exp<std::tuple<uint8_t, float>> pair = std::tuple{200, 0.5};
+  check(pair + pair, {144, 1.0F});
+  check(std::tuple{1, Exp<float>(2)} - pair, {57, 1.5F});
+  pair -= std::tuple{1, 1};
+  check(pair, {199, -0.5F});
+
+  const Exp<std::array<int, 2>> items = std::array{1, 2};
+  check(items - std::array{10, 20}, {-9, -18});
+  const Exp<std::tuple<plane::Vec, std::array<int, 2>>> nested{plane::Vec{1, 2}, items};
+  check(nested + nested, {plane::Vec{2, 4}, {2, 4}});
+}
+
+TEST_CASE("std::plus combines tuples") {
+  const auto pairs = zip(Vector<int>{1, 2, 3}, Vector<float>{0.5, 1, 2});
+  check(pairs + pairs, {{2, 1.0F}, {4, 2.0F}, {6, 4.0F}});
+  check(fold(std::plus{}, std::tuple{10, 0}, pairs), std::tuple{16, 3.5F});
+  check(scanl1(std::plus{}, pairs), {{1, 0.5F}, {3, 1.5F}, {6, 3.5F}});
+  check(scatter(std::plus{}, Vector<int>{1, 0, 1}, fill(shape(2), std::tuple{0, 0.0F}), pairs),
+        {{2, 1.0F}, {4, 2.5F}});
+}
+
 TEST_CASE("an element may have many fields") {
   const auto multiples = []<class X>(const X& x) {
     return [&]<int... K>(std::integer_sequence<int, K...>) {

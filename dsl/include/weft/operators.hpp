@@ -1,8 +1,11 @@
 // C++'s operators, on `Exp`s and, element by element, on arrays.
 #pragma once
 
+#include <cstddef>
 #include <iosfwd>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include <weft/detail/derived.hpp>
 #include <weft/detail/promote.hpp>
@@ -42,9 +45,26 @@ inline constexpr bool is_record_exp = false;
 template <class T>
 inline constexpr bool is_record_exp<Exp<T>> = !Number<T>;
 
-/// Operators leave tuples and structs to the user's own overloads.
+/// A struct's operators are left to the user's own overloads.
 template <class... X>
 concept NumberOperands = ScalarOperands<X...> && !(is_record_exp<X> || ...);
+
+/// Tuples or `std::array`s, of which at least one is an `Exp`.
+template <class... X>
+concept TupleOperands = (is_exp<X> || ...) && (requires { std::tuple_size<X>::value; } && ...);
+
+template <class F, class A, class B>
+auto field_by_field(F f, const A& a, const B& b) {
+  using Whole = std::conditional_t<is_exp<A>, A, B>;
+  static_assert(std::is_convertible_v<A, Whole> && std::is_convertible_v<B, Whole>,
+                "weft: tuples that are added or subtracted must have the same type");
+  return [&]<std::size_t... K>(const Whole& left, const Whole& right, std::index_sequence<K...>) {
+    static_assert(
+        (!std::is_same_v<std::tuple_element_t<K, Whole>, Exp<bool>> && ...),
+        "weft: a bool field cannot hold a sum or a difference; make it an integer with cast<T>(x)");
+    return Whole{f(left.template get<K>(), right.template get<K>())...};
+  }(a, b, std::make_index_sequence<std::tuple_size_v<Whole>>{});
+}
 
 template <class X>
 inline constexpr bool is_host_scalar = Element<X>;
@@ -155,6 +175,18 @@ WEFT_DETAIL_BINARY(||, ArrayOperands,
 #undef WEFT_DETAIL_ASSIGNING
 #undef WEFT_DETAIL_BY
 #undef WEFT_DETAIL_COMPARE
+
+template <class A, class B>
+  requires detail::TupleOperands<A, B>
+auto operator+(A a, B b) {
+  return detail::field_by_field([](const auto& x, const auto& y) { return x + y; }, a, b);
+}
+
+template <class A, class B>
+  requires detail::TupleOperands<A, B>
+auto operator-(A a, B b) {
+  return detail::field_by_field([](const auto& x, const auto& y) { return x - y; }, a, b);
+}
 
 template <class T, int R, class U, int S>
   requires(!std::is_same_v<Array<T, R>, Array<U, S>>)
