@@ -109,7 +109,7 @@ Exp<T> element_in(const Space& space, const Acc<Array<T, R>>& array) {
 /// The array of rank `R` with `element` at the space's index.
 template <int R, class X>
 AccOf<ValueOf<X>, R> array_of(Origin origin, Space space, const X& element) {
-  return AccOf<ValueOf<X>, R>(generate(origin, std::move(space), leaves_of(lift(element))));
+  return AccOf<ValueOf<X>, R>(generate(origin, std::move(space), leaves_of(detail::lift(element))));
 }
 
 /// Stands for "the innermost" where an operation takes an axis as a template argument.

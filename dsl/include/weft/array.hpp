@@ -21,16 +21,16 @@ namespace detail {
 
 /// An extent of any integer type, so that `{rows, xs.size()}` is no narrowing error.
 struct HostExtent {
-  template <Integer I>
-  HostExtent(I extent) : value(static_cast<std::int64_t>(extent)) {}
+  template <Integer Int>
+  HostExtent(Int extent) : value(static_cast<std::int64_t>(extent)) {}
   std::int64_t value;
 };
 
 template <int R>
 struct HostShape {
-  template <Integer... I>
-  HostShape(I... each) {
-    static_assert(sizeof...(I) == R, "weft: an array needs one extent for each axis");
+  template <Integer... Int>
+  HostShape(Int... each) {
+    static_assert(sizeof...(Int) == R, "weft: an array needs one extent for each axis");
     extents = {HostExtent(each).value...};
   }
   HostShape(const std::array<std::int64_t, R>& all) : extents(all) {}
@@ -154,10 +154,10 @@ public:
   [[nodiscard]] std::int64_t size() const { return storage_->size; }
 
   /// One element; `IndexError` outside the array.
-  template <class... I>
-  T operator()(I... index) const {
-    static_assert(sizeof...(I) == R, "weft: an array is read with one index for each axis");
-    static_assert((std::is_integral_v<I> && ...),
+  template <class... Int>
+  T operator()(Int... index) const {
+    static_assert(sizeof...(Int) == R, "weft: an array is read with one index for each axis");
+    static_assert((std::is_integral_v<Int> && ...),
                   "weft: an Array is read with host integers; in scalar code, read use(array)");
     const Extents position{static_cast<std::int64_t>(index)...};
     return load(host_leaves(), detail::checked_position(*storage_, position));

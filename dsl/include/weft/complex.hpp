@@ -51,6 +51,10 @@ template <class... X>
 concept ComplexOperands = (is_exp<X> || ...) && (is_complex<X> || ...) &&
                           ((is_exp<X> || HostNumber<X> || is_complex<X>) && ...);
 
+/// So `norm` and its like stay free for the user's functions of other arrays.
+template <class... X>
+concept OneComplexArray = sizeof...(X) == 1 && (is_complex<ElementOf<X>> && ...);
+
 /// The real operand that stands for `X` in the type rules.
 template <class X>
 struct RealPart : std::type_identity<X> {};
@@ -143,19 +147,19 @@ template <class T>
 Exp<T> real(const Exp<std::complex<T>>& z) {
   return z.real();
 }
-WEFT_DETAIL_LIFT(real)
+WEFT_DETAIL_LIFT_IF(real, detail::OneComplexArray<X...>)
 
 template <class T>
 Exp<T> imag(const Exp<std::complex<T>>& z) {
   return z.imag();
 }
-WEFT_DETAIL_LIFT(imag)
+WEFT_DETAIL_LIFT_IF(imag, detail::OneComplexArray<X...>)
 
 template <class T>
 Exp<std::complex<T>> conj(const Exp<std::complex<T>>& z) {
   return {z.real(), -z.imag()};
 }
-WEFT_DETAIL_LIFT(conj)
+WEFT_DETAIL_LIFT_IF(conj, detail::OneComplexArray<X...>)
 
 template <class T>
 Exp<T> abs(const Exp<std::complex<T>>& z) {
@@ -167,13 +171,13 @@ template <class T>
 Exp<T> norm(const Exp<std::complex<T>>& z) {
   return z.real() * z.real() + z.imag() * z.imag();
 }
-WEFT_DETAIL_LIFT(norm)
+WEFT_DETAIL_LIFT_IF(norm, detail::OneComplexArray<X...>)
 
 template <class T>
 Exp<T> arg(const Exp<std::complex<T>>& z) {
   return weft::atan2(z.imag(), z.real());
 }
-WEFT_DETAIL_LIFT(arg)
+WEFT_DETAIL_LIFT_IF(arg, detail::OneComplexArray<X...>)
 
 template <class Radius, class Angle>
   requires detail::ScalarOperands<Radius, Angle>
@@ -182,6 +186,13 @@ auto polar(Radius radius, Angle angle) {
   return detail::from_parts<T>(
       detail::complex::polar(detail::operand<T>(radius), detail::operand<T>(angle)));
 }
-WEFT_DETAIL_LIFT(polar)
+WEFT_DETAIL_LIFT(polar, 2)
+
+/// A better match than `std::polar`.
+template <class X>
+  requires(detail::ScalarOperands<X> || detail::ArrayLike<X>)
+auto polar(const X& radius, const X& angle) {
+  return weft::polar<X, X>(radius, angle);
+}
 
 } // namespace weft

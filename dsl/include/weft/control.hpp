@@ -40,12 +40,13 @@ auto choose(const Expr& condition, const A& a, const B& b) {
     static_assert(std::tuple_size_v<T> == std::tuple_size_v<U>,
                   "weft: the two arms of cond must have the same type");
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
-      return lift(
-          std::make_tuple(choose(condition, std::get<K>(opened(a)), std::get<K>(opened(b)))...));
+      return detail::lift(std::make_tuple(
+          choose(condition, std::get<K>(detail::opened(a)), std::get<K>(detail::opened(b)))...));
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
   } else {
     static_assert(std::is_same_v<T, U>, "weft: the two arms of cond must have the same type");
-    return from_leaves<T>(select(condition, leaves_of(lift(a)), leaves_of(lift(b))));
+    return from_leaves<T>(
+        select(condition, leaves_of(detail::lift(a)), leaves_of(detail::lift(b))));
   }
 }
 

@@ -25,12 +25,12 @@ public:
 
   static constexpr std::size_t size() { return N; }
 
-  template <Integer I>
-  const Exp<T>& operator[](I position) const {
+  template <Integer Int>
+  const Exp<T>& operator[](Int position) const {
     return items_[checked(position)];
   }
-  template <Integer I>
-  Exp<T>& operator[](I position) {
+  template <Integer Int>
+  Exp<T>& operator[](Int position) {
     return items_[checked(position)];
   }
 
@@ -60,8 +60,8 @@ public:
   [[nodiscard]] const std::array<Exp<T>, N>& weft_fields() const { return items_; }
 
 private:
-  template <Integer I>
-  static std::size_t checked(I position) {
+  template <Integer Int>
+  static std::size_t checked(Int position) {
     if (static_cast<std::size_t>(position) < N) return static_cast<std::size_t>(position);
     throw IndexError("index " + std::to_string(position) + " is outside a std::array of " +
                      std::to_string(N));

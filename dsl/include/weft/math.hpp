@@ -47,13 +47,43 @@ template <detail::Number T>
 Exp<T> clamp(const Exp<T>& x, const Exp<T>& low, const Exp<T>& high) {
   return min(max(x, low), high);
 }
+template <class A>
+  requires detail::ArrayLike<A>
+auto min(const A& a, const A& b) {
+  return weft::min<A, A>(a, b);
+}
+template <class A>
+  requires detail::ArrayLike<A>
+auto max(const A& a, const A& b) {
+  return weft::max<A, A>(a, b);
+}
+template <class A>
+  requires detail::ArrayLike<A>
+auto clamp(const A& x, const A& low, const A& high) {
+  return weft::clamp<A, A, A>(x, low, high);
+}
+
 WEFT_DETAIL_SAME(abs, 1, ArithmeticRule, Op::Abs)
 WEFT_DETAIL_SAME(sign, 1, ArithmeticRule, derived::sign)
 
 WEFT_DETAIL_SAME(floor_div, 2, IntegerRule, derived::floor_div)
 WEFT_DETAIL_SAME(floor_mod, 2, IntegerRule, derived::floor_mod)
-WEFT_DETAIL_SAME(gcd, 2, IntegerRule, derived::gcd)
-WEFT_DETAIL_SAME(lcm, 2, IntegerRule, derived::lcm)
+
+// The standard's take any two types, and would be a better match than a pack.
+#define WEFT_DETAIL_PAIR(name)                                                                     \
+  template <class A, class B>                                                                      \
+    requires detail::ScalarOperands<A, B>                                                          \
+  auto name(A a, B b) {                                                                            \
+    return detail::scalar_function<detail::IntegerRule>(detail::derived::name, a, b);              \
+  }                                                                                                \
+  template <class A, class B>                                                                      \
+    requires detail::ArrayOperands<A, B>                                                           \
+  auto name(A a, B b) {                                                                            \
+    return detail::elementwise({#name}, [](const auto&... each) { return name(each...); }, a, b);  \
+  }
+
+WEFT_DETAIL_PAIR(gcd)
+WEFT_DETAIL_PAIR(lcm)
 
 WEFT_DETAIL_FUNCTION(popcount, 1, IntegerRule, int, derived::popcount)
 WEFT_DETAIL_FUNCTION(countl_zero, 1, IntegerRule, int, derived::countl_zero)
@@ -134,6 +164,7 @@ WEFT_DETAIL_FUNCTION(islessgreater, 2, FloatingRule, bool, derived::islessgreate
 WEFT_DETAIL_FUNCTION(isunordered, 2, FloatingRule, bool, derived::isunordered)
 
 #undef WEFT_DETAIL_SAME
+#undef WEFT_DETAIL_PAIR
 #undef WEFT_DETAIL_REAL
 
 // A subnormal `Half` is a normal `float`, so these two cannot go through one.
@@ -153,20 +184,21 @@ template <class X, class Y, class Z>
 auto hypot(const X& x, const Y& y, const Z& z) {
   return detail::scalar_function<detail::FloatingRule>(detail::hypot3, x, y, z);
 }
+WEFT_DETAIL_LIFT(hypot, 3)
 
 template <class X, class Count>
   requires detail::ScalarOperands<X, Count>
 auto rotl(X x, Count count) {
   return detail::with_count(detail::derived::rotl, x, count);
 }
-WEFT_DETAIL_LIFT(rotl)
+WEFT_DETAIL_LIFT(rotl, 2)
 
 template <class X, class Count>
   requires detail::ScalarOperands<X, Count>
 auto rotr(X x, Count count) {
   return detail::with_count(detail::derived::rotr, x, count);
 }
-WEFT_DETAIL_LIFT(rotr)
+WEFT_DETAIL_LIFT(rotr, 2)
 
 template <class X, class Exponent>
   requires detail::ScalarOperands<X, Exponent>
@@ -177,7 +209,7 @@ auto ldexp(X x, Exponent exponent) {
   };
   return detail::scalar_function<detail::FloatingRule>(scale, Exp<T>(detail::operand<T>(x)));
 }
-WEFT_DETAIL_LIFT(ldexp)
+WEFT_DETAIL_LIFT(ldexp, 2)
 
 template <class X, class Exponent>
   requires(detail::ScalarOperands<X, Exponent> || detail::ArrayOperands<X, Exponent>)
@@ -193,14 +225,14 @@ Exp<std::tuple<T, int>> frexp(const Exp<T>& x) {
       detail::scalar_function<detail::FloatingRule, int>(detail::derived::frexp_exponent, x);
   return {weft::ldexp(x, -exponent), exponent};
 }
-WEFT_DETAIL_LIFT(frexp)
+WEFT_DETAIL_LIFT(frexp, 1)
 
 template <detail::Real T>
 Exp<std::tuple<T, T>> modf(const Exp<T>& x) {
   return {detail::scalar_function<detail::FloatingRule>(detail::derived::modf_fraction, x),
           weft::trunc(x)};
 }
-WEFT_DETAIL_LIFT(modf)
+WEFT_DETAIL_LIFT(modf, 1)
 
 template <class A, class B>
   requires detail::ScalarOperands<A, B>
@@ -209,7 +241,7 @@ auto remquo(const A& a, const B& b) {
       weft::remainder(a, b),
       detail::scalar_function<detail::FloatingRule, int>(detail::derived::remquo_quotient, a, b)});
 }
-WEFT_DETAIL_LIFT(remquo)
+WEFT_DETAIL_LIFT(remquo, 2)
 
 /// Function objects, to pass where `std::plus{}` would go.
 namespace op {

@@ -36,8 +36,8 @@ auto to_target(const X& target) {
   }
 }
 
-template <class I>
-Target<1> to_target(const Exp<std::optional<I>>& position) {
+template <class K>
+Target<1> to_target(const Exp<std::optional<K>>& position) {
   return {position.has_value(), ix(*position)};
 }
 
@@ -50,8 +50,8 @@ Acc<Array<T, R>> permute_to(Origin origin, const Acc<Array<T, R>>& defaults, con
                                   std::move(combine)));
 }
 
-template <class I, int IndexRank, class T, int R, class V>
-Acc<Array<T, R>> scatter(Origin origin, Combiner combine, const Acc<Array<I, IndexRank>>& indices,
+template <class K, int IndexRank, class T, int R, class V>
+Acc<Array<T, R>> scatter(Origin origin, Combiner combine, const Acc<Array<K, IndexRank>>& indices,
                          const Acc<Array<T, R>>& defaults, const V& values) {
   static_assert(R == 1, "weft: scatter writes to a Vector; for other ranks use permute");
   if constexpr (ArrayLike<V>) {
@@ -99,8 +99,8 @@ detail::AccLike<D> permute(F f, const D& defaults, TargetFunction target, const 
 
 /// Starts from `defaults` and writes `values(k)` at `indices(k)`, for as many pairs as the shorter
 /// has. Of colliding elements one wins, whole. An empty `std::optional` index drops its value.
-template <detail::ArrayLike I, detail::ArrayLike D, class V>
-detail::AccLike<D> scatter(const I& indices, const D& defaults, const V& values,
+template <detail::ArrayLike K, detail::ArrayLike D, class V>
+detail::AccLike<D> scatter(const K& indices, const D& defaults, const V& values,
                            detail::Location location = detail::Location::current()) {
   return detail::scatter({"scatter", location},
                          detail::keep_left(detail::leaf_types<detail::ElementOf<D>>()),
@@ -108,9 +108,9 @@ detail::AccLike<D> scatter(const I& indices, const D& defaults, const V& values,
 }
 
 /// Combines with `f` instead, as `permute` does. `values` may be a scalar.
-template <class F, detail::ArrayLike I, detail::ArrayLike D, class V>
+template <class F, detail::ArrayLike K, detail::ArrayLike D, class V>
   requires(!detail::ArrayLike<F>)
-detail::AccLike<D> scatter(F f, const I& indices, const D& defaults, const V& values,
+detail::AccLike<D> scatter(F f, const K& indices, const D& defaults, const V& values,
                            detail::Location location = detail::Location::current()) {
   return detail::scatter({"scatter", location}, detail::trace_combiner<detail::ElementOf<D>>(f),
                          Acc(indices), Acc(defaults), values);

@@ -17,15 +17,15 @@ auto backpermute(const Shape<R>& extents, F f, const A& array,
 }
 
 /// `out(i…) = vector(indices(i…))`.
-template <detail::ArrayLike I, detail::ArrayLike V>
-auto gather(const I& indices, const V& vector,
+template <detail::ArrayLike K, detail::ArrayLike V>
+auto gather(const K& indices, const V& vector,
             detail::Location location = detail::Location::current()) {
   static_assert(V::rank == 1, "weft: gather reads from a Vector; for other ranks use backpermute");
   const detail::Origin origin{"gather", location};
   const Acc positions(indices);
   const detail::Space space = detail::common_space({positions.expr()});
   const detail::Expr source = detail::to_index(detail::element_in(space, positions));
-  return detail::AccOf<detail::ElementOf<V>, I::rank>(
+  return detail::AccOf<detail::ElementOf<V>, K::rank>(
       detail::generate(origin, space, detail::read(origin, detail::expr_of(vector), {source})));
 }
 
@@ -43,13 +43,13 @@ auto flatten(const A& array, detail::Location location = detail::Location::curre
       detail::flatten({"flatten", location}, detail::expr_of(array)));
 }
 
-/// Swaps axes `I` and `J`.
-template <int I, int J, detail::ArrayLike A>
+/// Swaps the two named axes.
+template <int Axis, int OtherAxis, detail::ArrayLike A>
 detail::AccLike<A> transpose(const A& array,
                              detail::Location location = detail::Location::current()) {
   return detail::AccLike<A>(detail::transpose({"transpose", location}, detail::expr_of(array),
-                                              detail::resolve_axis<I, A::rank>(),
-                                              detail::resolve_axis<J, A::rank>()));
+                                              detail::resolve_axis<Axis, A::rank>(),
+                                              detail::resolve_axis<OtherAxis, A::rank>()));
 }
 
 /// Swaps the last two axes.

@@ -80,8 +80,9 @@ using WindowOn = Window<ElementOf<A>, A::rank>;
 template <int R, class F>
 auto make_stencil(Origin origin, const std::vector<StencilSource>& sources, F body) {
   using Result = ValueOf<std::invoke_result_t<F&, const std::vector<Neighbours>&>>;
-  return AccOf<Result, R>(detail::stencil(
-      origin, sources, [&](const auto& windows) { return leaves_of(lift(body(windows))); }));
+  return AccOf<Result, R>(detail::stencil(origin, sources, [&](const auto& windows) {
+    return leaves_of(detail::lift(body(windows)));
+  }));
 }
 
 } // namespace detail

@@ -4,10 +4,15 @@
 #include <tuple>
 #include <type_traits>
 
+// Hana uses the name that <complex.h>, and so <lapacke.h>, makes a macro.
+#pragma push_macro("I")
+#undef I
 #include <boost/hana/accessors.hpp>
 #include <boost/hana/adapt_struct.hpp>
 #include <boost/hana/second.hpp>
 #include <boost/hana/unpack.hpp>
+#pragma pop_macro("I")
+
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
 

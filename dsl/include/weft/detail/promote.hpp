@@ -187,13 +187,16 @@ auto elementwise(Origin origin, F f, const X&... x) {
 
 } // namespace weft::detail
 
-/// Defines `name` on arrays, given its definition on scalars.
-#define WEFT_DETAIL_LIFT(name)                                                                     \
+/// Defines `name` on the arrays `X...` that `condition` admits, given its definition on scalars.
+/// It matches any argument exactly, so it hides a user's namesake from every call that it admits.
+#define WEFT_DETAIL_LIFT_IF(name, condition)                                                       \
   template <class... X>                                                                            \
-    requires detail::ArrayOperands<X...>                                                           \
+    requires(detail::ArrayOperands<X...> && (condition))                                           \
   auto name(X... x) {                                                                              \
     return detail::elementwise({#name}, [](const auto&... each) { return name(each...); }, x...);  \
   }
+
+#define WEFT_DETAIL_LIFT(name, arity) WEFT_DETAIL_LIFT_IF(name, sizeof...(X) == (arity))
 
 /// Defines `name` on `arity` scalars or arrays.
 #define WEFT_DETAIL_FUNCTION(name, arity, Rule, Result, builder)                                   \
@@ -202,4 +205,4 @@ auto elementwise(Origin origin, F f, const X&... x) {
   auto name(X... x) {                                                                              \
     return detail::scalar_function<detail::Rule, Result>(detail::builder, x...);                   \
   }                                                                                                \
-  WEFT_DETAIL_LIFT(name)
+  WEFT_DETAIL_LIFT(name, arity)
