@@ -48,6 +48,8 @@ StoragePtr borrow_storage(Type type, ExtentSpan extents, const void* data) {
   auto storage = storage_of_shape("borrow", extents);
   if (data == nullptr && storage->size != 0)
     throw ShapeError("borrow: a null pointer cannot have shape " + ir::shape_text(extents));
+  if (storage->size != 0 && reinterpret_cast<std::uintptr_t>(data) % ir::bytes_of(type) != 0)
+    throw ShapeError("borrow: the pointer is not aligned for " + std::string(ir::name_of(type)));
   storage->leaves.push_back(
       std::make_shared<ir::Buffer>(ir::Buffer::Borrowed{data}, ir::bytes_for(type, storage->size)));
   return storage;

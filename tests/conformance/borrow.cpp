@@ -66,6 +66,12 @@ TEST_CASE_TEMPLATE("borrowed memory needs no alignment beyond its type's", T, ui
   }
 }
 
+TEST_CASE("a pointer that is not aligned for its elements is refused") {
+  alignas(float) const std::array<char, 16> bytes{};
+  const auto* misaligned = reinterpret_cast<const float*>(bytes.data() + 1);
+  check_throws<ShapeError>([&] { borrow({3}, misaligned); }, {"borrow", "not aligned for f32"});
+}
+
 TEST_CASE("an empty range can be borrowed, but a null pointer has no elements") {
   const std::vector<int> nothing;
   check(use(borrow(nothing)), {});
