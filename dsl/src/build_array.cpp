@@ -103,9 +103,8 @@ ArrayExpr transpose(Origin origin, const ArrayExpr& array, int axis, int other_a
 ArrayExpr fold(Origin origin, const ArrayExpr& array, int axis, Combiner combine, Exprs seed) {
   auto [space, element, must_store] = copy_of(array);
   if (seed.empty()) {
-    Exprs rows = space.extents;
-    rows.erase(rows.begin() + axis);
-    Expr& length = *(space.extents.begin() + axis);
+    const Exprs rows = without_axis(space.extents, axis);
+    Expr& length = space.extents[axis];
     length = require(origin, (length > 0) | (product_of(rows) == 0), length,
                      {ir::ErrorKind::Shape, "an array of shape {s} has an empty row to reduce"},
                      shape_details(space.extents));

@@ -35,6 +35,16 @@ Expr product_fits(const Exprs& extents) {
 
 } // namespace
 
+Exprs with_axis(Exprs exprs, int axis, Expr value) {
+  exprs[axis] = std::move(value);
+  return exprs;
+}
+
+Exprs without_axis(Exprs exprs, int axis) {
+  exprs.erase(exprs.begin() + axis);
+  return exprs;
+}
+
 Exprs extents_of(const ArrayExpr& array) {
   if (const auto* generate = array->as<ir::Generate>()) return generate->space.extents;
   if (const auto* permute = array->as<ir::Permute>()) return permute->defaults.space.extents;
@@ -44,12 +54,9 @@ Exprs extents_of(const ArrayExpr& array) {
   if (const auto* part = array->as<ir::Part>()) {
     if (const auto* scan = part->whole->as<ir::Scan>()) return scan->outputs[part->number].extents;
   }
+  if (const auto* fold = array->as<ir::Fold>())
+    return without_axis(fold->space.extents, fold->axis);
   Exprs extents;
-  if (const auto* fold = array->as<ir::Fold>()) {
-    extents = fold->space.extents;
-    extents.erase(extents.begin() + fold->axis);
-    return extents;
-  }
   for (int axis = 0; axis != array->signature.rank; ++axis)
     extents.push_back(ir::make_scalar(Type::I64, ir::ExtentOf{array, axis}));
   return extents;

@@ -18,10 +18,6 @@ Parts choose(const Expr& condition, const Parts& a, const Parts& b) {
   return {pick(condition, a.real, b.real), pick(condition, a.imag, b.imag)};
 }
 
-Expr constant_like(const Expr& model, double value) {
-  return literal(model->type(), ir::float_bits(model->type(), value));
-}
-
 /// A number times a power of two that moves it away from the ends of its type's range, where a sum
 /// of its parts would overflow or lose bits.
 class Rescaled {
@@ -34,10 +30,10 @@ public:
 
   /// `f` of that power of two, worked out on the host.
   [[nodiscard]] Expr of_factor(double (*f)(double)) const {
-    const double limit = size_->type() == Type::F32 ? 0x1p125 : 0x1p1021;
-    const auto real = [&](double value) { return constant_like(size_, value); };
-    return pick(size_ > real(limit), real(f(0.25)),
-                pick(size_ < real(1 / limit), real(f(0x1p54)), real(f(1))));
+    const Type type = size_->type();
+    const double limit = type == Type::F32 ? 0x1p125 : 0x1p1021;
+    return pick(size_ > real(type, limit), real(type, f(0.25)),
+                pick(size_ < real(type, 1 / limit), real(type, f(0x1p54)), real(type, f(1))));
   }
 
 private:

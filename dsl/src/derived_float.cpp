@@ -14,7 +14,7 @@ Expr magnitude(const Expr& x) { return apply(Op::Abs, x); }
 Expr least_normal(const Expr& x) {
   const double value = x->type() == Type::F32 ? std::numeric_limits<float>::min()
                                               : std::numeric_limits<double>::min();
-  return literal(x->type(), ir::float_bits(x->type(), value));
+  return real(x->type(), value);
 }
 
 Expr unless_nan(const Expr& a, const Expr& b, const Expr& result) {

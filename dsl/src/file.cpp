@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <weft/npy.hpp>
+#include <weft/error.hpp>
 
 namespace weft::ir {
 namespace {

@@ -1,10 +1,8 @@
 // `Half`, written over integer and floating operations that give the same bits on every back end.
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include <weft/detail/half.hpp>
-#include <weft/half.hpp>
 
 #include "dsl/src/notation.hpp"
 
@@ -18,7 +16,6 @@ constexpr int least_normal = 0x0400;
 constexpr int infinity = 0x7c00;
 constexpr int quiet_nan = 0x7e00;
 
-Expr real(Type type, double value) { return literal(type, ir::float_bits(type, value)); }
 Expr magnitude_of(const Expr& bits) { return bits & (sign_bit - 1); }
 
 /// The next `Half` from `from` towards `to`, as an `F32`.
@@ -109,25 +106,11 @@ ArrayExpr ordinals(Origin origin, const ArrayExpr& array) {
 
 ArrayExpr sum(Origin origin, const ArrayExpr& array, int axis, const std::vector<bool>& flags) {
   const ArrayExpr wide = change_leaves(origin, array, flags, widen);
-  const Types types(wide->signature.leaves.begin(), wide->signature.leaves.end());
+  const Types types = types_of(wide);
   Exprs zeros;
   for (const Type type : types) zeros.push_back(literal(type, 0));
   const ArrayExpr totals = fold(origin, wide, axis, leafwise(Op::Add, types), std::move(zeros));
   return change_leaves(origin, totals, flags, narrow);
-}
-
-bool equal(const Types& types, const std::vector<bool>& flags, const Storage& left,
-           const Storage& right) {
-  if (left.extents != right.extents) return false;
-  for (std::size_t leaf = 0; leaf != types.size(); ++leaf) {
-    const auto compare = [&]<class T>() {
-      const auto* first = static_cast<const T*>(host_data(left, leaf));
-      return std::equal(first, first + left.size, static_cast<const T*>(host_data(right, leaf)));
-    };
-    if (!(flags[leaf] ? compare.operator()<Half>() : ir::with_type(types[leaf], compare)))
-      return false;
-  }
-  return true;
 }
 
 } // namespace weft::detail::half

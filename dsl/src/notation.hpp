@@ -11,9 +11,10 @@
 
 namespace weft::detail {
 
+inline Expr real(ir::Type type, double value) { return literal(type, ir::float_bits(type, value)); }
 inline Expr number(ir::Type type, std::int64_t value) {
-  return literal(type, ir::is_float(type) ? ir::float_bits(type, static_cast<double>(value))
-                                          : ir::integer_bits(type, value));
+  return ir::is_float(type) ? real(type, static_cast<double>(value))
+                            : literal(type, ir::integer_bits(type, value));
 }
 inline Expr index_literal(std::int64_t value) { return number(Type::I64, value); }
 inline Expr like(const Expr& model, std::int64_t value) { return number(model->type(), value); }
@@ -65,6 +66,14 @@ Exprs shape_details(const Lists&... shapes) {
   }
   return details;
 }
+
+inline Types types_of(const ArrayExpr& array) {
+  return {array->signature.leaves.begin(), array->signature.leaves.end()};
+}
+
+/// `exprs` with `value` on one axis, and without that axis.
+Exprs with_axis(Exprs exprs, int axis, Expr value);
+Exprs without_axis(Exprs exprs, int axis);
 
 /// A space over extents that are known to be valid.
 Space space_over(Exprs extents);

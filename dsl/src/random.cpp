@@ -14,7 +14,6 @@ namespace {
 /// Part of the counter, so that the distributions are independent under one seed.
 enum class Stream : std::uint8_t { Uniform, Normal };
 
-Expr real(Type type, double value) { return literal(type, ir::float_bits(type, value)); }
 Expr low_word(const Expr& wide) { return convert(Type::U32, wide); }
 Expr high_word(const Expr& wide) { return convert(Type::U32, wide >> 32); }
 

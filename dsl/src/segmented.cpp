@@ -113,7 +113,7 @@ ArrayExpr fold_each(Origin origin, const Accumulation& how, const ArrayExpr& arr
   const Exprs bounds =
       checked_bounds(origin, segments, each.index.back(), each.index.back() + 1, !how.seed.empty());
   const Expr row_start = ravel(with_axis(each.index, last, index_literal(0)), rows);
-  const Types types(array->signature.leaves.begin(), array->signature.leaves.end());
+  const Types types = types_of(array);
   Combiner combine{variables(types), variables(types), {}};
   combine.result = how.combine(combine.left, combine.right);
   ArrayExpr totals = ir::make_array(

@@ -37,9 +37,9 @@ Reach measure(const std::vector<StencilSource>& sources, const StencilBody& body
   std::vector<Neighbours> probes;
   probes.reserve(sources.size());
   for (const StencilSource& source : sources) {
-    probes.emplace_back([reach, types = source.array->signature.leaves](const Offset& offset) {
+    probes.emplace_back([reach, types = types_of(source.array)](const Offset& offset) {
       reach->include(offset);
-      return variables({types.begin(), types.end()});
+      return variables(types);
     });
   }
   body(probes);

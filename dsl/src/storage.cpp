@@ -4,6 +4,7 @@
 
 #include <weft/detail/storage.hpp>
 #include <weft/error.hpp>
+#include <weft/half.hpp>
 
 #include "dsl/src/buffer.hpp"
 #include "dsl/src/failure.hpp"
@@ -85,13 +86,19 @@ void throw_ragged_literal(std::int64_t expected, std::int64_t found) {
 }
 
 bool equal(const Types& types, const Storage& left, const Storage& right) {
+  return equal(types, std::vector<bool>(types.size()), left, right);
+}
+
+bool equal(const Types& types, const std::vector<bool>& halves, const Storage& left,
+           const Storage& right) {
   if (left.extents != right.extents) return false;
   for (std::size_t leaf = 0; leaf != types.size(); ++leaf) {
-    const bool is_same = ir::with_type(types[leaf], [&]<class T>() {
+    const auto compare = [&]<class T>() {
       const auto* first = static_cast<const T*>(host_data(left, leaf));
       return std::equal(first, first + left.size, static_cast<const T*>(host_data(right, leaf)));
-    });
-    if (!is_same) return false;
+    };
+    if (!(halves[leaf] ? compare.operator()<Half>() : ir::with_type(types[leaf], compare)))
+      return false;
   }
   return true;
 }

@@ -5,15 +5,6 @@
 namespace weft::detail {
 namespace {
 
-Exprs without_axis(Exprs exprs, int axis) {
-  exprs.erase(exprs.begin() + axis);
-  return exprs;
-}
-
-Exprs variables_like(const ArrayExpr& array) {
-  return variables({array->signature.leaves.begin(), array->signature.leaves.end()});
-}
-
 Exprs in_order(const Accumulation& how, const Exprs& earlier, const Exprs& later) {
   return how.from == From::Left ? how.combine(earlier, later) : how.combine(later, earlier);
 }
@@ -29,7 +20,8 @@ Accumulation under(Op op) {
 
 Sweep::Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length)
     : origin_(origin), how_(std::move(how)), array_(std::move(array)),
-      extents_(with_axis(extents_of(array_), how_.axis, length)), prefix_(variables_like(array_)) {
+      extents_(with_axis(extents_of(array_), how_.axis, length)),
+      prefix_(variables(types_of(array_))) {
   Exprs rows_first = without_axis(extents_, how_.axis);
   rows_first.push_back(length);
   space_ = space_over({product_of(rows_first)});
@@ -75,7 +67,7 @@ Sweep::Output Sweep::totals() const {
 }
 
 Combiner Sweep::combiner() const {
-  Combiner combiner{variables_like(array_), variables_like(array_), {}};
+  Combiner combiner{variables(types_of(array_)), variables(types_of(array_)), {}};
   combiner.result = in_order(how_, combiner.left, combiner.right);
   return combiner;
 }
@@ -104,11 +96,6 @@ ArrayExprs Sweep::scan_from_heads(const Expr& is_head, Exprs taken,
   return ir::make_parts(
       ir::Scan{space_, std::move(taken), std::move(lifted), std::move(prefix), std::move(outputs)},
       origin_);
-}
-
-Exprs with_axis(Exprs exprs, int axis, Expr value) {
-  exprs[axis] = std::move(value);
-  return exprs;
 }
 
 Exprs with_seed(const Accumulation& how, const Exprs& total) {

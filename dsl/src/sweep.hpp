@@ -59,8 +59,6 @@ private:
   Exprs prefix_;
 };
 
-/// `exprs` with `value` on one axis.
-Exprs with_axis(Exprs exprs, int axis, Expr value);
 /// `total` with the seed, if there is one, on the side that the accumulation starts from.
 Exprs with_seed(const Accumulation& how, const Exprs& total);
 

@@ -19,11 +19,8 @@ Expr clamped(const Expr& count, const Expr& extent) { return least(greatest(coun
 /// `length` elements along one axis, of which number `i` is the array's number `source(i)`.
 template <class F>
 ArrayExpr along_axis(Origin origin, const ArrayExpr& array, int axis, Expr length, F source) {
-  Exprs extents = extents_of(array);
-  extents[axis] = std::move(length);
-  Space space = space_over(std::move(extents));
-  Exprs index = space.index;
-  index[axis] = source(index[axis]);
+  Space space = space_over(with_axis(extents_of(array), axis, std::move(length)));
+  const Exprs index = with_axis(space.index, axis, source(space.index[axis]));
   return generate(origin, std::move(space), read_inside(array, index));
 }
 
@@ -143,9 +140,7 @@ ArrayExpr concat(Origin origin, const ArrayExprs& arrays, int axis) {
   const Expr position = space.index[axis];
   // Checked, because each read is inside its array only under its guard.
   const auto read_part = [&](std::size_t part) {
-    Exprs index = space.index;
-    index[axis] = position - starts[part];
-    return read(origin, arrays[part], index);
+    return read(origin, arrays[part], with_axis(space.index, axis, position - starts[part]));
   };
   Exprs element = read_part(0);
   for (std::size_t part = 1; part != arrays.size(); ++part)

@@ -125,12 +125,17 @@ constexpr int resolve_axis() {
 
 /// Traces a binary function on elements of type `T`.
 template <class T, class F>
-Combiner trace_combiner(F& f) {
+Exprs combine_leaves(F& f, const Exprs& left, const Exprs& right) {
   static_assert(std::is_invocable_v<F&, Exp<T>, Exp<T>>,
                 "weft: a combining function takes two Exps of the array's element type");
+  return leaves_of(coerce<T>(detail::trace(f, from_leaves<T>(left), from_leaves<T>(right))));
+}
+
+/// The same, on fresh variables.
+template <class T, class F>
+Combiner trace_combiner(F& f) {
   Combiner combiner{variables(leaf_types<T>()), variables(leaf_types<T>()), {}};
-  combiner.result = leaves_of(
-      coerce<T>(detail::trace(f, from_leaves<T>(combiner.left), from_leaves<T>(combiner.right))));
+  combiner.result = detail::combine_leaves<T>(f, combiner.left, combiner.right);
   return combiner;
 }
 

@@ -13,7 +13,6 @@
 #include <vector>
 
 #include <weft/detail/element.hpp>
-#include <weft/detail/half.hpp>
 #include <weft/detail/storage.hpp>
 
 namespace weft {
@@ -25,6 +24,18 @@ struct HostExtent {
   HostExtent(Int extent) : value(static_cast<std::int64_t>(extent)) {}
   std::int64_t value;
 };
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): only this form deduces the rank from `{h, w}`.
+template <std::size_t R>
+using BracedIntegers = HostExtent[R];
+// NOLINTEND(modernize-avoid-c-arrays)
+
+template <std::size_t R>
+std::array<std::int64_t, R> values_of(const BracedIntegers<R>& integers) {
+  std::array<std::int64_t, R> values{};
+  for (std::size_t axis = 0; axis != R; ++axis) values[axis] = integers[axis].value;
+  return values;
+}
 
 template <int R>
 struct HostShape {
@@ -184,8 +195,8 @@ public:
 
   friend bool operator==(const Array& left, const Array& right) {
     if constexpr (detail::holds_half<T>) {
-      return detail::half::equal(detail::leaf_types<T>(), detail::half_flags<T>(), *left.storage_,
-                                 *right.storage_);
+      return detail::equal(detail::leaf_types<T>(), detail::half_flags<T>(), *left.storage_,
+                           *right.storage_);
     } else {
       return detail::equal(detail::leaf_types<T>(), *left.storage_, *right.storage_);
     }
@@ -306,11 +317,8 @@ Array<T, R> borrow(const std::array<std::int64_t, R>& extents, const T* data) {
 }
 
 template <class T, std::size_t R>
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): only this form deduces the rank from `{h, w}`.
-Array<T, R> borrow(const detail::HostExtent (&extents)[R], const T* data) {
-  std::array<std::int64_t, R> values{};
-  for (std::size_t axis = 0; axis != R; ++axis) values[axis] = extents[axis].value;
-  return borrow(values, data);
+Array<T, R> borrow(const detail::BracedIntegers<R>& extents, const T* data) {
+  return borrow(detail::values_of(extents), data);
 }
 
 template <class Range>

@@ -40,6 +40,11 @@ struct WEFT_API UnsupportedError : Error {
   using Error::Error;
 };
 
+/// A file cannot be read or written, is damaged, or does not hold what was asked for.
+struct WEFT_API FileError : Error {
+  using Error::Error;
+};
+
 /// The run's `std::stop_token` asked it to stop.
 struct WEFT_API CancelledError : Error {
   using Error::Error;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <weft/acc.hpp>
+#include <weft/detail/half.hpp>
 #include <weft/map.hpp>
 #include <weft/math.hpp>
 #include <weft/rearrange.hpp>

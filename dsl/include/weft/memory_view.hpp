@@ -34,18 +34,6 @@ struct MemoryView {
 
 namespace detail {
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): only this form deduces the rank from `{h, w}`.
-template <std::size_t R>
-using BracedIntegers = HostExtent[R];
-// NOLINTEND(modernize-avoid-c-arrays)
-
-template <std::size_t R>
-std::array<std::int64_t, R> values_of(const BracedIntegers<R>& integers) {
-  std::array<std::int64_t, R> values{};
-  for (std::size_t axis = 0; axis != R; ++axis) values[axis] = integers[axis].value;
-  return values;
-}
-
 enum class Order : bool { RowMajor, ColumnMajor };
 
 WEFT_API void set_dense_strides(std::span<std::int64_t> strides, ExtentSpan extents, Order order);

@@ -10,11 +10,6 @@
 
 namespace weft {
 
-/// A file cannot be read or written, is damaged, or does not hold what was asked for.
-struct WEFT_API FileError : Error {
-  using Error::Error;
-};
-
 /// What a .npy file holds.
 struct NpyInfo {
   std::string dtype; ///< As NumPy names it: "bool", "uint8", "float32", "complex128".

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <tuple>
-#include <type_traits>
 
 #include <weft/acc.hpp>
 #include <weft/detail/algorithms.hpp>
@@ -16,11 +15,8 @@ namespace detail {
 /// The result refers to `f`.
 template <int Axis, ArrayLike A, class F>
 Accumulation accumulation(From from, F& f) {
-  using T = ElementOf<A>;
-  static_assert(std::is_invocable_v<F&, Exp<T>, Exp<T>>,
-                "weft: a combining function takes two Exps of the array's element type");
   const auto combine = [&f](const Exprs& left, const Exprs& right) {
-    return leaves_of(coerce<T>(detail::trace(f, from_leaves<T>(left), from_leaves<T>(right))));
+    return detail::combine_leaves<ElementOf<A>>(f, left, right);
   };
   return {resolve_axis<Axis, A::rank>(), from, combine, {}};
 }

@@ -6,6 +6,7 @@
 
 #include <weft/acc.hpp>
 #include <weft/detail/algorithms.hpp>
+#include <weft/detail/half.hpp>
 
 namespace weft {
 namespace detail {

@@ -79,8 +79,9 @@ struct Combiner {
   Exprs result;
 };
 
-/// The function that applies `op` to each leaf, and the one that returns its left operand.
+/// The function that applies `op` to each leaf. For a `Bool`, `Add` stands for `Or`.
 WEFT_API Combiner leafwise(Op op, const Types& types);
+/// The function that returns its left operand.
 WEFT_API Combiner keep_left(const Types& types);
 
 WEFT_API ArrayExpr input(const Types& types, StoragePtr storage);

@@ -32,12 +32,8 @@ WEFT_API Expr fpclassify(const Expr& bits);
 /// `I16`s that order as an array of `Half`s does, with NaN last and the two zeros equal.
 WEFT_API ArrayExpr ordinals(Origin origin, const ArrayExpr& array);
 
-// These take a flag for each leaf, which says whether it holds a `Half`.
-
-/// Adds each leaf along `axis`: a `Half` as a `float`, which is rounded at the end.
+/// Adds each leaf along `axis`: one that is flagged as a `Half` as a `float`, rounded at the end.
 WEFT_API ArrayExpr sum(Origin origin, const ArrayExpr& array, int axis,
                        const std::vector<bool>& flags);
-WEFT_API bool equal(const Types& types, const std::vector<bool>& flags, const Storage& left,
-                    const Storage& right);
 
 } // namespace weft::detail::half
