@@ -123,7 +123,7 @@ void write_compact(EntryWriter& writer) {
 
 void run_compact(Launcher& launcher) {
   const Call& call = launcher.call;
-  const std::int64_t tile_size = scan_tile(call.profile);
+  const std::int64_t tile_size = scan_tile(call.traits);
   const Division tiles = LookBack::prepare(launcher, tile_size);
   call.words.push_back(word_of(orders.data()));
   launcher.add_kept_buffers(call.kernel,

@@ -37,7 +37,7 @@ public:
   void launch(const jit::Call& call) override {
     if (has_failed()) return;
     Launcher launcher(call, machine_, workers_, pool_);
-    halves_of(call.profile.skeleton).run(launcher);
+    halves_of(call.traits.skeleton).run(launcher);
   }
 
   void read(void* host, const void* device, std::size_t bytes) override {
@@ -96,13 +96,18 @@ public:
     return std::make_shared<ir::Buffer>(std::move(block), bytes);
   }
 
-  [[nodiscard]] bool suits(const jit::Profile& profile, jit::Sizes sizes) const override {
-    return cpu::suits(profile, sizes);
+  [[nodiscard]] bool gains_in_place(std::size_t bytes) const override {
+    return bytes >= least_overwritten_bytes;
   }
 
-  [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
-    const Strategy strategy = choose_strategy(profile, sizes, machine_);
-    return {choose_vectorisation(profile, strategy, machine_), static_cast<std::uint8_t>(strategy)};
+  [[nodiscard]] bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) const override {
+    return cpu::suits(traits, sizes);
+  }
+
+  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
+                                    jit::Sizes sizes) const override {
+    const Strategy strategy = choose_strategy(traits, sizes, machine_);
+    return {choose_vectorisation(traits, strategy, machine_), static_cast<std::uint8_t>(strategy)};
   }
 
   [[nodiscard]] std::string code_target() const override {

@@ -15,7 +15,7 @@ enum Entries : std::uint8_t { CountEntry, PlaceEntry };
 
 constexpr std::int64_t digit_count = 256;
 constexpr std::int64_t placing_cost = 32;
-constexpr std::int64_t prefetch_distance = 64; ///< In bytes.
+constexpr std::int64_t store_prefetch_distance = 64; ///< In bytes.
 
 /// Calls `body` with each element's cursor, and with its leaves.
 void for_each_element(KernelEmitter& kernel, Task task, int lanes, bool needs_leaves,
@@ -26,16 +26,17 @@ void for_each_element(KernelEmitter& kernel, Task task, int lanes, bool needs_le
   b.for_(task.begin, task.end, [&](Reg chunk) {
     const Reg end = min((chunk + 1) * chunk_size, kernel.extent(0));
     const Pointer cursors = table + chunk * digit_count;
+    const auto place_each = [&](const StripResults& visited) {
+      Regs results = visited.values;
+      if (!needs_leaves) results.resize(1);
+      b.for_each_lane(visited.mask, b.splat(results, lanes), true, [&](const Regs& lane) {
+        const Reg place = b.load(cursors + lane[0]);
+        b.store(cursors + lane[0], place + 1);
+        body(place, Regs(lane.begin() + 1, lane.end()));
+      });
+    };
     b.for_(chunk * chunk_size, end, b.index(lanes), [&](Reg at) {
-      kernel.visit(kernel.body().element, strip_at({at}, 0, lanes, end), {},
-                   [&](Regs results, Reg mask) {
-                     if (!needs_leaves) results.resize(1);
-                     b.for_each_lane(mask, b.splat(results, lanes), true, [&](const Regs& lane) {
-                       const Reg place = b.load(cursors + lane[0]);
-                       b.store(cursors + lane[0], place + 1);
-                       body(place, Regs(lane.begin() + 1, lane.end()));
-                     });
-                   });
+      kernel.visit(kernel.body().element, strip_at({at}, 0, lanes, end), {}, place_each);
     });
   });
 }
@@ -53,7 +54,7 @@ void write_distribute(EntryWriter& writer) {
       // The processor does not follow this many streams by itself.
       for (const Pointer& target : kernel.targets())
         kernel.builder().prefetch(target.as(Type::U8) +
-                                  (place * ir::bytes_of(target.element) + prefetch_distance));
+                                  (place * ir::bytes_of(target.element) + store_prefetch_distance));
     });
   });
 }
@@ -61,7 +62,7 @@ void write_distribute(EntryWriter& writer) {
 void run_distribute(Launcher& launcher) {
   const Call& call = launcher.call;
   const std::int64_t size = call.sizes.first;
-  const int workers = divide(size, call.profile.cost + placing_cost, 1, launcher.machine).workers;
+  const int workers = divide(size, call.traits.cost + placing_cost, 1, launcher.machine).workers;
   const std::int64_t chunk_size = round_up(divide_up(size, workers), launcher.lanes());
   const Division chunks{divide_up(size, chunk_size), 1, workers};
   append_words(call.words, chunk_size);

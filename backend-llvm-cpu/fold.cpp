@@ -16,16 +16,25 @@ namespace {
 
 enum Entries : std::uint8_t { ChunksEntry, MergeEntry };
 
-/// How many strips are added in sequence, at the leaves of the pairwise tree.
-constexpr std::int64_t strips_per_run = 64;
-
 /// With a monoid, a total in each lane; otherwise a single one.
 Regs fold_run(KernelEmitter& kernel, Reg row, Reg begin, Reg end, int lanes) {
   Builder& b = kernel.builder();
   const Accumulator run(kernel, kernel.monoids() ? lanes : 1);
   const Reg limit = kernel.as_index(1, end);
-  b.for_(kernel.as_index(1, begin), limit, like(limit, lanes),
-         [&](Reg at) { add_strip(kernel, run, strip_at({row, at}, 1, lanes, limit)); });
+  const Var at(kernel.as_index(1, begin));
+  b.while_([&] { return at.get() <= limit - lanes; },
+           [&] {
+             add_strip(kernel, run, {{row, at.get()}, 1, lanes, like(limit, lanes)});
+             at.set(Builder::unwrapped(at.get() + lanes));
+           });
+  b.if_(at.get() < limit, [&] {
+    add_strip(kernel, run,
+              {.indices = {row, at.get()},
+               .axis = 1,
+               .lanes = lanes,
+               .count = limit - at.get(),
+               .is_short = true});
+  });
   return run.total();
 }
 
@@ -74,10 +83,12 @@ public:
     b_.for_(begin, end, [&](Reg at) {
       for_each_strip([&](Reg k) {
         const Strip strip = strip_at({first_row + k, at}, 0, lanes_, rows_);
-        kernel_.visit(kernel_.body().element, strip, {}, [&](const Regs& values, Reg mask) {
+        kernel_.visit(kernel_.body().element, strip, {}, [&](const StripResults& elements) {
+          const Reg mask = elements.mask;
           const Regs before = load_each(totals, k, lanes_);
           store_each(totals, k,
-                     b_.select(mask, extended(kernel_, before, values, mask, at == begin), before));
+                     b_.select(mask, extended(kernel_, before, elements.values, mask, at == begin),
+                               before));
         });
       });
     });
@@ -165,21 +176,21 @@ void run_fold(Launcher& launcher) {
   const std::int64_t rows = call.sizes.first;
   const std::int64_t length = call.sizes.second;
   if (launcher.strategy() == Strategy::FoldShortRows) {
-    launcher.run(0, divide(rows, length * call.profile.cost, 1, launcher.machine));
+    launcher.run(0, divide(rows, length * call.traits.cost, 1, launcher.machine));
     return;
   }
-  const auto shape = shape_fold(call.profile, call.sizes, launcher.strategy(), launcher.lanes());
+  const auto shape = shape_fold(call.traits, call.sizes, launcher.strategy(), launcher.lanes());
   append_words(call.words, shape);
   launcher.add_leaf_buffers(call.kernel, shape.chunks > 1 ? shape.chunks * rows : 0);
 
   const std::int64_t item_size =
       std::min(rows, shape.tile_rows) * (1 + std::min(length, shape.chunk_length));
   launcher.run(ChunksEntry, divide(divide_up(rows, shape.tile_rows) * shape.chunks,
-                                   item_size * call.profile.cost, 1, launcher.machine));
+                                   item_size * call.traits.cost, 1, launcher.machine));
   if (shape.chunks == 1) return;
   const int lanes = lanes_of_rows(launcher.strategy(), launcher.lanes());
   launcher.run(MergeEntry,
-               divide(rows, shape.chunks * call.profile.leaf_bytes, lanes, launcher.machine));
+               divide(rows, shape.chunks * call.traits.leaf_bytes, lanes, launcher.machine));
 }
 
 } // namespace weft::cpu

@@ -3,6 +3,7 @@
 #include "backend-llvm-cpu/host.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <mutex>
 
@@ -35,16 +36,34 @@ T checked(llvm::Expected<T> result) {
   return std::forward<T>(*result);
 }
 
+/// The cap that the variable WEFT_VECTOR_BITS sets.
+int most_vector_bits() {
+  const char* variable = std::getenv("WEFT_VECTOR_BITS");
+  const std::string bits = variable != nullptr && *variable != '\0' ? variable : "512";
+  if (bits != "128" && bits != "256" && bits != "512")
+    throw BackendError("cpu: WEFT_VECTOR_BITS is \"" + bits + "\"; give 128, 256 or 512");
+  return std::stoi(bits);
+}
+
+/// The width of the extension that a feature belongs to. LLVM drops those that build on one.
+int vector_bits_of(std::string_view feature) {
+  if (feature.starts_with("avx512") || feature.starts_with("avx10") || feature == "evex512")
+    return 512;
+  return feature.starts_with("avx") ? 256 : 128;
+}
+
 /// Found once, as each question to the processor is slow in a virtual machine.
 struct Processor {
   static const Processor& instance() {
-    static const auto* const processor = new Processor;
+    static const auto* const processor = new Processor(most_vector_bits());
     return *processor;
   }
 
-  Processor() {
-    for (const auto& feature : llvm::sys::getHostCPUFeatures())
-      features.push_back((feature.getValue() ? "+" : "-") + feature.getKey().str());
+  explicit Processor(int vector_bits) {
+    for (const auto& [feature, is_present] : llvm::sys::getHostCPUFeatures()) {
+      const bool is_used = is_present && vector_bits_of(feature) <= vector_bits;
+      features.push_back((is_used ? "+" : "-") + feature.str());
+    }
     std::ranges::sort(features);
   }
 
@@ -150,8 +169,8 @@ std::string processor_name() {
 jit::Dialect host_dialect(bool is_fast_math) {
   jit::Dialect dialect;
   if (vector_bytes() >= 32) dialect.narrowest_masked_access = vector_bytes() == 64 ? 1 : 4;
-
-  dialect.gathers_words_fast = vector_bytes() == 64;
+  // AMD's gathers are microcoded, as are those of many of Intel's processors without AVX-512.
+  dialect.gathers_fast = vector_bytes() == 64 && !Processor::instance().name.starts_with("znver");
   dialect.is_fast_math = is_fast_math;
   dialect.call_library = [](jit::Builder& builder, ir::Op op, const jit::Regs& operands) {
     return call_math(builder, op, operands, vector_bytes());

@@ -15,9 +15,10 @@ constexpr std::int64_t patient_spins = 4096;
 
 Division LookBack::prepare(Launcher& launcher, std::int64_t tile_size) {
   const Call& call = launcher.call;
-  Division tiles = divide(divide_up(call.sizes.first, tile_size), 2 * tile_size * call.profile.cost,
+  Division tiles = divide(divide_up(call.sizes.first, tile_size), 2 * tile_size * call.traits.cost,
                           1, launcher.machine);
   tiles.grain = 1;
+  tiles.is_in_order = true;
   const std::int64_t tree_words = (tiles.items - 1) * Mailboxes::words_each(call.kernel.leaves());
   append_words(call.words, tile_size);
   if (void* tree = launcher.add_buffer(Type::U64, tree_words))

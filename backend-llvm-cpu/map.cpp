@@ -17,7 +17,7 @@ void write_map(EntryWriter& writer) {
 
 void run_map(Launcher& launcher) {
   const Call& call = launcher.call;
-  launcher.run(0, divide(call.sizes.first, call.profile.cost, launcher.lanes(), launcher.machine));
+  launcher.run(0, divide(call.sizes.first, call.traits.cost, launcher.lanes(), launcher.machine));
 }
 
 } // namespace weft::cpu

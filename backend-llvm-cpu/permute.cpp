@@ -29,14 +29,18 @@ struct Updates {
 void for_each_element(const EntryWriter& writer, KernelEmitter& kernel, Task task,
                       const Updates& updates) {
   Builder& b = kernel.builder();
-  const auto consume = [&](Regs results, Reg mask) {
-    const int lanes = kernel.visited_lanes();
-    const Reg keep = b.splat(mask & results[0], lanes);
+  const auto consume = [&](const StripResults& visited) {
+    const int lanes = visited.lanes;
+    const Reg mask = visited.mask;
+    Regs results = visited.values;
+    const Reg keep = mask & results[0];
     results[0] = updates.lane_offsets(lanes);
     const auto update_lane = [&](const Regs& lane) {
       updates.apply(lane[0] + lane[1], Regs(lane.begin() + 2, lane.end()));
     };
-    const auto update_kept = [&] { b.for_each_lane(keep, results, false, update_lane); };
+    const auto update_kept = [&] {
+      b.for_each_lane(b.splat(keep, lanes), results, false, update_lane);
+    };
     const auto update_strip = [&] {
       Regs strip = b.splat(results, lanes);
       for (const int k : {0, 1}) strip[k] = b.lane(strip[k], b.index(0));
@@ -46,7 +50,7 @@ void for_each_element(const EntryWriter& writer, KernelEmitter& kernel, Task tas
       b.for_each_lane(b.boolean(true), b.splat(results, lanes), true, update_lane);
     };
     // Usually all are kept, and then the updates are straight-line code.
-    if (is_true(mask) && updates.takes_vectors && kernel.is_consecutive(1)) {
+    if (is_true(mask) && updates.takes_vectors && visited.strides[1] == 1) {
       b.if_(b.any(!keep), update_kept, update_strip);
     } else if (is_true(mask) && updates.is_short) {
       b.if_(b.any(!keep), update_kept, update_each);
@@ -163,21 +167,21 @@ void write_permute(EntryWriter& writer) {
 void run_permute(Launcher& launcher) {
   const Call& call = launcher.call;
   const Machine machine = launcher.machine;
-  const Division elements = divide_permute(call.profile, call.sizes, launcher.lanes(), machine);
+  const Division elements = divide_permute(call.traits, call.sizes, launcher.lanes(), machine);
   if (launcher.strategy() != Strategy::PermutePrivate) {
     const bool locks =
-        launcher.strategy() == Strategy::PermuteShared && call.profile.update == UpdateKind::Locked;
+        launcher.strategy() == Strategy::PermuteShared && call.traits.update == UpdateKind::Locked;
     if (void* table = launcher.add_buffer(Type::U32, locks ? lock_count : 0))
       std::memset(table, 0, ir::bytes_for(Type::U32, lock_count));
     launcher.run(UpdateEntry, elements);
     return;
   }
-  const auto shape = shape_private_bins(call.profile, call.sizes, machine);
+  const auto shape = shape_private_bins(call.traits, call.sizes, machine);
   const std::int64_t copies = shape.workers * shape.copies;
-  const std::int64_t cost = call.profile.leaf_bytes;
+  const std::int64_t cost = call.traits.leaf_bytes;
   append_words(call.words, shape);
   launcher.add_leaf_buffers(call.kernel, copies * shape.stride);
-  launcher.add_buffer(Type::Bool, call.profile.has_monoids ? 0 : copies * shape.stride);
+  launcher.add_buffer(Type::Bool, call.traits.has_monoids ? 0 : copies * shape.stride);
   launcher.run(ClearEntry, divide(copies * shape.stride, cost, launcher.lanes(), machine));
   launcher.run(UpdateEntry, elements);
   launcher.run(MergeEntry, divide(call.sizes.second, copies * cost, launcher.lanes(), machine));

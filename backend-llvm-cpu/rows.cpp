@@ -32,8 +32,8 @@ void write_rows(EntryWriter& writer) {
 
 void run_rows(Launcher& launcher) {
   const Call& call = launcher.call;
-  launcher.run(
-      0, divide(call.sizes.first, call.sizes.second * call.profile.cost, 1, launcher.machine));
+  launcher.run(0,
+               divide(call.sizes.first, call.sizes.second * call.traits.cost, 1, launcher.machine));
 }
 
 } // namespace weft::cpu

@@ -90,7 +90,7 @@ void write_scan(EntryWriter& writer) {
 
 void run_scan(Launcher& launcher) {
   const Call& call = launcher.call;
-  const std::int64_t tile_size = scan_tile(call.profile);
+  const std::int64_t tile_size = scan_tile(call.traits);
   const Division tiles = LookBack::prepare(launcher, tile_size);
   launcher.add_leaf_buffers(
       call.kernel, tiles.workers * std::min(tile_size, call.sizes.first + launcher.lanes()));

@@ -23,96 +23,107 @@ constexpr std::int64_t shortest_vector_row = 16;
 constexpr std::int64_t longest_run = 128;
 constexpr std::int64_t largest_unrolled_kernel = 200;
 
-Strategy choose_permute(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
-  const auto bins = shape_private_bins(profile, sizes, machine);
+Strategy choose_permute(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine) {
+  const auto bins = shape_private_bins(traits, sizes, machine);
   // Clearing and merging the copies must cost less than the updates do.
   const bool repays_copies = bins.stride <= sizes.first / (2 * bins.copies * bins.workers);
   const bool needs_copies =
       bins.workers > 1 || (bins.copies > 1 && sizes.first >= task_work / update_cost);
-  if (needs_copies && repays_copies && profile.update != jit::UpdateKind::Overwrite)
+  if (needs_copies && repays_copies && traits.update != jit::UpdateKind::Overwrite)
     return Strategy::PermutePrivate;
   return bins.workers == 1 ? Strategy::PermuteAlone : Strategy::PermuteShared;
 }
 
-int choose_lanes(const jit::Profile& profile, Strategy strategy, Machine machine) {
+Strategy choose_segmented(const jit::KernelTraits& traits, jit::Sizes sizes) {
+  // A segment's last strip computes elements that it does not need, so they must be cheap.
+  constexpr std::int64_t dearest_wasted_element = 128;
+  const bool are_long = sizes.second / shortest_vector_row >= sizes.first;
+  return are_long && traits.has_monoids && traits.cost <= dearest_wasted_element
+             ? Strategy::FoldLongSegments
+             : Strategy::Plain;
+}
+
+int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine machine) {
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
-  int registers = profile.nodes > largest_unrolled_kernel * profile.rows_at_once ? 1 : 2;
-  const bool is_simple_fold = strategy == Strategy::FoldAlongRows && profile.leaf_count == 1;
+  int registers = traits.nodes > largest_unrolled_kernel * traits.rows_at_once ? 1 : 2;
+  const bool is_simple_fold = strategy == Strategy::FoldAlongRows && traits.leaf_count == 1;
   const bool is_large_map =
-      strategy == Strategy::Streaming && profile.skeleton == Skeleton::Map && !profile.has_loop;
+      strategy == Strategy::Streaming && traits.skeleton == Skeleton::Map && !traits.has_loop;
   if (registers == 2 && (is_simple_fold || is_large_map)) registers = 4;
   if (strategy == Strategy::FoldShortRows)
-    return std::min(8, machine.vector_bytes / profile.widest_data);
-  // A segmented fold works on its leaves; only its offsets may be wider.
-  const bool has_one_leaf = profile.skeleton == Skeleton::FoldSegments && profile.leaf_count == 1;
+    return std::min(8, machine.vector_bytes / traits.widest_data);
+  // These two work on their leaves; only their offsets or targets may be wider.
+  const bool has_one_leaf = traits.leaf_count == 1 && (traits.skeleton == Skeleton::FoldSegments ||
+                                                       traits.skeleton == Skeleton::Permute);
   const int lanes = registers * machine.vector_bytes /
-                    (has_one_leaf ? static_cast<int>(profile.leaf_bytes) : profile.widest_data);
-  if (profile.skeleton == Skeleton::Tiles) return std::min<int>(lanes, map_tile.columns);
-  const bool is_all_vector_code = profile.skeleton == Skeleton::Map ||
-                                  profile.skeleton == Skeleton::Rows ||
-                                  profile.skeleton == Skeleton::Fold;
+                    (has_one_leaf ? static_cast<int>(traits.leaf_bytes) : traits.widest_data);
+  if (traits.skeleton == Skeleton::Tiles) return std::min<int>(lanes, map_tile.columns);
+  const bool is_all_vector_code = traits.skeleton == Skeleton::Map ||
+                                  traits.skeleton == Skeleton::Rows ||
+                                  traits.skeleton == Skeleton::Fold;
   return std::min(lanes, is_all_vector_code ? 64 : 16);
 }
 
 } // namespace
 
-bool suits(const jit::Profile& profile, jit::Sizes sizes) {
+bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) {
   const auto [rows, length, planes] = sizes;
-  if (profile.rows_at_once > 1)
-    return length >= shortest_vector_row && fills_groups(profile, planes);
-  if (profile.skeleton == Skeleton::Tiles)
+  if (traits.rows_at_once > 1) return length >= shortest_vector_row && fills_groups(traits, planes);
+  if (traits.skeleton == Skeleton::Tiles)
     return std::min(rows, length) >= shortest_vector_row && planes > 0;
   // The choice sets the bracketing, so it does not depend on the number of threads.
-  const bool fits_cache = length <= second_level_cache_bytes / profile.widest_data;
-  const bool can_be_shared = rows >= 32 || length <= task_work / profile.cost;
+  const bool fits_cache = length <= second_level_cache_bytes / traits.widest_data;
+  const bool can_be_shared = rows >= 32 || length <= task_work / traits.cost;
   return length >= 2 * shortest_vector_row && fits_cache && can_be_shared;
 }
 
-Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine) {
+Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine) {
   const auto for_output = [&](std::int64_t size) {
-    return size > cached_output_bytes / profile.stored_bytes ? Strategy::Streaming
-                                                             : Strategy::Plain;
+    return size > cached_output_bytes / traits.stored_bytes ? Strategy::Streaming : Strategy::Plain;
   };
-  switch (profile.skeleton) {
+  switch (traits.skeleton) {
     case Skeleton::Map:
     case Skeleton::Scan:
     case Skeleton::Compact: return for_output(sizes.first);
     case Skeleton::Rows: return for_output(sizes.first * sizes.second);
     case Skeleton::Tiles: return for_output(sizes.first * sizes.second * sizes.third);
-    case Skeleton::FoldSegments:
+    case Skeleton::FoldSegments: return choose_segmented(traits, sizes);
     case Skeleton::Distribute: return Strategy::Plain;
     case Skeleton::Fold: {
       if (sizes.first == 1) return Strategy::FoldAlongRows;
-      if (!profile.folds_innermost || sizes.second < shortest_vector_row / 2)
+      // Reducing a strip in order costs more than gathering it does.
+      const std::int64_t longest_gathered =
+          traits.has_monoids ? shortest_vector_row / 2 - 1 : longest_run;
+      if (!traits.folds_innermost || sizes.second <= longest_gathered)
         return Strategy::FoldAcrossRows;
       return sizes.second <= longest_run ? Strategy::FoldShortRows : Strategy::FoldAlongRows;
     }
     case Skeleton::Permute: break;
   }
-  return choose_permute(profile, sizes, machine);
+  return choose_permute(traits, sizes, machine);
 }
 
-compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, Strategy strategy,
+compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, Strategy strategy,
                                              Machine machine) {
-  const bool has_rows = profile.skeleton == Skeleton::Tiles || profile.skeleton == Skeleton::Rows;
+  const bool has_rows = traits.skeleton == Skeleton::Tiles || traits.skeleton == Skeleton::Rows;
   const bool runs_along_rows = has_rows || strategy == Strategy::FoldAlongRows ||
                                strategy == Strategy::FoldShortRows ||
-                               profile.skeleton == Skeleton::FoldSegments;
+                               traits.skeleton == Skeleton::FoldSegments;
   return {.axis = static_cast<std::uint8_t>(runs_along_rows ? 1 : 0),
-          .lanes = static_cast<std::uint8_t>(choose_lanes(profile, strategy, machine)),
+          .lanes = static_cast<std::uint8_t>(choose_lanes(traits, strategy, machine)),
           .needs_alignment = has_rows && strategy == Strategy::Streaming,
           .shared_row_bits =
-              static_cast<std::uint8_t>(profile.skeleton == Skeleton::Map ? shared_row_bits : 0)};
+              static_cast<std::uint8_t>(traits.skeleton == Skeleton::Map ? shared_row_bits : 0)};
 }
 
-int choose_border_lanes(const jit::Profile& profile, Strategy strategy, int lanes,
+int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,
                         int vector_bytes) {
   // Beside a loop's trips, the ends of rows are not worth another copy of the code.
-  if (profile.has_loop) return lanes;
+  if (traits.has_loop) return lanes;
   // A cache line that is streamed in two parts, far apart in time, is written twice.
   constexpr int cache_line = 64;
   return std::min(lanes, (strategy == Strategy::Streaming ? cache_line : vector_bytes) /
-                             profile.widest_data);
+                             traits.widest_data);
 }
 
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine) {
@@ -123,38 +134,44 @@ Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machin
   return {items, std::max(smallest, items / (workers * tasks_per_worker) / unit * unit), workers};
 }
 
-FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy,
-                                   int lanes) {
+FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                   Strategy strategy, int lanes) {
   FoldShape<std::int64_t> shape{longest_run, 0, 1};
   if (strategy == Strategy::FoldAlongRows) {
     // Chunks are small enough to share out, but their totals always fit in memory.
-    const std::int64_t length = std::max(task_work / profile.cost, sizes.second >> 20);
+    const std::int64_t length = std::max(task_work / traits.cost, sizes.second >> 20);
     shape.chunk_length = round_up(std::max<std::int64_t>(length, 1), lanes);
   } else {
     // Short rows are read with a stride, so a tile's cache lines must last until its last column.
-    shape.tile_rows = profile.folds_innermost || profile.has_loop ? lanes : widest_tile;
+    shape.tile_rows = traits.folds_innermost || traits.has_loop ? lanes : widest_tile;
   }
   shape.chunks = std::max<std::int64_t>(1, divide_up(sizes.second, shape.chunk_length));
   return shape;
 }
 
-std::int64_t scan_tile(const jit::Profile& profile) {
+std::int64_t segment_tile(Strategy strategy) {
+  // The other way needs a buffer for the tile, in the first-level cache.
+  return strategy == Strategy::FoldLongSegments ? 16384 : 4096;
+}
+
+std::int64_t scan_tile(const jit::KernelTraits& traits) {
   constexpr std::int64_t tile_bytes = 128 << 10; // Well inside the second-level cache.
-  return round_up(std::min(tile_bytes / jit::staged_bytes(profile), task_work / profile.cost) + 1,
+  return round_up(std::min(tile_bytes / jit::staged_bytes(traits), task_work / traits.cost) + 1,
                   scan_run);
 }
 
-PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes,
+PrivateBins<std::int64_t> shape_private_bins(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Machine machine) {
   // The padding keeps workers on different cache lines, and copies off the same cache sets.
   constexpr std::int64_t padding = 64;
-  const bool are_few = sizes.second <= first_level_cache_bytes / (most_copies * profile.leaf_bytes);
+  const bool are_few = sizes.second <= first_level_cache_bytes / (most_copies * traits.leaf_bytes);
   return {round_up(sizes.second, padding) + padding, are_few ? most_copies : 1,
-          divide_permute(profile, sizes, 1, machine).workers};
+          divide_permute(traits, sizes, 1, machine).workers};
 }
 
-Division divide_permute(const jit::Profile& profile, jit::Sizes sizes, int lanes, Machine machine) {
-  Division division = divide(sizes.first, profile.cost + update_cost, 1, machine);
+Division divide_permute(const jit::KernelTraits& traits, jit::Sizes sizes, int lanes,
+                        Machine machine) {
+  Division division = divide(sizes.first, traits.cost + update_cost, 1, machine);
   division.grain = round_up(division.grain, lanes);
   return division;
 }

@@ -14,16 +14,19 @@ struct Machine {
 };
 
 enum class Strategy : std::uint8_t {
-  Plain,          ///< For a skeleton with no other.
-  Streaming,      ///< The same, for an output that is too large for the caches.
-  FoldAlongRows,  ///< The lanes hold neighbours in one row.
-  FoldShortRows,  ///< The same, for many rows of a few vectors.
-  FoldAcrossRows, ///< Each lane has a row of its own.
-  PermuteAlone,   ///< One thread updates the result.
-  PermutePrivate, ///< Each thread has its own bins, which are merged.
-  PermuteShared,  ///< All threads update the result, atomically.
+  Plain,            ///< For a skeleton with no other.
+  Streaming,        ///< The same, for an output that is too large for the caches.
+  FoldAlongRows,    ///< The lanes hold neighbours in one row.
+  FoldShortRows,    ///< The same, for many rows of a few vectors.
+  FoldAcrossRows,   ///< Each lane has a row of its own.
+  FoldLongSegments, ///< Most elements are in segments of a strip or more.
+  PermuteAlone,     ///< One thread updates the result.
+  PermutePrivate,   ///< Each thread has its own bins, which are merged.
+  PermuteShared,    ///< All threads update the result, atomically.
 };
 
+/// A smaller result and its operand both stay in the cache, so overwriting gains little.
+inline constexpr std::size_t least_overwritten_bytes = 256 << 10;
 /// A map keeps its shared columns on the stack, for rows of up to 2 to this power.
 inline constexpr int shared_row_bits = 12;
 /// Bounds the rows that a `FoldAcrossRows` keeps totals for at once.
@@ -33,20 +36,24 @@ inline constexpr std::int64_t widest_tile = 2048;
 inline constexpr int most_copies = 4;
 
 /// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
-bool suits(const jit::Profile& profile, jit::Sizes sizes);
+bool suits(const jit::KernelTraits& traits, jit::Sizes sizes);
 
-Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, Machine machine);
-compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, Strategy strategy,
+Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine);
+compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, Strategy strategy,
                                              Machine machine);
 
 /// The lanes of the strips at the ends of rows. They are slow, so few elements should take them.
-int choose_border_lanes(const jit::Profile& profile, Strategy strategy, int lanes,
+int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,
                         int vector_bytes);
 
 /// Shares out `items` that cost `cost` simple operations each, in whole multiples of `unit`.
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine);
 
-Division divide_permute(const jit::Profile& profile, jit::Sizes sizes, int lanes, Machine machine);
+Division divide_permute(const jit::KernelTraits& traits, jit::Sizes sizes, int lanes,
+                        Machine machine);
+
+/// How many strips a fold adds in sequence, before it adds their total to others.
+inline constexpr std::int64_t strips_per_run = 64;
 
 /// A fold cuts its rows into chunks, and takes rows a tile at a time. Both set the bracketing, so
 /// neither depends on the number of threads.
@@ -56,11 +63,11 @@ struct FoldShape {
   Word chunks;
   Word tile_rows;
 };
-FoldShape<std::int64_t> shape_fold(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy,
-                                   int lanes);
+FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                   Strategy strategy, int lanes);
 
 /// How many elements and ends of segments a segmented fold takes at once.
-inline constexpr std::int64_t segment_tile = 4096;
+std::int64_t segment_tile(Strategy strategy);
 
 struct TileShape {
   std::int64_t rows;
@@ -72,7 +79,7 @@ inline constexpr TileShape map_tile{512, 32};
 /// A scan's totals pass from strip to strip for this many elements, and then from run to run.
 inline constexpr std::int64_t scan_run = 256;
 /// The elements that a worker scans at once: a whole number of runs, whatever the threads.
-std::int64_t scan_tile(const jit::Profile& profile);
+std::int64_t scan_tile(const jit::KernelTraits& traits);
 
 template <class Word>
 struct PrivateBins {
@@ -80,7 +87,7 @@ struct PrivateBins {
   Word copies; ///< For each worker: 1 or `most_copies`.
   Word workers;
 };
-PrivateBins<std::int64_t> shape_private_bins(const jit::Profile& profile, jit::Sizes sizes,
+PrivateBins<std::int64_t> shape_private_bins(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Machine machine);
 
 } // namespace weft::cpu

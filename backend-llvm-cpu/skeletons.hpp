@@ -25,7 +25,7 @@ public:
       : EntryWriterBase(module, kernel, variant), dialect_(dialect) {}
 
   [[nodiscard]] int border_lanes() const {
-    return choose_border_lanes(jit::profile_of(kernel()), strategy(), lanes(), vector_bytes());
+    return choose_border_lanes(jit::traits_of(kernel()), strategy(), lanes(), vector_bytes());
   }
 
   void add(const std::string& name, const std::function<void(jit::KernelEmitter&, Task)>& body) {

@@ -110,7 +110,7 @@ void run_tiles(Launcher& launcher) {
   const std::int64_t tiles = divide_up(rows, map_tile.rows) * divide_up(columns, map_tile.columns);
   const std::int64_t tile_size =
       std::min(rows, map_tile.rows) * std::min(columns, map_tile.columns);
-  launcher.run(0, divide(tiles * planes, tile_size * call.profile.cost, 1, launcher.machine));
+  launcher.run(0, divide(tiles * planes, tile_size * call.traits.cost, 1, launcher.machine));
 }
 
 } // namespace weft::cpu

@@ -1,31 +1,62 @@
+// Each worker takes tasks from the front of its own share of the items, and then helps with the
+// others' shares. So it reads one long stream, and a stencil finds its last rows in the cache.
 #include "backend-llvm-cpu/workers.hpp"
 
 #include <algorithm>
 #include <atomic>
 
+#include <boost/container/small_vector.hpp>
 #include <oneapi/tbb/parallel_for.h>
 #include <xmmintrin.h>
 
 #include "dsl/src/float_mode.hpp"
+#include "jit/abi.hpp"
 
 namespace weft::cpu {
+namespace {
+
+/// On a cache line of its own.
+struct alignas(64) Share {
+  std::int64_t next = 0;
+  std::int64_t limit = 0;
+};
+using Shares = boost::container::small_vector<Share, 16>;
+
+Shares shares_of(Division division) {
+  Shares shares(division.is_in_order ? 1 : division.workers);
+  const std::int64_t length =
+      jit::round_up(jit::divide_up(division.items, std::ssize(shares)), division.grain);
+  std::int64_t first = 0;
+  for (Share& share : shares) {
+    share = {first, std::min(first + length, division.items)};
+    first = share.limit;
+  }
+  return shares;
+}
+
+} // namespace
 
 void Workers::run(void* entry, const ir::Bits* words, Division division) const {
+  if (division.workers == 1) division.grain = std::max<std::int64_t>(division.items, 1);
   const auto kernel = reinterpret_cast<Entry>(entry);
-  const std::int64_t grain = division.workers == 1 ? division.items : division.grain;
-  std::atomic<std::int64_t> next = 0;
+  const std::int64_t grain = division.grain;
+  Shares shares = shares_of(division);
   const auto work = [&](int worker) {
     const ir::DefaultFloatMode mode;
-    for (std::int64_t begin = next.fetch_add(grain); begin < division.items;
-         begin = next.fetch_add(grain))
-      kernel(words, begin, std::min(begin + grain, division.items), worker);
+    for (std::size_t k = 0; k != shares.size(); ++k) {
+      Share& share = shares[(worker + k) % shares.size()];
+      const std::atomic_ref next(share.next);
+      for (std::int64_t begin = next.fetch_add(grain); begin < share.limit;
+           begin = next.fetch_add(grain))
+        kernel(words, begin, std::min(begin + grain, share.limit), worker);
+    }
     _mm_sfence(); // Streaming stores are ordered by nothing else.
   };
   // A kernel that spins waits only for items that are already running.
-  const auto share = [&] {
+  const auto work_together = [&] {
     tbb::parallel_for(0, division.workers, work, tbb::simple_partitioner());
   };
-  if (division.workers == 1 || !threads_.try_to_share(share)) work(0);
+  if (division.workers == 1 || !threads_.try_to_share(work_together)) work(0);
 }
 
 } // namespace weft::cpu

@@ -16,6 +16,7 @@ struct Division {
   std::int64_t items = 0;
   std::int64_t grain = 1; ///< Items in a task.
   int workers = 1;
+  bool is_in_order = false; ///< Tasks must start in order, as each may wait for earlier ones.
 };
 
 /// The threads of one back end.
@@ -26,7 +27,7 @@ public:
 
   [[nodiscard]] int count() const { return threads_.count(); }
 
-  /// Runs the tasks, which start in order. No two run at once with the same worker number.
+  /// Runs the tasks. No two run at once with the same worker number.
   void run(void* entry, const ir::Bits* words, Division division) const;
 
 private:

@@ -130,13 +130,18 @@ public:
     return std::make_shared<ir::Buffer>(memory_, std::move(block), bytes);
   }
 
-  [[nodiscard]] bool suits(const jit::Profile& profile, jit::Sizes sizes) const override {
-    return ptx::suits(profile, sizes, gpu_->geometry());
+  [[nodiscard]] bool gains_in_place(std::size_t bytes) const override {
+    return bytes >= least_overwritten_bytes;
   }
 
-  [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
-    const Strategy strategy = choose_strategy(profile, sizes, gpu_->geometry());
-    return {choose_vectorisation(profile, sizes, strategy, gpu_->geometry()),
+  [[nodiscard]] bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) const override {
+    return ptx::suits(traits, sizes, gpu_->geometry());
+  }
+
+  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
+                                    jit::Sizes sizes) const override {
+    const Strategy strategy = choose_strategy(traits, sizes, gpu_->geometry());
+    return {choose_vectorisation(traits, sizes, strategy, gpu_->geometry()),
             static_cast<std::uint8_t>(strategy)};
   }
 

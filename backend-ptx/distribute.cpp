@@ -288,7 +288,7 @@ void run_distribute(Launcher& launcher) {
   const Geometry& geometry = launcher.gpu.geometry();
   const std::int64_t size = call.sizes.first;
   const TileSize tile(call.kernel);
-  const LaunchBounds bounds = choose_bounds(call.profile, Strategy::Distribute, geometry);
+  const LaunchBounds bounds = choose_bounds(call.traits, Strategy::Distribute, geometry);
   const std::int64_t length = round_up(
       divide_up(size, geometry.multiprocessors * std::max(bounds.least_resident_blocks, 1)),
       std::int64_t{geometry.block_size} * tile.rounds);

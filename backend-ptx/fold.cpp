@@ -25,11 +25,15 @@ public:
 
   void along_rows() {
     const RowGroup group(thread_, rows_, level_);
-    group.fold(
-        kernel_, lanes_, [&](const Strip& strip) { return values_of(strip); },
-        [&](const Strip& row, const Regs& total) {
-          deliver(kernel_, row, total, level_.chunks == 1, partials_, group.number());
-        });
+    const auto deliver_chunk = [&](const Strip& row, const Regs& total) {
+      deliver(kernel_, row, total, level_.chunks == 1, partials_, group.number());
+    };
+    if (operands_ == Operands::Elements) {
+      group.fold(kernel_, lanes_, deliver_chunk);
+    } else {
+      group.fold(kernel_, lanes_, deliver_chunk,
+                 [&](const Strip& strip) { return totals_of(strip); });
+    }
   }
 
   void across_rows() {
@@ -53,9 +57,8 @@ public:
 
 private:
   /// A strip along a row, with the monoid's identity in the lanes past its end.
-  Regs values_of(const Strip& strip) {
-    if (operands_ == Operands::Elements) return kernel_.elements(strip);
-    const Reg position = strip.indices[0] * level_.length + strip.indices[1];
+  Regs totals_of(const Strip& strip) {
+    const Reg position = strip.indices[0] * level_.length + b_.cast(Type::I64, strip.indices[1]);
     return b_.select(b_.first_lanes(strip.count, lanes_), load_partials(earlier_, position, strip),
                      kernel_.identities(lanes_));
   }
@@ -92,7 +95,7 @@ void run_fold(Launcher& launcher) {
   const Call& call = launcher.call;
   const Geometry& geometry = launcher.gpu.geometry();
   const std::size_t common_words = call.words.size();
-  Words earlier(call.profile.leaf_count);
+  Words earlier(call.traits.leaf_count);
   Sizes sizes = call.sizes;
   for (Operands operands = Operands::Elements;; operands = Operands::Totals) {
     const auto level = shape_fold(sizes, launcher.strategy(), launcher.lanes(), geometry);
@@ -101,10 +104,10 @@ void run_fold(Launcher& launcher) {
     call.words.insert(call.words.end(), earlier.begin(), earlier.end());
     launcher.add_leaf_buffers(call.kernel, level.chunks > 1 ? sizes.first * level.chunks : 0);
     Grid grid = fold_grid(sizes.first, level, launcher.strategy(), launcher.lanes(), geometry);
-    grid.shared_bytes = RowGroup::shared_slots * call.profile.leaf_bytes;
+    grid.shared_bytes = RowGroup::shared_slots * call.traits.leaf_bytes;
     launcher.run(static_cast<std::size_t>(operands), grid);
     if (level.chunks == 1) return;
-    earlier.assign(call.words.end() - call.profile.leaf_count, call.words.end());
+    earlier.assign(call.words.end() - call.traits.leaf_count, call.words.end());
     sizes.second = level.chunks;
   }
 }

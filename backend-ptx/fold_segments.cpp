@@ -107,7 +107,7 @@ void run_fold_segments(Launcher& launcher) {
   const Call& call = launcher.call;
   const Geometry& geometry = launcher.gpu.geometry();
   const int block_size = geometry.block_size;
-  const std::int64_t slots = segment_slots(call.profile, geometry);
+  const std::int64_t slots = segment_slots(call.traits, geometry);
   // A tile's elements are computed from a whole strip's start.
   const std::int64_t tiles =
       prepare_path(launcher, call.words, call.kernel, call.sizes.first + call.sizes.second,
@@ -116,7 +116,7 @@ void run_fold_segments(Launcher& launcher) {
   append_words(call.words, slots);
 
   launcher.run(SearchEntry, {divide_up(tiles + 1, block_size), block_size});
-  launcher.run(TilesEntry, {tiles, block_size, slots * call.profile.leaf_bytes});
+  launcher.run(TilesEntry, {tiles, block_size, slots * call.traits.leaf_bytes});
   launcher.run(BacklogEntry, {divide_up(tiles, block_size), block_size});
 }
 

@@ -19,7 +19,7 @@ void run_looking_back(Launcher& launcher) {
   const Call& call = launcher.call;
   const Geometry& geometry = launcher.gpu.geometry();
   const int block_size = choose_block_size(launcher.strategy(), geometry);
-  const std::int64_t share = tile_share(call.profile, call.sizes, launcher.lanes(), geometry);
+  const std::int64_t share = tile_share(call.traits, call.sizes, launcher.lanes(), geometry);
   const std::int64_t tiles = divide_up(call.sizes.first, share * block_size);
   std::int64_t nodes = 1;
   for (std::int64_t level = tiles; level > 1; level = divide_up(level, geometry.warp_size))
@@ -30,8 +30,8 @@ void run_looking_back(Launcher& launcher) {
   append_words(call.words, share * geometry.warp_size);
   launcher.gpu.clear(launcher.add_buffer(Type::U64, words), ir::bytes_for(Type::U64, words));
   // With one lane, each element stays in its thread.
-  const std::int64_t staged = launcher.lanes() > 1 ? share * staged_bytes(call.profile) : 0;
-  const std::int64_t slot_bytes = ir::bytes_of(Type::U32) + 2 * call.profile.leaf_bytes;
+  const std::int64_t staged = launcher.lanes() > 1 ? share * staged_bytes(call.traits) : 0;
+  const std::int64_t slot_bytes = ir::bytes_of(Type::U32) + 2 * call.traits.leaf_bytes;
   launcher.run(0, {tiles, block_size, shared_slots * slot_bytes + block_size * staged});
 }
 

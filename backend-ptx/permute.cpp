@@ -21,8 +21,9 @@ void for_each_element(KernelEmitter& kernel, Reg at, int lanes,
                       const std::function<void(Reg, const Regs&)>& update) {
   Builder& b = kernel.builder();
   const Strip strip = strip_at({at}, 0, lanes, kernel.extent(0));
-  kernel.visit(kernel.body().element, strip, {}, [&](const Regs& results, Reg mask) {
-    const Reg keep = b.splat(mask & results[0], lanes);
+  kernel.visit(kernel.body().element, strip, {}, [&](const StripResults& visited) {
+    const Regs& results = visited.values;
+    const Reg keep = b.splat(visited.mask & results[0], lanes);
     const Regs parts = b.splat(Regs(results.begin() + 1, results.end()), lanes);
     b.for_each_lane(keep, parts, true,
                     [&](const Regs& lane) { update(lane[0], Regs(lane.begin() + 1, lane.end())); });
@@ -142,7 +143,7 @@ void write_permute(EntryWriter& writer) {
 
 void run_permute(Launcher& launcher) {
   const Call& call = launcher.call;
-  const bool needs_locks = call.profile.update == UpdateKind::Locked;
+  const bool needs_locks = call.traits.update == UpdateKind::Locked;
   if (void* locks = launcher.add_buffer(Type::U32, needs_locks ? lock_count : 0))
     launcher.gpu.clear(locks, ir::bytes_for(Type::U32, lock_count));
   if (launcher.strategy() == Strategy::PermuteGlobal) {
@@ -150,10 +151,10 @@ void run_permute(Launcher& launcher) {
     return;
   }
   const Geometry& geometry = launcher.gpu.geometry();
-  const auto shape = shape_shared_bins(call.profile, call.sizes, launcher.lanes(), geometry);
+  const auto shape = shape_shared_bins(call.traits, call.sizes, launcher.lanes(), geometry);
   append_words(call.words, shape);
   launcher.run(0, {shape.blocks, choose_block_size(Strategy::PermuteShared, geometry),
-                   shape.slots * shared_bin_bytes(call.profile)});
+                   shape.slots * shared_bin_bytes(call.traits)});
 }
 
 } // namespace weft::ptx

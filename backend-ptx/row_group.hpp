@@ -1,8 +1,8 @@
 // Some warps of a block that fold one chunk of a row together.
 //
 // Each warp takes a contiguous span. With a commutative monoid its threads keep their own totals
-// until the span ends; otherwise the warp reduces each step in order, by shuffles. The warps then
-// meet in shared memory.
+// until the span ends; otherwise the warp reduces each step in order, by shuffles. If there are
+// several warps, they then meet in shared memory.
 #pragma once
 
 #include "backend-ptx/skeletons.hpp"
@@ -13,6 +13,7 @@ class RowGroup {
 public:
   /// The values of a strip along a row, with the monoid's identity in the lanes past its end.
   using Values = std::function<jit::Regs(const jit::Strip&)>;
+  using Delivery = std::function<void(const jit::Strip& row, const jit::Regs& total)>;
 
   /// For each leaf; the most warps that a block has.
   static constexpr std::int64_t shared_slots = 32;
@@ -23,11 +24,12 @@ public:
   [[nodiscard]] jit::Reg number() const { return number_; }
 
   /// The whole block must call. One thread of each group then passes the total to `deliver`.
-  void
-  fold(jit::KernelEmitter& kernel, int lanes, const Values& values,
-       const std::function<void(const jit::Strip& row, const jit::Regs& total)>& deliver) const;
+  /// With no `values`, it folds the kernel's elements.
+  void fold(jit::KernelEmitter& kernel, int lanes, const Delivery& deliver,
+            const Values& values = {}) const;
   /// Calls `body` on each of this thread's strips.
-  void for_each_strip(int lanes, const std::function<void(const jit::Strip&)>& body) const;
+  void for_each_strip(const jit::KernelEmitter& kernel, int lanes,
+                      const std::function<void(const jit::Strip&)>& body) const;
 
 private:
   jit::Regs fold_span_freely(jit::KernelEmitter& kernel, int lanes, const Values& values) const;

@@ -9,7 +9,7 @@ using namespace jit;
 void write_rows(EntryWriter& writer) {
   const int lanes = writer.lanes();
   const int map_lanes =
-      std::min(lanes, choose_lanes(profile_of(writer.kernel()), {}, Strategy::Map));
+      std::min(lanes, choose_lanes(traits_of(writer.kernel()), {}, Strategy::Map));
   writer.add("rows", word_count<FoldLevel>, [&](KernelEmitter& kernel, Thread& thread) {
     auto level = kernel.read_words<FoldLevel<Reg>>();
     level.chunks = kernel.builder().index(1);
@@ -18,13 +18,13 @@ void write_rows(EntryWriter& writer) {
       if (&body != kernel.body().phases.data()) thread.barrier();
       KernelEmitter phase = kernel.phase(body);
       if (body.skeleton == compiler::Skeleton::Map) {
-        group.for_each_strip(map_lanes,
+        group.for_each_strip(phase, map_lanes,
                              [&](const Strip& strip) { phase.visit(body.element, strip); });
         continue;
       }
-      group.fold(
-          phase, lanes, [&](const Strip& strip) { return phase.elements(strip); },
-          [&](const Strip& row, const Regs& total) { phase.visit(body.finish, row, total); });
+      group.fold(phase, lanes, [&](const Strip& row, const Regs& total) {
+        phase.visit(body.finish, row, total);
+      });
     }
   });
 }
@@ -36,7 +36,7 @@ void run_rows(Launcher& launcher) {
   append_words(call.words, level);
   Grid grid =
       fold_grid(call.sizes.first, level, Strategy::FoldAlongRows, launcher.lanes(), geometry);
-  grid.shared_bytes = RowGroup::shared_slots * call.profile.leaf_bytes;
+  grid.shared_bytes = RowGroup::shared_slots * call.traits.leaf_bytes;
   launcher.run(0, grid);
 }
 

@@ -28,26 +28,26 @@ std::int64_t resident_threads(const Geometry& geometry) {
 
 } // namespace
 
-std::int64_t shared_bin_bytes(const jit::Profile& profile) {
-  return profile.leaf_bytes + (profile.has_monoids ? 0 : 4);
+std::int64_t shared_bin_bytes(const jit::KernelTraits& traits) {
+  return traits.leaf_bytes + (traits.has_monoids ? 0 : 4);
 }
 
 std::int64_t bits_to_hold(std::int64_t count) { return count > 1 ? bit_log2(2 * count - 1) : 0; }
 
-bool suits(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry) {
+bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& geometry) {
   const auto [rows, length, planes] = sizes;
-  if (profile.rows_at_once > 1)
-    return length >= geometry.warp_size && fills_groups(profile, planes);
-  if (profile.skeleton == Skeleton::Tiles)
+  if (traits.rows_at_once > 1) return length >= geometry.warp_size && fills_groups(traits, planes);
+  if (traits.skeleton == Skeleton::Tiles)
     return std::min(rows, length) >= geometry.warp_size / 2 && planes > 0;
   const bool fills_device =
       rows >= geometry.multiprocessors || length <= geometry.block_size * geometry.longest_run;
-  return length >= 2 * geometry.warp_size && length <= longest_cached_row / profile.widest_data &&
+  return length >= 2 * geometry.warp_size && length <= longest_cached_row / traits.widest_data &&
          fills_device;
 }
 
-Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry) {
-  switch (profile.skeleton) {
+Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
+                         const Geometry& geometry) {
+  switch (traits.skeleton) {
     case Skeleton::Map: return Strategy::Map;
     case Skeleton::Tiles: return Strategy::Tiles;
     case Skeleton::Rows: return Strategy::Rows;
@@ -57,33 +57,34 @@ Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Ge
     case Skeleton::FoldSegments: return Strategy::FoldSegments;
     case Skeleton::Fold: {
       if (sizes.first == 1) return Strategy::FoldAlongRows;
-      if (!profile.folds_innermost) return Strategy::FoldAcrossRows;
-      const int step = geometry.warp_size * choose_lanes(profile, sizes, Strategy::FoldAlongRows);
+      if (!traits.folds_innermost) return Strategy::FoldAcrossRows;
+      const int step = geometry.warp_size * choose_lanes(traits, sizes, Strategy::FoldAlongRows);
       return sizes.second <= step ? Strategy::FoldShortRows : Strategy::FoldAlongRows;
     }
     case Skeleton::Permute: break;
   }
   const bool fits =
-      sizes.second <= geometry.shared_bytes / shared_bin_bytes(profile) - slot_alignment;
+      sizes.second <= geometry.shared_bytes / shared_bin_bytes(traits) - slot_alignment;
   const bool repays_merge = sizes.second <= sizes.first / 4 && sizes.first > geometry.block_size;
-  return fits && repays_merge && profile.update != jit::UpdateKind::Overwrite
+  return fits && repays_merge && traits.update != jit::UpdateKind::Overwrite
              ? Strategy::PermuteShared
              : Strategy::PermuteGlobal;
 }
 
-int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy) {
-  if (profile.has_loop || profile.nodes > largest_unrolled_kernel) return 1;
-  const int one_access = widest_access / profile.widest_data;
+int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy strategy) {
+
+  if (traits.has_loop || traits.nodes > largest_unrolled_kernel) return 1;
+  const int one_access = widest_access / traits.widest_data;
   // A thread that loops needs two loads in flight to keep the memory busy. Only what is loaded
   // counts there: bytes that are summed as 64-bit integers stay bytes.
-  const int loaded = profile.widest_load != 0 ? profile.widest_load : profile.widest_data;
+  const int loaded = traits.widest_load != 0 ? traits.widest_load : traits.widest_data;
   const int in_loop =
-      std::min((profile.leaf_count <= 4 ? 2 : 1) * widest_access / loaded, widest_access);
+      std::min((traits.leaf_count <= 4 ? 2 : 1) * widest_access / loaded, widest_access);
   const auto fitting = [&](std::int64_t bytes) {
     return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(
-        std::clamp<std::int64_t>(bytes / staged_bytes(profile), 1, widest_access))));
+        std::clamp<std::int64_t>(bytes / staged_bytes(traits), 1, widest_access))));
   };
-  const bool updates_at_once = profile.has_monoids || profile.update == jit::UpdateKind::Overwrite;
+  const bool updates_at_once = traits.has_monoids || traits.update == jit::UpdateKind::Overwrite;
 
   switch (strategy) {
     case Strategy::Map:
@@ -94,7 +95,7 @@ int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strateg
     case Strategy::Compact:
       // Any more would spill registers.
       return std::max(fitting(3 * widest_access),
-                      2 * staged_bytes(profile) <= staged_bytes_per_thread ? 2 : 1);
+                      2 * staged_bytes(traits) <= staged_bytes_per_thread ? 2 : 1);
     case Strategy::FoldSegments: return fitting(2 * widest_access);
     case Strategy::FoldAlongRows: return in_loop;
     case Strategy::FoldShortRows: return std::clamp(1 << bits_to_hold(sizes.second), 2, in_loop);
@@ -105,13 +106,13 @@ int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strateg
   return 1;
 }
 
-compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, jit::Sizes sizes,
+compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Strategy strategy, const Geometry& geometry) {
   const std::int64_t widest_shared_row = geometry.shared_bytes / compiler::most_shared_bytes;
   constexpr std::array along_rows{Strategy::Tiles, Strategy::Rows, Strategy::FoldSegments,
                                   Strategy::FoldShortRows, Strategy::FoldAlongRows};
   return {.axis = static_cast<std::uint8_t>(std::ranges::count(along_rows, strategy)),
-          .lanes = static_cast<std::uint8_t>(choose_lanes(profile, sizes, strategy)),
+          .lanes = static_cast<std::uint8_t>(choose_lanes(traits, sizes, strategy)),
           .needs_alignment = true,
           .shared_row_bits = static_cast<std::uint8_t>(
               strategy == Strategy::Map ? bit_log2(widest_shared_row) : 0)};
@@ -123,7 +124,7 @@ int choose_block_size(Strategy strategy, const Geometry& geometry) {
   return strategy == Strategy::PermuteShared ? 2 * geometry.block_size : geometry.block_size;
 }
 
-LaunchBounds choose_bounds(const jit::Profile& profile, Strategy strategy,
+LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
                            const Geometry& geometry) {
   const int block_size = choose_block_size(strategy, geometry);
   const int most_blocks = geometry.blocks_per_multiprocessor * geometry.block_size / block_size;
@@ -134,11 +135,15 @@ LaunchBounds choose_bounds(const jit::Profile& profile, Strategy strategy,
     case Strategy::FoldSegments: return {block_size, most_blocks * 3 / 4};
     case Strategy::Distribute: return {block_size, most_blocks * 3 / 8};
     case Strategy::FoldAlongRows:
-    case Strategy::FoldAcrossRows:
-      return {block_size, most_blocks / 2};
-      // A loop's unrolled trips have their loads in flight together only if there are registers.
-    default: return {block_size, profile.has_loop ? most_blocks / 4 : 0};
+    case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};
+    default: break;
   }
+
+  // A wide stencil that is held to few registers spills, and takes five times as long.
+  if (!traits.has_loop) return {block_size, 0};
+  // A loop's unrolled trips have their loads in flight together only if there are registers. With
+  // doubles it needs more warps instead, as their arithmetic takes longer.
+  return {block_size, most_blocks * (traits.widest_load == 8 ? 3 : 2) / 8};
 }
 
 RowBlock<std::int64_t> shape_row_block(std::int64_t size, std::int64_t width,
@@ -192,18 +197,18 @@ FoldLevel<std::int64_t> shape_rows(jit::Sizes sizes, int lanes, const Geometry& 
   return {sizes.second, 1, step * divide_up(steps, std::int64_t{1} << group), group};
 }
 
-std::int64_t tile_share(const jit::Profile& profile, jit::Sizes sizes, int lanes,
+std::int64_t tile_share(const jit::KernelTraits& traits, jit::Sizes sizes, int lanes,
                         const Geometry& geometry) {
   if (lanes == 1) return 1;
   // Small arrays get small tiles, so that there are enough.
   const std::int64_t wanted =
-      std::min(staged_bytes_per_thread / staged_bytes(profile),
+      std::min(staged_bytes_per_thread / staged_bytes(traits),
                sizes.first / (geometry.multiprocessors * geometry.block_size));
   return std::max<std::int64_t>(wanted / lanes, 1) * lanes;
 }
 
-std::int64_t segment_slots(const jit::Profile& profile, const Geometry& geometry) {
-  const std::int64_t fitting = geometry.shared_bytes / 3 / profile.leaf_bytes;
+std::int64_t segment_slots(const jit::KernelTraits& traits, const Geometry& geometry) {
+  const std::int64_t fitting = geometry.shared_bytes / 3 / traits.leaf_bytes;
   return std::int64_t{1} << bit_log2(
              std::clamp<std::int64_t>(fitting, slot_alignment, 16 * geometry.block_size));
 }
@@ -212,13 +217,13 @@ TileShape shape_tile(int lanes, const Geometry& geometry) {
   return {geometry.warp_size, geometry.warps_per_block() * lanes, geometry.warp_size / 4};
 }
 
-SharedBins<std::int64_t> shape_shared_bins(const jit::Profile& profile, jit::Sizes sizes, int lanes,
-                                           const Geometry& geometry) {
+SharedBins<std::int64_t> shape_shared_bins(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                           int lanes, const Geometry& geometry) {
   const std::int64_t size = sizes.first;
   const std::int64_t bins = sizes.second;
   const int block_size = choose_block_size(Strategy::PermuteShared, geometry);
   // With a copy for each thread of a warp, no two of them meet at one bin, or in one bank.
-  const std::int64_t room = geometry.shared_bytes * 2 / 3 / shared_bin_bytes(profile);
+  const std::int64_t room = geometry.shared_bytes * 2 / 3 / shared_bin_bytes(traits);
   const std::int64_t copies = std::clamp<std::int64_t>(
       std::min(room, size) / std::max<std::int64_t>(bins, 1), 1, geometry.warp_size);
   const std::int64_t copy_bits = bit_log2(copies);

@@ -22,16 +22,20 @@ enum class Strategy : std::uint8_t {
   PermuteShared,  ///< Into bins in shared memory, which each block adds to the result.
 };
 
-/// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
-bool suits(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry);
+/// Overwriting an operand pays where the second-level cache would not hold it and a result too.
+inline constexpr std::size_t least_overwritten_bytes = 8 << 20;
 
-Strategy choose_strategy(const jit::Profile& profile, jit::Sizes sizes, const Geometry& geometry);
+/// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
+bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& geometry);
+
+Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
+                         const Geometry& geometry);
 /// How many neighbouring elements a thread takes at once.
-int choose_lanes(const jit::Profile& profile, jit::Sizes sizes, Strategy strategy);
-compiler::Vectorisation choose_vectorisation(const jit::Profile& profile, jit::Sizes sizes,
+int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy strategy);
+compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Strategy strategy, const Geometry& geometry);
 int choose_block_size(Strategy strategy, const Geometry& geometry);
-LaunchBounds choose_bounds(const jit::Profile& profile, Strategy strategy,
+LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
                            const Geometry& geometry);
 
 /// A block of a map with shared columns.
@@ -63,10 +67,10 @@ Grid fold_grid(std::int64_t rows, FoldLevel<std::int64_t> level, Strategy strate
 FoldLevel<std::int64_t> shape_rows(jit::Sizes sizes, int lanes, const Geometry& geometry);
 
 /// How many elements of a scan's or a compaction's tile each thread takes: whole strips.
-std::int64_t tile_share(const jit::Profile& profile, jit::Sizes sizes, int lanes,
+std::int64_t tile_share(const jit::KernelTraits& traits, jit::Sizes sizes, int lanes,
                         const Geometry& geometry);
 /// How many elements a segmented fold holds in shared memory.
-std::int64_t segment_slots(const jit::Profile& profile, const Geometry& geometry);
+std::int64_t segment_slots(const jit::KernelTraits& traits, const Geometry& geometry);
 
 /// What a block of a map in tiles covers.
 struct TileShape {
@@ -85,9 +89,9 @@ struct SharedBins {
   Word slots;     ///< Room for all of them: a multiple of 16.
   Word blocks;
 };
-SharedBins<std::int64_t> shape_shared_bins(const jit::Profile& profile, jit::Sizes sizes, int lanes,
-                                           const Geometry& geometry);
+SharedBins<std::int64_t> shape_shared_bins(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                           int lanes, const Geometry& geometry);
 /// A bin in shared memory: its leaves and, without monoids, a word for its lock.
-std::int64_t shared_bin_bytes(const jit::Profile& profile);
+std::int64_t shared_bin_bytes(const jit::KernelTraits& traits);
 
 } // namespace weft::ptx

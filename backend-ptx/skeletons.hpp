@@ -24,7 +24,7 @@ public:
            const std::function<void(jit::KernelEmitter&, Thread&)>& body) {
     jit::Builder builder(module_for(name), gpu_.dialect(), name,
                          jit::first_skeleton_word(kernel()) + words);
-    const LaunchBounds bounds = choose_bounds(jit::profile_of(kernel()), strategy(), geometry());
+    const LaunchBounds bounds = choose_bounds(jit::traits_of(kernel()), strategy(), geometry());
     gpu_.intrinsics().declare_kernel(builder, bounds);
     Thread thread(builder, gpu_.intrinsics(), geometry().warp_size, bounds.block_size);
     jit::KernelEmitter::Options options = emitter_options();

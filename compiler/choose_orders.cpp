@@ -26,20 +26,14 @@ public:
   }
 
 private:
-  /// What `roots` depend on, short of the host's values and of loops' bodies.
-  [[nodiscard]] Values sources(std::span<const Value> roots) const {
-    return cone(graph_, roots, LoopBodies::Skip,
-                [&](Value value) { return !graph_.traits(value).is_host; });
-  }
-
   [[nodiscard]] bool depends(std::span<const Value> roots, Value on) const {
-    return std::ranges::binary_search(sources(roots), on);
+    return std::ranges::binary_search(device_cone(graph_, roots, LoopBodies::Skip), on);
   }
 
   /// The index of each load of a matrix, or of an array of higher rank.
   [[nodiscard]] std::vector<std::span<const Value>> indices_read(const Function& function) const {
     std::vector<std::span<const Value>> indices;
-    for (const Value value : sources(function.outputs())) {
+    for (const Value value : device_cone(graph_, function.outputs(), LoopBodies::Skip)) {
       if (graph_[value].kind != Kind::Load) continue;
       const Node& offset = graph_[graph_[value].operands[0]];
       if (offset.kind == Kind::Ravel)
@@ -68,7 +62,7 @@ private:
     const KernelBody& map = stage.body;
     const auto indices = indices_read(map.element);
     if (indices.empty()) return;
-    for (const Value value : sources(map.element.outputs())) {
+    for (const Value value : device_cone(graph_, map.element.outputs(), LoopBodies::Skip)) {
       const Node& node = graph_[value];
       if (node.kind != Kind::Unravel || node.operands[0] != map.indices[0]) continue;
       const auto extents = node.operands_from(1);

@@ -42,20 +42,16 @@ public:
     const std::vector<BufferId> written = buffers_written(body_);
     bool stays_in_row = true;
     bool uses_earlier = false;
-    Rewriter rewrite(
-        graph_, graph_,
-        [&](Value old) { return graph_.traits(old).is_host ? std::optional(old) : std::nullopt; },
-        [&](Value old, const Node& node) {
-          if (node.kind == Kind::Unravel) return unravelled(node);
-          if (node.kind != Kind::Load || std::ranges::count(written, node.immediate) == 0)
-            return rewrite.copy(old, node);
-          const Store& store = store_to(node.immediate);
-          uses_earlier = true;
-          stays_in_row &=
-              store.offset == node.operands[0] && !plan_.buffers[store.buffer].is_pinned;
-          const bool computes_again = store.offset == at_ && !graph_.traits(store.value).has_loop;
-          return computes_again ? store.value : graph_.make(node);
-        });
+    Rewriter rewrite(graph_, graph_, at_host_values(graph_), [&](Value old, const Node& node) {
+      if (node.kind == Kind::Unravel) return unravelled(node);
+      if (node.kind != Kind::Load || std::ranges::count(written, node.immediate) == 0)
+        return rewrite.copy(old, node);
+      const Store& store = store_to(node.immediate);
+      uses_earlier = true;
+      stays_in_row &= store.offset == node.operands[0] && !plan_.buffers[store.buffer].is_pinned;
+      const bool computes_again = store.offset == at_ && !graph_.traits(store.value).has_loop;
+      return computes_again ? store.value : graph_.make(node);
+    });
     const Values indices = phase.skeleton == Skeleton::Map ? Values{at_} : body_.indices;
     for (std::size_t k = 0; k != indices.size(); ++k) rewrite.replace(phase.indices[k], indices[k]);
     replace_values(phase, std::ref(rewrite));

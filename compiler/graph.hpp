@@ -31,6 +31,11 @@ enum class Value : std::uint32_t {};
 using Values = std::vector<Value>;
 constexpr std::size_t position(Value value) { return static_cast<std::size_t>(value); }
 
+template <class T>
+void append(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
 /// A buffer's position in its plan or, in an extracted kernel, among the kernel's buffers.
 using BufferId = std::uint32_t;
 

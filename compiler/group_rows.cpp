@@ -22,11 +22,10 @@ public:
 
   /// The extents that the rows run over, if they make an outer product.
   [[nodiscard]] std::optional<Values> find_product() const {
-    if (fold_.skeleton != Skeleton::Fold || !fold_.folds_innermost ||
-        fold_.element.results.size() != 1 || !fold_.element.stores.empty() ||
-        size_of(graph_, fold_) > largest_grouped_kernel)
+    if (!fold_.folds_innermost || fold_.element.results.size() != 1 ||
+        !fold_.element.stores.empty() || size_of(graph_, fold_) > largest_grouped_kernel)
       return std::nullopt;
-    const Values values = sources(fold_.element.results);
+    const Values values = device_cone(graph_, fold_.element.results, LoopBodies::Skip);
     for (const Value value : values) {
       const Node& node = graph_[value];
       if (node.kind != Kind::Unravel || node.operands[0] != fold_.indices[0]) continue;
@@ -64,11 +63,6 @@ public:
   }
 
 private:
-  [[nodiscard]] Values sources(std::span<const Value> roots) const {
-    return cone(graph_, roots, LoopBodies::Skip,
-                [&](Value value) { return !graph_.traits(value).is_host; });
-  }
-
   /// Whether it is a load that runs along a row, and is the same whatever `ignored` is.
   [[nodiscard]] bool is_row_without(Value value, Value ignored) const {
     if (graph_[value].kind != Kind::Load) return false;
@@ -76,15 +70,13 @@ private:
                              [&](Value each) { return graph_[each].kind != Kind::Unravel; });
     return std::ranges::binary_search(used, fold_.indices[1]) &&
            !std::ranges::binary_search(used, fold_.indices[0]) &&
-           !std::ranges::binary_search(sources({&value, 1}), ignored);
+           !std::ranges::binary_search(device_cone(graph_, {&value, 1}, LoopBodies::Skip), ignored);
   }
 
   /// The fold for one row, with parameters of its own.
   [[nodiscard]] KernelBody at_row(Value row) const {
     KernelBody copy = fold_;
-    Rewriter rewrite(graph_, graph_, [&](Value old) {
-      return graph_.traits(old).is_host ? std::optional(old) : std::nullopt;
-    });
+    Rewriter rewrite(graph_, graph_, at_host_values(graph_));
     rewrite.replace(fold_.indices[0], row);
     for (const Function* function : KernelBody::functions(fold_))
       for (const Value parameter : function->parameters)
@@ -102,7 +94,7 @@ private:
 void group_rows(Plan& plan) {
   for_each_step(plan.steps, [&](Step& step) {
     auto* stage = std::get_if<Stage>(&step);
-    if (stage == nullptr) return;
+    if (stage == nullptr || stage->body.skeleton != Skeleton::Fold) return;
     const KernelBody fold = stage->body;
     const auto has_loop = [&](Value value) { return plan.graph.traits(value).has_loop; };
     for (const Function* function : KernelBody::functions(fold))

@@ -28,6 +28,12 @@ Types Kernel::leaves(const KernelBody& part) const {
   return types;
 }
 
+std::int64_t SharedColumns::bytes_in(const Graph& graph) const {
+  std::int64_t bytes = 0;
+  for (const Value value : values) bytes += ir::bytes_of(graph.type(value));
+  return bytes;
+}
+
 std::optional<SharedRows> shared_rows(const Kernel& kernel) {
   const auto& shared = kernel.shared_columns;
   const auto& split = kernel.row_split;
@@ -42,16 +48,13 @@ std::optional<SharedRows> shared_rows(const Kernel& kernel) {
   const Node& width = source_of(shared->width);
   for (const Node* node : {&row_width, &width})
     if (node->kind != Kind::Argument || node->type != Type::I64) return std::nullopt;
-  std::int64_t bytes = 0;
-  for (const Value value : shared->values) bytes += ir::bytes_of(kernel.graph.type(value));
-  return SharedRows{row_width.immediate, width.immediate, bytes};
+  return SharedRows{row_width.immediate, width.immediate, shared->bytes_in(kernel.graph)};
 }
 
 std::vector<BufferId> buffers_read(const Graph& graph, const KernelBody& body) {
   std::vector<BufferId> buffers = body.targets;
-  const auto is_device_code = [&](Value value) { return !graph.traits(value).is_host; };
   for (const Function* function : KernelBody::functions(body)) {
-    for (const Value value : cone(graph, function->outputs(), LoopBodies::Enter, is_device_code))
+    for (const Value value : device_cone(graph, function->outputs(), LoopBodies::Enter))
       if (graph[value].kind == Kind::Load) buffers.push_back(graph[value].immediate);
   }
   return without_repeats(std::move(buffers));
@@ -65,17 +68,13 @@ std::vector<BufferId> buffers_written(const KernelBody& body) {
 }
 
 std::size_t size_of(const Graph& graph, const KernelBody& body) {
-  const auto is_device_code = [&](Value value) { return !graph.traits(value).is_host; };
   std::size_t size = 0;
   for (const Function* function : KernelBody::functions(body))
-    size += cone(graph, function->outputs(), LoopBodies::Enter, is_device_code).size();
+    size += device_cone(graph, function->outputs(), LoopBodies::Enter).size();
   return size;
 }
 
 void add_side_by_side(KernelBody& fold, const KernelBody& other) {
-  const auto append = [](auto& list, const auto& more) {
-    list.insert(list.end(), more.begin(), more.end());
-  };
   const auto half = [](const Values& all) { return all.begin() + std::ssize(all) / 2; };
   Values& operands = fold.combine.parameters;
   const Values& more = other.combine.parameters;
@@ -102,8 +101,8 @@ std::string fingerprint(const Kernel& kernel) {
   const KernelBody& body = kernel.body;
   ir::Key key;
   const auto add_form = [&](const KernelBody& part) {
-    key.add(part.skeleton, part.folds_innermost, part.algebra.monoids.has_value(),
-            part.algebra.keeps_left, part.phases.size());
+    key.add(part.skeleton, part.folds_innermost, part.has_unique_targets,
+            part.algebra.monoids.has_value(), part.algebra.keeps_left, part.phases.size());
   };
   add_form(body);
   std::ranges::for_each(body.phases, add_form);

@@ -101,8 +101,9 @@ struct KernelBody {
   /// How many rows a fold's element holds side by side. If several, `extents` has a third: how many
   /// rows there are to be grouped.
   int rows_at_once = 1;
-  bool folds_innermost = true; ///< A row's elements are neighbours in memory.
-  Algebra algebra = {};        ///< Set when the kernel is extracted.
+  bool folds_innermost = true;     ///< A row's elements are neighbours in memory.
+  bool has_unique_targets = false; ///< No two of the elements that a permute keeps collide.
+  Algebra algebra = {};            ///< Set when the kernel is extracted.
 
   /// Its own, and then those of its phases.
   template <class Self>
@@ -128,8 +129,10 @@ struct SharedColumns {
   Value width;
   Value column;
   Values values;
+
+  /// Of all the values for one column.
+  [[nodiscard]] std::int64_t bytes_in(const Graph& graph) const;
 };
-/// Of all the values for one column.
 inline constexpr std::int64_t most_shared_bytes = 24;
 
 /// What a launch must know of them. The widths are the numbers of 64-bit arguments.

@@ -127,12 +127,24 @@ private:
     return buffers;
   }
 
+  [[nodiscard]] std::vector<BufferId> spent_by(const Launch& launch, BufferId output) const {
+    const auto bytes_of = [&](BufferId buffer) { return ir::bytes_of(plan_.buffers[buffer].type); };
+    std::vector<BufferId> spent;
+    for (const BufferId own : buffers_read(launch.kernel->graph, launch.kernel->body)) {
+      const BufferId input = launch.buffers[own];
+      if (is_dead(input) && bytes_of(input) == bytes_of(output) &&
+          reads_in_place(launch, input, output))
+        spent.push_back(input);
+    }
+    return spent;
+  }
+
   /// A copy of dead buffers, such as a permute makes of its defaults, may take them over instead.
   [[nodiscard]] Steps allocating(Launch launch, const BufferSet& fresh) const {
     const std::optional<Moves> moves = copies_of(plan_, launch);
     Steps steps;
     for (const BufferId buffer : buffers_written(launch))
-      if (fresh.contains(buffer)) steps.emplace_back(Allocate{buffer});
+      if (fresh.contains(buffer)) steps.emplace_back(Allocate{buffer, spent_by(launch, buffer)});
     steps.emplace_back(std::move(launch));
     if (!moves || !std::ranges::all_of(*moves, [&](auto move) { return is_dead(move.from); }))
       return steps;

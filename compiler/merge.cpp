@@ -26,11 +26,6 @@ bool overlap(const BufferIds& a, const BufferIds& b) {
   return std::ranges::find_first_of(a, b) != a.end();
 }
 
-template <class T>
-void append(std::vector<T>& list, const std::vector<T>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
 struct Candidate {
   Candidate(const Graph& graph, Stage merged)
       : stage(std::move(merged)), reads(buffers_read(graph, stage.body)),
@@ -124,21 +119,17 @@ private:
                                       KernelBody consumer, const Values& indices) {
     const BufferIds written = buffers_written(producer);
     bool is_possible = true;
-    Rewriter rewrite(
-        graph_, graph_,
-        [&](Value old) { return graph_.traits(old).is_host ? std::optional(old) : std::nullopt; },
-        [&](Value old, const Node& node) {
-          if (node.kind != Kind::Load || std::ranges::count(written, node.immediate) == 0)
-            return rewrite.copy(old, node);
-          for (const Store& store : stores) {
-            const bool is_only_element = graph_.integer(plan_.buffers[store.buffer].count) == 1;
-            if (store.buffer == node.immediate &&
-                (store.offset == node.operands[0] || is_only_element))
-              return store.value;
-          }
-          is_possible = false;
-          return old;
-        });
+    Rewriter rewrite(graph_, graph_, at_host_values(graph_), [&](Value old, const Node& node) {
+      if (node.kind != Kind::Load || std::ranges::count(written, node.immediate) == 0)
+        return rewrite.copy(old, node);
+      for (const Store& store : stores) {
+        const bool is_only_element = graph_.integer(plan_.buffers[store.buffer].count) == 1;
+        if (store.buffer == node.immediate && (store.offset == node.operands[0] || is_only_element))
+          return store.value;
+      }
+      is_possible = false;
+      return old;
+    });
     for (std::size_t k = 0; k != indices.size(); ++k)
       rewrite.replace(consumer.indices[k], indices[k]);
     replace_values(consumer, std::ref(rewrite));

@@ -1,5 +1,7 @@
 #include "compiler/plan.hpp"
 
+#include "compiler/walk.hpp"
+
 namespace weft::compiler {
 namespace {
 
@@ -57,6 +59,25 @@ BufferIds buffers_written(const Step& step) {
           [](const auto&) { return BufferIds{}; },
       },
       step);
+}
+
+bool reads_in_place(const Launch& launch, BufferId input, BufferId output) {
+  const Graph& graph = launch.kernel->graph;
+  const KernelBody& body = launch.kernel->body;
+  // A fold's element has stores only if a map has joined it.
+  if (body.skeleton != Skeleton::Map && body.skeleton != Skeleton::Fold) return false;
+  const auto store = std::ranges::find(
+      body.element.stores, output, [&](const Store& each) { return launch.buffers[each.buffer]; });
+  if (store == body.element.stores.end()) return false;
+  for (const Function* function : KernelBody::functions(body)) {
+    for (const Value value : cone(graph, function->outputs(), LoopBodies::Enter)) {
+      const Node& node = graph[value];
+      if (node.kind == Kind::Load && launch.buffers[node.immediate] == input &&
+          (function != &body.element || node.operands[0] != store->offset))
+        return false;
+    }
+  }
+  return true;
 }
 
 } // namespace weft::compiler

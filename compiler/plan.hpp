@@ -72,6 +72,8 @@ struct Foreign {
 
 struct Allocate {
   BufferId buffer;
+  /// Buffers that the next launch is the last to read, and that it may overwrite as it goes.
+  std::vector<BufferId> spent = {};
 };
 
 struct Release {
@@ -174,6 +176,9 @@ void for_each_step(StepList& steps, F&& f) {
 /// The buffers that a step reads or updates, and those that it writes; not those of inner steps.
 std::vector<BufferId> buffers_read(const Graph& graph, const Step& step);
 std::vector<BufferId> buffers_written(const Step& step);
+
+/// Whether the launch reads `input` only where it then writes `output`, and each position once.
+bool reads_in_place(const Launch& launch, BufferId input, BufferId output);
 
 /// Calls `f` on a launch and on all its alternatives, in the order of their numbers.
 template <class AnyLaunch, class F>

@@ -44,7 +44,7 @@ public:
     Rewriter rewrite(graph_, graph_, [this](Value old) { return as_load(old); });
     Function::for_each_output(sharing, [&](Value& output) { output = rewrite(output); });
     kernel_.shared_columns = shared_;
-    if (bytes_ != 0 && shared_rows(kernel_)) {
+    if (shared_ && !shared_->values.empty() && shared_rows(kernel_)) {
       element = std::move(sharing);
     } else {
       kernel_.shared_columns.reset();
@@ -106,9 +106,8 @@ private:
     Values& values = shared_->values;
     const std::size_t number = std::ranges::find(values, at_any_column) - values.begin();
     if (number == values.size()) {
-      const int bytes = ir::bytes_of(graph_.type(value));
-      if (bytes_ + bytes > most_shared_bytes) return std::nullopt;
-      bytes_ += bytes;
+      if (shared_->bytes_in(graph_) + ir::bytes_of(graph_.type(value)) > most_shared_bytes)
+        return std::nullopt;
       values.push_back(at_any_column);
     }
     return graph_.load(graph_.type(value), kernel_.buffers.size() + number, column,
@@ -124,7 +123,6 @@ private:
   std::unordered_map<Value, OfColumn> classes_;
   std::unordered_map<Value, std::set<Value>> columns_of_;
   std::optional<SharedColumns> shared_;
-  std::int64_t bytes_ = 0;
 };
 
 } // namespace

@@ -22,6 +22,10 @@ Values cone(const Graph& graph, std::span<const Value> roots, LoopBodies bodies,
   return found;
 }
 
+Values device_cone(const Graph& graph, std::span<const Value> roots, LoopBodies bodies) {
+  return cone(graph, roots, bodies, [&](Value value) { return !graph.traits(value).is_host; });
+}
+
 Value Rewriter::operator()(Value root) {
   struct Visit {
     Value value;
@@ -57,6 +61,10 @@ Values Rewriter::operator()(Values roots) {
 Value Rewriter::copy(Value old, const Node& node) {
   if (node.kind != Kind::Symbol && node.kind != Kind::Variable) return to_.make(node);
   return &from_ == &to_ ? old : to_.fresh(node.kind, node.type);
+}
+
+Rewriter::Cut at_host_values(const Graph& graph) {
+  return [&](Value old) { return graph.traits(old).is_host ? std::optional(old) : std::nullopt; };
 }
 
 Values substitute(Graph& graph, const Values& roots, const Values& variables,

@@ -16,6 +16,9 @@ enum class LoopBodies : bool { Skip, Enter };
 Values cone(const Graph& graph, std::span<const Value> roots, LoopBodies bodies,
             const std::function<bool(Value)>& is_wanted = {});
 
+/// The same, short of what the host computes.
+Values device_cone(const Graph& graph, std::span<const Value> roots, LoopBodies bodies);
+
 /// Rebuilds values from the leaves up, within one graph or into another.
 class Rewriter {
 public:
@@ -41,6 +44,9 @@ private:
   Rule rule_;
   std::unordered_map<Value, Value> replacements_;
 };
+
+/// Leaves what the host computes as it is.
+Rewriter::Cut at_host_values(const Graph& graph);
 
 /// `roots` with each of `variables` replaced by the value at the same position.
 Values substitute(Graph& graph, const Values& roots, const Values& variables, const Values& values);

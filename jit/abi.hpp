@@ -1,6 +1,7 @@
 // What the host and a kernel agree on.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -36,6 +37,12 @@ inline std::size_t first_buffer_word(const compiler::Kernel& kernel) {
 }
 inline std::size_t first_skeleton_word(const compiler::Kernel& kernel) {
   return first_buffer_word(kernel) + kernel.buffers.size();
+}
+
+/// A set of a kernel's buffers. The last bit stands for all that have none of their own.
+using BufferBits = std::uint64_t;
+constexpr BufferBits bit_of_buffer(std::size_t number) {
+  return BufferBits{1} << std::min<std::size_t>(number, 63);
 }
 
 inline ir::Bits word_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }

@@ -63,8 +63,7 @@ struct Dialect {
   bool spreads_words = false;
   unsigned global_address_space = 0;
   int narrowest_masked_access = 8 + 1; ///< In bytes; narrower ones go lane by lane.
-
-  bool gathers_words_fast = false; ///< Elements of eight bytes.
+  bool gathers_fast = false;           ///< Faster than it loads lane by lane.
   bool is_fast_math = false;
   std::function<Reg(Builder&, Op, const Regs&)> call_library;
   std::function<void(Builder&)> fence;

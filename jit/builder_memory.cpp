@@ -1,6 +1,8 @@
 // Loads, stores and atomics.
 #include <algorithm>
 
+#include <llvm/IR/Operator.h>
+
 #include "jit/builder_state.hpp"
 
 namespace weft::jit {
@@ -21,6 +23,23 @@ llvm::Align alignment_of(Type element, int lanes, Access access) {
 /// NVPTX makes one wide access of 16 bytes whatever their alignment, so others go lane by lane.
 bool is_aligned_for_gpu(Type element, int lanes, Access access) {
   return access.alignment >= std::min(lanes, 16 / ir::bytes_of(element));
+}
+
+/// The terms of a sum that does not wrap, or else just the value.
+Regs terms_of(Reg value) {
+  constexpr std::size_t most_terms = 4;
+  Regs terms{value};
+  for (std::size_t k = 0; k != terms.size() && terms.size() != most_terms;) {
+    const auto* sum = llvm::dyn_cast<llvm::AddOperator>(terms[k].raw);
+    if (sum == nullptr || !sum->hasNoSignedWrap()) {
+      ++k;
+      continue;
+    }
+    value.raw = sum->getOperand(0);
+    terms[k].raw = sum->getOperand(1);
+    terms.insert(terms.begin() + static_cast<std::ptrdiff_t>(k), value);
+  }
+  return terms;
 }
 
 llvm::AtomicRMWInst::BinOp atomic_operation(Op op, Type type) {
@@ -51,7 +70,10 @@ Reg Builder::address(Pointer pointer) {
 
 Pointer Builder::offset(Pointer base, Reg elements) {
   const Reg steps = elements.type == Type::I32 ? elements : cast(Type::I64, elements);
-  base.raw = state_->ir.CreateGEP(state_->type_of(in_memory(base.element)), base.raw, steps.raw);
+  // Added one by one, the terms that a loop does not change can leave it. On a GPU each such
+  // address would take two registers.
+  for (const Reg term : dialect_.is_simt ? Regs{steps} : terms_of(steps))
+    base.raw = state_->ir.CreateGEP(state_->type_of(in_memory(base.element)), base.raw, term.raw);
   return base;
 }
 
@@ -164,7 +186,7 @@ Reg Builder::gather(Pointer base, Reg offsets, Reg mask, Access access) {
   };
   if (dialect_.is_simt) {
     lane_by_lane([&](int k) { return lane(safe, index(k)); });
-  } else if (safe.type == Type::I32 && ir::bytes_of(type) == 8 && !dialect_.gathers_words_fast) {
+  } else if (safe.type == Type::I32 && ir::bytes_of(type) == 8 && !dialect_.gathers_fast) {
     // Taking offsets out of a vector is the slow part, so they go in pairs.
     const int count = safe.lanes / 2;
     const Reg pairs{this, ir.CreateBitCast(safe.raw, state_->type_of(Type::I64, count)), Type::I64,

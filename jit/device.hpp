@@ -15,7 +15,7 @@
 #include "dsl/src/buffer.hpp"
 #include "jit/abi.hpp"
 #include "jit/binary.hpp"
-#include "jit/profile.hpp"
+#include "jit/kernel_traits.hpp"
 
 namespace weft::jit {
 
@@ -34,7 +34,7 @@ struct Variant {
   std::uint8_t strategy = 0; ///< One of the back end's own enumeration.
   /// In bytes: 64, 16 or 1. Only the caller's own memory has less than the first.
   std::uint8_t buffer_alignment = 64;
-  bool works_in_place = false; ///< It overwrites what it has read, under another name.
+  BufferBits aliased = 0; ///< Those that share their memory: a result, and what it overwrites.
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };
@@ -48,7 +48,7 @@ struct Code {
 
 struct Call {
   const compiler::Kernel& kernel;
-  const Profile& profile;
+  const KernelTraits& traits;
   Sizes sizes;
   Variant variant;
   const Code& code;
@@ -98,9 +98,11 @@ public:
   virtual Block resident(ir::Buffer& buffer) = 0;
   virtual std::shared_ptr<ir::Buffer> adopt(Block block, std::size_t bytes) = 0;
 
+  /// Whether a result of this size is worth writing over a spent operand, which takes a variant.
+  [[nodiscard]] virtual bool gains_in_place(std::size_t bytes) const = 0;
   /// Asked of a launch that has other kernels for the sizes that its own does not suit.
-  [[nodiscard]] virtual bool suits(const Profile& profile, Sizes sizes) const = 0;
-  [[nodiscard]] virtual Variant choose(const Profile& profile, Sizes sizes) const = 0;
+  [[nodiscard]] virtual bool suits(const KernelTraits& traits, Sizes sizes) const = 0;
+  [[nodiscard]] virtual Variant choose(const KernelTraits& traits, Sizes sizes) const = 0;
   /// All that `compile` depends on, beside its arguments and the library's build. It is part of
   /// the disk cache's key.
   [[nodiscard]] virtual std::string code_target() const = 0;

@@ -28,24 +28,6 @@ T source_of(const std::vector<Assign::Move<T>>& moves, T to) {
   return move != moves.end() ? move->from : to;
 }
 
-/// Whether the step is a map that reads `input` only where it then writes `output`.
-bool reads_in_place(const Step& step, BufferId input, BufferId output) {
-  const auto* launch = std::get_if<compiler::Launch>(&step);
-  if (launch == nullptr || launch->kernel->body.skeleton != compiler::Skeleton::Map) return false;
-  const compiler::Graph& graph = launch->kernel->graph;
-  const compiler::Function& element = launch->kernel->body.element;
-  const auto store = std::ranges::find(element.stores, output, [&](const compiler::Store& each) {
-    return launch->buffers[each.buffer];
-  });
-  if (store == element.stores.end()) return false;
-  return std::ranges::all_of(
-      cone(graph, element.outputs(), compiler::LoopBodies::Enter), [&](Value value) {
-        const compiler::Node& node = graph[value];
-        return node.kind != compiler::Kind::Load || launch->buffers[node.immediate] != input ||
-               node.operands[0] == store->offset;
-      });
-}
-
 class Trail {
 public:
   Trail(const compiler::Plan& plan, std::vector<DirectWrite>& found) : plan_(plan), found_(found) {}
@@ -117,8 +99,10 @@ private:
     for_each_step(plan_.steps, [&](const Step& step) {
       has_started |= std::get_if<Allocate>(&step) == &allocate;
       if (!has_started && !std::holds_alternative<Assign>(step)) return;
+      const auto* launch = std::get_if<compiler::Launch>(&step);
       for (const BufferId read : buffers_read(plan_.graph, step)) {
-        const bool is_in_place = !is_written && reads_in_place(step, read, allocate.buffer);
+        const bool is_in_place =
+            !is_written && launch != nullptr && reads_in_place(*launch, read, allocate.buffer);
         uses[read] = std::max(uses[read], is_in_place ? Use::InPlace : Use::Other);
       }
       is_written |= has(buffers_written(step), allocate.buffer);

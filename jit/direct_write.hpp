@@ -12,7 +12,7 @@ struct DirectWrite {
   /// What becomes of an input once that buffer is being written.
   enum class Use : std::uint8_t {
     None,
-    InPlace, ///< One map reads each element of it, just before it writes the same position.
+    InPlace, ///< One kernel reads each element of it, just before it writes the same position.
     Other,
   };
 

@@ -156,33 +156,55 @@ private:
     if (direct == executor_.direct_writes().end() ||
         !destination.fits(host_.integers(direct->extents)))
       return false;
-    bool is_in_place = false;
+    boost::container::small_vector<BufferId, 4> overwritten;
     for (const auto& [binding, array] : plan_.array_inputs) {
       const BufferId buffer = array.leaves.front(); // What is borrowed has one leaf.
       const ir::Buffer& input = *bindings_.arrays[binding]->leaves.front();
       if (!destination.overlaps(input) || direct->uses[buffer] == DirectWrite::Use::None) continue;
-      is_in_place =
+      const bool is_in_place =
           direct->uses[buffer] == DirectWrite::Use::InPlace &&
           input.borrowed().data == destination.data &&
           ir::bytes_of(plan_.buffers[buffer].type) == ir::bytes_of(plan_.buffers[step.buffer].type);
       if (!is_in_place) return false;
+      overwritten.push_back(buffer);
     }
-    if (is_in_place) written_in_place_ = step.buffer;
+    for (const BufferId input : overwritten) aliased_.insert(aliased_.end(), {input, step.buffer});
     is_destination_claimed_ = uses_callers_memory_ = true;
     return true;
   }
 
   /// Inputs on the host are left out: the CPU reads any address, and a device an aligned copy.
-  void adapt_to_callers_memory(const Launch& launch, Variant& variant) {
+  std::uint8_t alignment_of_buffers(const Launch& launch) {
     Bits addresses = 0;
     for (const BufferId buffer : launch.buffers) {
       const auto& [block, input] = buffers_[buffer];
       if (!input || input->is_borrowed_on_device()) addresses |= word_of(block.get());
-      if (buffer != written_in_place_) continue;
-      variant.works_in_place = true;
-      written_in_place_.reset();
     }
-    variant.buffer_alignment = alignment_class(addresses);
+    return alignment_class(addresses);
+  }
+
+  /// Whether the allocation can be the memory of a spent buffer. If so, makes it so.
+  bool reuse(const compiler::Allocate& step, std::size_t bytes) {
+    if (step.spent.empty() || !device_.gains_in_place(bytes)) return false;
+    const auto spent = std::ranges::find_if(step.spent, [&](BufferId buffer) {
+      return is_unshared(buffer) && bytes_of(buffer) == bytes;
+    });
+    if (spent == step.spent.end()) return false;
+    buffers_[step.buffer].block = buffers_[*spent].block;
+    aliased_.insert(aliased_.end(), {*spent, step.buffer});
+    return true;
+  }
+
+  [[nodiscard]] bool is_unshared(BufferId buffer) const {
+    return !buffers_[buffer].input && buffers_[buffer].block.use_count() == 1;
+  }
+
+  BufferBits take_aliased(const Launch& launch) {
+    BufferBits bits = 0;
+    for (const BufferId buffer : aliased_)
+      bits |= bit_of_buffer(std::ranges::find(launch.buffers, buffer) - launch.buffers.begin());
+    aliased_.clear();
+    return bits;
   }
 
   std::int64_t bytes_moved_by(const Launch& launch, Sizes sizes) {
@@ -204,9 +226,11 @@ private:
 
   void perform(const compiler::Allocate& step) {
     const ir::Destination* destination = request_.destination;
-    buffers_[step.buffer].block = destination != nullptr && claim(step, *destination)
-                                      ? reach(*destination)
-                                      : device_.allocate(bytes_of(step.buffer));
+    if (destination != nullptr && claim(step, *destination)) {
+      buffers_[step.buffer].block = reach(*destination);
+    } else if (const std::size_t bytes = bytes_of(step.buffer); !reuse(step, bytes)) {
+      buffers_[step.buffer].block = device_.allocate(bytes);
+    }
   }
 
   void perform(const compiler::Release& step) { buffers_[step.buffer] = {}; }
@@ -237,13 +261,14 @@ private:
 
     Runtime& runtime = *executor_.runtime_;
     Variants& variants = executor_.variants_[launch.number];
-    Variant variant = device_.choose(variants.profile(), sizes);
-    if (uses_callers_memory_) adapt_to_callers_memory(launch, variant);
+    Variant variant = device_.choose(variants.traits(), sizes);
+    if (uses_callers_memory_) variant.buffer_alignment = alignment_of_buffers(launch);
+    variant.aliased = take_aliased(launch);
     std::shared_ptr<const Code> code;
     timed(&Profiler::time_compilation,
           [&] { code = variants.find(runtime.kernels, variant, arguments_in(words, launch)); });
     const auto start = [&] {
-      queue_->launch({*launch.kernel, variants.profile(), sizes, variant, *code, words});
+      queue_->launch({*launch.kernel, variants.traits(), sizes, variant, *code, words});
     };
     profiler_ ? profiler_->time_step(&launch, bytes_moved_by(launch, sizes), start) : start();
     ++runtime.launched_count;
@@ -285,10 +310,7 @@ private:
   }
 
   void perform(const compiler::Inherit& step) {
-    const auto is_unshared = [&](auto move) {
-      return !buffers_[move.from].input && buffers_[move.from].block.use_count() == 1;
-    };
-    if (!std::ranges::all_of(step.buffers, is_unshared)) {
+    if (!std::ranges::all_of(step.buffers, [&](auto move) { return is_unshared(move.from); })) {
       perform(step.copy);
       return;
     }
@@ -334,7 +356,7 @@ private:
   boost::container::small_vector<Slot, 16> buffers_;
   bool uses_callers_memory_ = false; ///< Where kernels otherwise count on the pool's alignment.
   bool is_destination_claimed_ = false;
-  std::optional<BufferId> written_in_place_; ///< Until its kernel has been launched.
+  boost::container::small_vector<BufferId, 4> aliased_; ///< Among those of the next launch.
   std::unique_ptr<Profiler> profiler_;
   std::unique_ptr<Queue> queue_; // Last, so that it waits for its kernels before the buffers go.
 };
@@ -363,7 +385,7 @@ const std::vector<DirectWrite>& Executor::direct_writes() const {
 
 bool Executor::prefers_others(const Launch& launch, Sizes sizes) const {
   return !launch.otherwise.empty() &&
-         !runtime_->device->suits(variants_[launch.number].profile(), sizes);
+         !runtime_->device->suits(variants_[launch.number].traits(), sizes);
 }
 
 std::string Executor::source(const Launch& launch, HostValues& host) const {
@@ -378,7 +400,7 @@ std::string Executor::source(const Launch& launch, HostValues& host) const {
   sizes.second = std::max<std::int64_t>(sizes.second, 0);
   Device& device = *runtime_->device;
   const Words words = argument_words(launch, host);
-  const Variant variant = device.choose(variants_[launch.number].profile(), sizes);
+  const Variant variant = device.choose(variants_[launch.number].traits(), sizes);
   const auto facts = analyse(*launch.kernel, arguments_in(words, launch), variant.vectorisation);
   return device.source(specialise(*launch.kernel, facts, variant.vectorisation), variant);
 }

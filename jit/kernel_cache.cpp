@@ -20,7 +20,8 @@ std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialise
                                               std::string_view title) {
   const ir::Stopwatch stopwatch;
   ir::Key prefix;
-  prefix.add(variant);
+  const auto [vectorisation, strategy, buffer_alignment, aliased] = variant;
+  prefix.add(vectorisation, strategy, buffer_alignment, aliased);
   const std::string key = prefix.bytes() + fingerprint(specialised);
   const auto entry = entries_.find_or_add(key);
 

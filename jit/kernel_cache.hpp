@@ -48,9 +48,9 @@ private:
 class Variants {
 public:
   explicit Variants(std::shared_ptr<const compiler::Kernel> kernel, std::string title = {})
-      : kernel_(std::move(kernel)), title_(std::move(title)), profile_(profile_of(*kernel_)) {}
+      : kernel_(std::move(kernel)), title_(std::move(title)), traits_(traits_of(*kernel_)) {}
 
-  [[nodiscard]] const Profile& profile() const { return profile_; }
+  [[nodiscard]] const KernelTraits& traits() const { return traits_; }
   std::shared_ptr<const Code> find(KernelCache& cache, Variant variant,
                                    std::span<const Bits> arguments);
 
@@ -67,7 +67,7 @@ private:
 
   std::shared_ptr<const compiler::Kernel> kernel_;
   std::string title_;
-  Profile profile_;
+  KernelTraits traits_;
   std::mutex mutex_;
   std::vector<Entry> entries_;
   std::uint64_t uses_ = 0;

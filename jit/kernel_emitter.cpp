@@ -30,7 +30,8 @@ KernelEmitter::KernelEmitter(Builder& builder, const compiler::Kernel& kernel, O
     inputs_.reciprocals[divisor] = inputs_.arguments[reciprocal];
   for (const Type type : kernel.buffers) inputs_.buffers.push_back(read_buffer(type));
 
-  inputs_.is_reread.resize(kernel.buffers.size(), options.works_in_place);
+  for (std::size_t k = 0; k != kernel.buffers.size(); ++k)
+    inputs_.is_reread.push_back((options.aliased & bit_of_buffer(k)) != 0);
   if (kernel.body.phases.empty()) return;
   const auto read = buffers_read(kernel.graph, kernel.body);
   for (const compiler::BufferId buffer : buffers_written(kernel.body))
@@ -108,11 +109,11 @@ compiler::Values KernelEmitter::told_by_indices(const compiler::Function& functi
   return found;
 }
 
-/// Binds what is the same in all the lanes of most strips, and returns whether it is in this one.
-/// Comparisons of indices are, where they guard or steer reads; elsewhere they may mark short rows'
-/// ends.
-Reg KernelEmitter::assume_usual(ScalarEmitter& scalar, const compiler::Function& function,
-                                Shortcuts shortcuts) const {
+/// Binds it, and finds whether it holds for `count` lanes. Comparisons of indices are usually the
+/// same where they guard or steer reads; elsewhere they may mark short rows' ends.
+KernelEmitter::Usual KernelEmitter::assume_usual(ScalarEmitter& scalar,
+                                                 const compiler::Function& function,
+                                                 Reg count) const {
   const compiler::Graph& graph = kernel_.graph;
   const compiler::Values told = told_by_indices(function, true);
   const auto is_hint = [&](compiler::Value value) {
@@ -126,21 +127,26 @@ Reg KernelEmitter::assume_usual(ScalarEmitter& scalar, const compiler::Function&
     return !graph.integer(node.operands[1]) || !offset.is_affine();
   };
   const Reg all = builder_.boolean(true);
-  Reg is_usual = all;
-  if (std::ranges::none_of(told, is_hint) && std::ranges::none_of(told, has_border)) return all;
+  Usual usual{all};
+  if (std::ranges::none_of(told, is_hint) && std::ranges::none_of(told, has_border)) return usual;
 
   for (const compiler::Value value : told) {
     const compiler::Node& node = graph[value];
     if (node.kind == compiler::Kind::Apply && ir::is_comparison(node.op)) {
-      if (const auto is_uniform = scalar.assume_uniform(value)) is_usual = is_usual & *is_uniform;
-    } else if (node.is(Op::Shortcut) && shortcuts == Shortcuts::Forgo) {
-      scalar.bind(value, {!all});
-    } else if (is_hint(value)) {
-      is_usual = is_usual & !builder_.any(!scalar.evaluate(value, all));
+      const auto is_uniform = scalar.assume_uniform(value, count);
+      if (!is_uniform) continue;
+      usual.holds = usual.holds & *is_uniform;
+    } else if (is_hint(value) && !scalar.is_known(value)) {
+      const Reg in_each_lane = scalar.evaluate(value, all);
+      usual.holds = usual.holds & !builder_.any(!in_each_lane);
+      usual.holds_for_all &= in_each_lane.lanes == 1;
       scalar.bind(value, {all});
+    } else {
+      continue;
     }
+    usual.assumed.emplace_back(value, scalar.evaluate(value, all));
   }
-  return is_usual;
+  return usual;
 }
 
 compiler::Values KernelEmitter::loads_down_columns(int lanes) {
@@ -158,9 +164,9 @@ compiler::Values KernelEmitter::loads_down_columns(int lanes) {
   return found;
 }
 
-void KernelEmitter::prefetch(const Strip& strip) {
+void KernelEmitter::prefetch(const Strip& strip, int bytes_ahead) {
   ScalarEmitter scalar = bound(body().element, strip, {}, {});
-  prefetch(scalar, told_by_indices(body().element, false), 0);
+  prefetch(scalar, told_by_indices(body().element, false), bytes_ahead);
 }
 
 void KernelEmitter::prefetch(ScalarEmitter& scalar, const compiler::Values& told, int bytes_ahead) {
@@ -173,25 +179,29 @@ void KernelEmitter::prefetch(ScalarEmitter& scalar, const compiler::Values& told
 
 Reg KernelEmitter::load(compiler::Value load, const Strip& strip) {
   const Var loaded(builder_.splat(builder_.constant(kernel_.graph.type(load), 0), strip.lanes));
-  visit({.results = {load}}, strip, {}, [&](const Regs& results, Reg) { loaded.set(results[0]); });
+  visit({.results = {load}}, strip, {},
+        [&](const StripResults& results) { loaded.set(results.values[0]); });
   return loaded.get();
 }
 
 void KernelEmitter::call(ScalarEmitter scalar, const compiler::Function& function, Reg mask,
                          const Consumer& consume) {
-  const Regs results = scalar.call(function, mask);
+  StripResults results{scalar.call(function, mask), mask, scalar.lanes(), {}};
   if (!consume) return;
-  visited_lanes_ = scalar.lanes();
-  strides_.clear();
   for (const compiler::Value result : function.results)
-    strides_.push_back(scalar.classify(result).stride);
-  consume(results, mask);
+    results.strides.push_back(scalar.classify(result).stride);
+  consume(results);
+}
+
+void KernelEmitter::forgo_shortcuts(ScalarEmitter& scalar,
+                                    const compiler::Function& function) const {
+  for (const compiler::Value value : told_by_indices(function, true))
+    if (kernel_.graph[value].is(Op::Shortcut)) scalar.bind(value, {builder_.boolean(false)});
 }
 
 void KernelEmitter::call_masked(ScalarEmitter scalar, const compiler::Function& function, Reg mask,
-                                const Consumer& consume) {
-  for (const compiler::Value value : told_by_indices(function, true))
-    if (kernel_.graph[value].is(Op::Shortcut)) scalar.bind(value, {builder_.boolean(false)});
+                                const Consumer& consume) const {
+  forgo_shortcuts(scalar, function);
   call(std::move(scalar), function, mask, consume);
 }
 
@@ -204,13 +214,13 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
   const auto fast_or_else = [&](Reg is_whole, const std::optional<Row>& row,
                                 const Builder::Body& otherwise) {
     ScalarEmitter scalar = bound(function, strip, parameters, row);
-    const Reg is_usual = assume_usual(scalar, function, Shortcuts::Take);
+    const Reg is_usual = assume_usual(scalar, function, builder_.index(strip.lanes)).holds;
     builder_.if_(
         is_whole & is_usual, [&] { call(scalar, function, all, consume); }, otherwise,
         Builder::Odds::Likely);
   };
 
-  const Reg is_whole = strip.count == strip.lanes;
+  const Reg is_whole = strip.is_short ? !all : strip.count == strip.lanes;
   const auto& split = kernel_.row_split;
   if (!split || !splits_rows(function)) {
     fast_or_else(is_whole, {}, [&] { masked({}, builder_.first_lanes(strip.count, strip.lanes)); });
@@ -242,8 +252,9 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
 
 Regs KernelEmitter::gathered(const Strip& strip, const Regs& otherwise) {
   const Vars all(otherwise);
-  visit(body().element, strip, {},
-        [&](const Regs& results, Reg mask) { all.set(builder_.select(mask, results, all.get())); });
+  visit(body().element, strip, {}, [&](const StripResults& results) {
+    all.set(builder_.select(results.mask, results.values, all.get()));
+  });
   return all.get();
 }
 

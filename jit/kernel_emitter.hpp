@@ -8,6 +8,9 @@
 
 namespace weft::jit {
 
+/// In bytes: how far ahead of its reads a CPU kernel must ask for memory.
+inline constexpr int prefetch_distance = 4096;
+
 /// Neighbouring points of a kernel's index space, one to a lane.
 struct Strip {
   Regs indices;         ///< Of the first lane.
@@ -15,21 +18,29 @@ struct Strip {
   int lanes = 1;
   Reg count;             ///< How many lanes are real: at least one.
   int alignment = lanes; ///< That index is a multiple of this in the first lane.
+  bool is_short = false; ///< Known not to be whole, which saves a copy of the code.
 };
 
 /// The strip that starts at `indices`, and ends at or before `limit` along `axis`.
 Strip strip_at(Regs indices, std::size_t axis, int lanes, Reg limit);
 
+/// What a function gives on a strip.
+struct StripResults {
+  Regs values; ///< A single lane stands for all.
+  Reg mask;    ///< The lanes that are real.
+  int lanes = 1;
+  std::vector<std::int64_t> strides; ///< Of each value that counts along the lanes, and else 0.
+};
+
 class KernelEmitter {
 public:
-  /// Receives results, and the lanes in which they are real.
-  using Consumer = std::function<void(const Regs& results, Reg mask)>;
+  using Consumer = std::function<void(const StripResults&)>;
 
   struct Options {
     bool are_buffers_aligned = false;
     bool streams_stores = false;
     int buffer_alignment = 64;
-    bool works_in_place = false;
+    BufferBits aliased = 0;
   };
 
   KernelEmitter(Builder& builder, const compiler::Kernel& kernel, Options options);
@@ -83,9 +94,6 @@ public:
   /// Computes the strip of them at an aligned column.
   void compute_shared(Reg row, Reg column, int lanes);
 
-  /// For a consumer: its strip's lanes, and whether one of its results counts up along them.
-  [[nodiscard]] int visited_lanes() const { return visited_lanes_; }
-  [[nodiscard]] bool is_consecutive(std::size_t result) const { return strides_.at(result) == 1; }
   /// The elements of a strip in one vector for each leaf, with `identities` in the other lanes.
   Regs elements(const Strip& strip);
 
@@ -96,7 +104,7 @@ public:
 
   /// Starts to bring in what `element` reads in order at a strip, which need not exist. It lets a
   /// skeleton keep the memory busy while it works on what it has already read.
-  void prefetch(const Strip& strip);
+  void prefetch(const Strip& strip, int bytes_ahead = 0);
 
   /// The loads of `element` that are consecutive along index 0, but not along index 1.
   [[nodiscard]] compiler::Values loads_down_columns(int lanes);
@@ -113,7 +121,12 @@ public:
   Regs identities(int lanes);
 
 private:
-  enum class Shortcuts : bool { Take, Forgo };
+  /// What is the same in all the lanes of most strips.
+  struct Usual {
+    Reg holds;
+    std::vector<std::pair<compiler::Value, Reg>> assumed = {};
+    bool holds_for_all = true; ///< If not, `holds` is of the first strip alone.
+  };
   struct Row {
     Reg row;
     Reg column;
@@ -122,17 +135,16 @@ private:
   [[nodiscard]] bool splits_rows(const compiler::Function& function) const;
   [[nodiscard]] compiler::Values told_by_indices(const compiler::Function& function,
                                                  bool splits) const;
-  Reg assume_usual(ScalarEmitter& scalar, const compiler::Function& function,
-                   Shortcuts shortcuts) const;
+  Usual assume_usual(ScalarEmitter& scalar, const compiler::Function& function, Reg count) const;
   Reg uniform(compiler::Value value);
   [[nodiscard]] const compiler::RowSplit& row_split() const;
   [[nodiscard]] const compiler::SharedColumns& shared_columns() const;
-  void call_masked(ScalarEmitter scalar, const compiler::Function& function, Reg mask,
-                   const Consumer& consume);
-
   Row row_at(Reg position);
-  void call(ScalarEmitter scalar, const compiler::Function& function, Reg mask,
-            const Consumer& consume);
+  void forgo_shortcuts(ScalarEmitter& scalar, const compiler::Function& function) const;
+  static void call(ScalarEmitter scalar, const compiler::Function& function, Reg mask,
+                   const Consumer& consume);
+  void call_masked(ScalarEmitter scalar, const compiler::Function& function, Reg mask,
+                   const Consumer& consume) const;
   void prefetch(ScalarEmitter& scalar, const compiler::Values& told, int bytes_ahead);
   Regs gathered(const Strip& strip, const Regs& otherwise);
   ScalarEmitter bound(const compiler::Function& function, const Strip& strip,
@@ -142,12 +154,8 @@ private:
   const compiler::Kernel& kernel_;
   const compiler::KernelBody* body_;
   Types leaves_;
-
   KernelInputs inputs_;
   std::map<compiler::Value, Reg> supplied_;
-  int visited_lanes_ = 1;
-
-  std::vector<std::int64_t> strides_; ///< Of the results that are being consumed.
   std::size_t next_word_;
 };
 

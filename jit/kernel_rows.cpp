@@ -11,8 +11,6 @@
 namespace weft::jit {
 namespace {
 
-constexpr int prefetch_distance = 2048; ///< In bytes.
-
 /// Emits `body` for a whole strip and, unless all are whole, for one with fewer than `lanes` left.
 void whole_or_part(Reg left, int lanes, bool are_all_whole,
                    const std::function<void(Reg mask)>& body) {
@@ -64,18 +62,36 @@ void KernelEmitter::walk(const compiler::Function& function, Reg begin, Reg end,
     const Var at(max(row_start, begin));
     const auto place_of = [&](Reg position) { return Row{row.get(), position - row_start}; };
 
-    std::optional<ScalarEmitter> inside;
+    const auto usual_for = [&](Reg count) {
+      ScalarEmitter scalar =
+          bound(function, {{at.get()}, 0, lanes, {}, border_lanes}, {}, place_of(at.get()));
+      return assume_usual(scalar, function, count);
+    };
+    std::optional<Usual> usual;
     const auto is_inside = [&] {
-      const Strip strip{{at.get()}, 0, lanes, {}, border_lanes};
-      inside.emplace(bound(function, strip, {}, place_of(at.get())));
-      return (at.get() <= limit - lanes) & assume_usual(*inside, function, Shortcuts::Take);
+      usual = usual_for(builder_.index(lanes));
+      return (at.get() <= limit - lanes) & usual->holds;
     };
     const auto take_inside = [&] {
-      // The memory would idle while the next row's columns are computed.
-      if (kernel_.shared_columns)
-        prefetch(*inside, told_by_indices(function, true), prefetch_distance);
-      call(*inside, function, builder_.boolean(true), consume);
-      at.set(at.get() + lanes);
+      const Reg most = (limit - at.get()) & -lanes;
+      const Var count(usual->holds_for_all ? most : builder_.index(lanes));
+      builder_.while_([&] { return !usual_for(count.get()).holds; },
+                      [&] {
+                        count.set(builder_.select(count.get() == most, most - lanes,
+                                                  (count.get() >> 1) & -lanes));
+                      });
+      const Reg first = as_index(0, at.get());
+      const Reg first_column = as_index(0, at.get() - row_start);
+      builder_.for_(like(first, 0), as_index(0, count.get()), like(first, lanes), [&](Reg k) {
+        const Strip strip{{Builder::unwrapped(first + k)}, 0, lanes, {}, border_lanes};
+        ScalarEmitter scalar =
+            bound(function, strip, {}, Row{row.get(), Builder::unwrapped(first_column + k)});
+        for (const auto& [value, assumed] : usual->assumed) scalar.bind(value, {assumed});
+
+        prefetch(scalar, told_by_indices(function, true), prefetch_distance);
+        call(scalar, function, builder_.boolean(true), consume);
+      });
+      at.set(at.get() + count.get());
     };
     const auto take_border = [&] {
       const Reg start = at.get() & -border_lanes;
@@ -88,7 +104,8 @@ void KernelEmitter::walk(const compiler::Function& function, Reg begin, Reg end,
       };
       // With no shortcut, most strips of a row along the border still go unmasked.
       ScalarEmitter whole = bound(function, strip, {}, place_of(start));
-      const Reg is_usual = assume_usual(whole, function, Shortcuts::Forgo);
+      forgo_shortcuts(whole, function);
+      const Reg is_usual = assume_usual(whole, function, builder_.index(border_lanes)).holds;
       builder_.if_((stop - at.get() == border_lanes) & is_usual,
                    [&] { call(whole, function, builder_.boolean(true), consume); }, masked);
       at.set(stop);

@@ -1,6 +1,7 @@
 // Indices start out affine and stay so under exact arithmetic. A choice between two such indices,
 // or a half of one, is split into affine parts, and later arithmetic is done on each part. A load
 // is then a broadcast or a vector load for each part, and a gather only if there is no pattern.
+// Where gathers are slow, indices that come from memory are read from there one at a time.
 #include "jit/lanes.hpp"
 
 #include <algorithm>
@@ -140,6 +141,21 @@ Reg load_every_other(Pointer first, int lanes, Access access) {
                          [&](int k) { return 2 * k < lanes ? 2 * k : 2 * k + 1; });
 }
 
+/// Where the processor has no fast gather. Usually every index is valid.
+Reg load_by_reloading(Pointer buffer, const Lanes& offset, Reg mask, int lanes, Access access) {
+  Builder& builder = *buffer.builder;
+  const Var loaded(builder.splat(builder.constant(buffer.element, 0), lanes));
+  const auto lane_by_lane = [&] {
+    for (int k = 0; k != lanes; ++k)
+      loaded.set(
+          builder.with_lane(loaded.get(), k, builder.load(buffer + offset.reload(k), 1, access)));
+  };
+  builder.if_(
+      builder.any(!mask), [&] { loaded.set(builder.gather(buffer, offset.reg, mask, access)); },
+      lane_by_lane, Builder::Odds::Unlikely);
+  return loaded.get();
+}
+
 } // namespace
 
 Reg spread(const Lanes& value, int lanes) {
@@ -214,7 +230,19 @@ Reg load_lanes(Pointer buffer, const Lanes& offset, Reg mask, int lanes, Access 
   }
   if (offset.stride == 2 && is_true(mask) && !builder.dialect().is_simt)
     return load_every_other(buffer + offset.reg, lanes, access);
-  return builder.gather(buffer, spread(offset, lanes), mask, {.is_constant = access.is_constant});
+  const Access unaligned{.is_constant = access.is_constant};
+  if (offset.reload) return load_by_reloading(buffer, offset, mask, lanes, unaligned);
+  return builder.gather(buffer, spread(offset, lanes), mask, unaligned);
+}
+
+std::function<Reg(int)> reloader(Pointer buffer, const Lanes& offset, Reg mask, Access access) {
+  const Dialect& dialect = buffer.builder->dialect();
+  if (dialect.is_simt || dialect.gathers_fast || offset.stride != 1 || !is_true(mask) ||
+      !access.is_constant || !ir::is_integer(buffer.element))
+    return {};
+  // Marked as shared, or LLVM would take the lanes out of the vector after all.
+  return
+      [=](int k) { return buffer.builder->load(buffer + offset.reg + k, 1, {.is_shared = true}); };
 }
 
 void store_lanes(Pointer buffer, const Lanes& offset, Reg value, Reg mask, Access access) {

@@ -1,6 +1,7 @@
 // How a value differs from lane to lane. Where an index has a pattern, a load needs no gather.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -18,6 +19,8 @@ struct Lanes {
   int zero_bits = 0; ///< How many low bits of a scalar register are known to be zero.
   std::shared_ptr<const Split> split = {}; ///< A vector's pattern, if it has one.
   bool is_position = false; ///< It counts up from a value >= 0, even in lanes that are not real.
+  /// If it has just been loaded: loads one lane again, which is quicker than taking it out.
+  std::function<Reg(int lane)> reload = {};
 
   [[nodiscard]] bool is_affine() const { return reg.lanes == 1; }
   [[nodiscard]] bool is_uniform() const { return is_affine() && stride == 0; }
@@ -43,6 +46,8 @@ int zero_bits_of(Op op, const Lanes& a, const Lanes& b);
 /// The elements at `offset` in the lanes of `mask`. `access.alignment` is the most that the
 /// buffer's own allows.
 Reg load_lanes(Pointer buffer, const Lanes& offset, Reg mask, int lanes, Access access);
+/// The `reload` of what that gives, if it has one.
+std::function<Reg(int)> reloader(Pointer buffer, const Lanes& offset, Reg mask, Access access);
 void store_lanes(Pointer buffer, const Lanes& offset, Reg value, Reg mask, Access access);
 
 /// An alignment, in elements, beyond any that matters.

@@ -6,12 +6,6 @@ namespace {
 /// Enough for any count. With a power of two, the stacks of all leaves would share cache sets.
 constexpr int tallest_tree = 61;
 
-Regs lanes_of(Regs values, int count, int first, int step) {
-  for (Reg& value : values)
-    value = value.builder->shuffle(value, value, count, [&](int k) { return first + k * step; });
-  return values;
-}
-
 } // namespace
 
 Regs extended(KernelEmitter& kernel, const Regs& total, const Regs& values, Reg mask,
@@ -86,6 +80,12 @@ Regs prefixed(KernelEmitter& kernel, Reg has_prefix, const Regs& prefix, const R
   return kernel.builder().select(has_prefix, kernel.combine(prefix, values, has_prefix), values);
 }
 
+Regs lanes_of(Regs values, int count, int first, int step) {
+  for (Reg& value : values)
+    value = value.builder->shuffle(value, value, count, [&](int k) { return first + k * step; });
+  return values;
+}
+
 Regs lane_of(Regs values, int lane) { return lanes_of(std::move(values), 1, lane, 0); }
 
 Regs scan_lanes(KernelEmitter& kernel, Regs values, Reg count) {
@@ -115,8 +115,9 @@ Regs scan_lanes(KernelEmitter& kernel, Regs values, Reg count) {
 
 void add_strip(KernelEmitter& kernel, const Accumulator& accumulator, const Strip& strip) {
   if (kernel.monoids()) {
-    kernel.visit(kernel.body().element, strip, {},
-                 [&](const Regs& values, Reg mask) { accumulator.add(values, mask); });
+    kernel.visit(kernel.body().element, strip, {}, [&](const StripResults& elements) {
+      accumulator.add(elements.values, elements.mask);
+    });
   } else {
     accumulator.add(reduce_lanes(kernel, kernel.elements(strip), strip.count),
                     kernel.builder().boolean(true));

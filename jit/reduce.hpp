@@ -55,7 +55,8 @@ Regs prefixed(KernelEmitter& kernel, Reg has_prefix, const Regs& prefix, const R
 /// In each of the first `count` lanes, the total up to and including that lane.
 Regs scan_lanes(KernelEmitter& kernel, Regs values, Reg count);
 
-/// One lane of each of `values`.
+/// Some lanes of each of `values`, or one.
+Regs lanes_of(Regs values, int count, int first, int step);
 Regs lane_of(Regs values, int lane);
 
 /// Adds the elements of a strip along a row: lane by lane with a monoid, and otherwise in order

@@ -53,7 +53,7 @@ Lanes ScalarEmitter::classify(Value value) {
   return (*this)[value];
 }
 
-std::optional<Reg> ScalarEmitter::assume_uniform(Value comparison) {
+std::optional<Reg> ScalarEmitter::assume_uniform(Value comparison, Reg count) {
   const Node& node = graph_[comparison];
   const Lanes a = classify(node.operands[0]);
   const Lanes b = classify(node.operands[1]);
@@ -65,7 +65,7 @@ std::optional<Reg> ScalarEmitter::assume_uniform(Value comparison) {
   // Values that do not wrap cross at most once, so the lanes at the two ends tell.
   Reg is_uniform = builder_.boolean(true);
   const auto last_lane = [&](const Lanes& value) {
-    const Reg last = value.reg + value.stride * (lanes_ - 1);
+    const Reg last = value.reg + builder_.cast(value.reg.type, count - 1) * value.stride;
     // A narrow index has room to spare.
     if (value.stride != 0 && last.type != Type::I32)
       is_uniform = is_uniform & (value.stride > 0 ? value.reg < last : last < value.reg);
@@ -143,6 +143,11 @@ Lanes ScalarEmitter::emit_apply(const Node& node) {
   Regs spread_out;
   for (const Lanes& operand : operands) spread_out.push_back(spread(operand));
   const Reg result = compute(node, spread_out);
+  if (const auto& reload = operands[0].reload; reload && node.is(Op::Cast)) {
+    return {.reg = result, .reload = [&b = builder_, reload, type = node.type](int lane) {
+              return b.cast(type, reload(lane));
+            }};
+  }
   if (result.lanes != 1) return {result, 0, 0, split_result(node, operands, lanes_)};
   const bool is_integer = ir::is_integer(operands.front().reg.type);
   return {result, 0, is_integer ? zero_bits_of(node.op, operands.front(), operands.back()) : 0};
@@ -187,8 +192,11 @@ Lanes ScalarEmitter::emit_load(const Node& node, Reg mask) {
   const Access access{.alignment = inputs_.are_buffers_aligned ? 1 << most_zero_bits : 1,
                       .is_constant = !inputs_.is_reread[node.immediate],
                       .base_alignment = inputs_.buffer_alignment};
-  return {load_lanes(inputs_.buffers[node.immediate], (*this)[node.operands[0]],
-                     mask & spread((*this)[node.operands[1]]), lanes_, access)};
+  const Pointer buffer = inputs_.buffers[node.immediate];
+  const Lanes& offset = (*this)[node.operands[0]];
+  const Reg valid = mask & spread((*this)[node.operands[1]]);
+  return {.reg = load_lanes(buffer, offset, valid, lanes_, access),
+          .reload = reloader(buffer, offset, valid, access)};
 }
 
 void ScalarEmitter::emit_store(const compiler::Store& store, Reg mask) {

@@ -31,6 +31,9 @@ public:
       : builder_(builder), graph_(graph), inputs_(inputs), lanes_(lanes), values_(graph.size()) {}
 
   [[nodiscard]] int lanes() const { return lanes_; }
+  [[nodiscard]] bool is_known(compiler::Value value) const {
+    return values_[position(value)].has_value();
+  }
   void bind(compiler::Value variable, Lanes value);
   /// Says that a failure elsewhere in this same kernel may have spoilt the variables.
   void distrust_variables() { latch_access_ = {.is_shared = true}; }
@@ -41,9 +44,9 @@ public:
   }
   /// How a value that needs no memory differs from lane to lane.
   Lanes classify(compiler::Value value);
-  /// If a comparison that needs no memory is of affine values, says that every lane agrees
-  /// with the first, and returns whether that is so.
-  std::optional<Reg> assume_uniform(compiler::Value comparison);
+  /// If a comparison that needs no memory is of affine values, says that `count` lanes agree
+  /// with the first, and returns whether that is so. They may be those of several strips.
+  std::optional<Reg> assume_uniform(compiler::Value comparison, Reg count);
   /// Prefetches for a load that needs no memory for its offset, if its elements are consecutive.
   void prefetch(compiler::Value load, int bytes_ahead);
   /// `a / divisor`, of the divisor's size.
@@ -66,7 +69,6 @@ private:
     std::size_t known_;
   };
 
-  [[nodiscard]] bool is_known(Value value) const { return values_[position(value)].has_value(); }
   [[nodiscard]] const Lanes& operator[](Value value) const;
   [[nodiscard]] Reg spread(const Lanes& value) const { return jit::spread(value, lanes_); }
   Regs evaluate(const Values& roots, Reg mask);
@@ -83,8 +85,13 @@ private:
   void emit_loop(Value value, Reg mask);
   void emit_invariants(const Values& body, Reg mask);
   /// The loads of a loop's body that each trip makes one element after the last trip's.
-  std::vector<std::pair<Value, Reg>> load_ahead(const Values& body, Value counter, Reg first,
-                                                int unrolled_trips, Reg mask);
+  struct Loaded {
+    Values loads;
+    Regs elements; ///< A lane for each trip.
+  };
+  Loaded load_ahead(const Values& body, Value counter, Reg first, int trip_count, Reg mask);
+  void emit_trips_in_groups(const Values& body, const compiler::Loop& loop, int length, Reg mask,
+                            const std::function<Reg()>& counter, const Builder::Body& trip);
   [[nodiscard]] std::vector<bool> find_varying(const Values& body, Value loop) const;
 
   Builder& builder_;
@@ -94,7 +101,6 @@ private:
   std::vector<std::optional<Lanes>> values_;
   std::unordered_map<Value, Regs> loop_results_;
   Values emitted_;
-
   int loop_depth_ = 0;
   Access latch_access_{.is_constant = true};
 };

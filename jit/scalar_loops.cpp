@@ -20,7 +20,7 @@ using compiler::Node;
 constexpr std::size_t largest_unrolled_body = 64;
 
 /// Doubles take two registers each, and their arithmetic is slow enough to hide a load sooner.
-int trips_to_unroll(int widest_load) { return widest_load == 8 ? 4 : 16; }
+int trips_in_group(int widest_load) { return widest_load == 8 ? 2 : 8; }
 
 } // namespace
 
@@ -34,26 +34,62 @@ void ScalarEmitter::emit_invariants(const Values& body, Reg mask) {
   }
 }
 
-std::vector<std::pair<compiler::Value, Reg>> ScalarEmitter::load_ahead(const Values& body,
-                                                                       Value counter, Reg first,
-                                                                       int unrolled_trips,
-                                                                       Reg mask) {
+ScalarEmitter::Loaded ScalarEmitter::load_ahead(const Values& body, Value counter, Reg first,
+                                                int trip_count, Reg mask) {
   // Here the lanes are trips, so only what all of this emitter's lanes agree on can be used.
-  ScalarEmitter trips(builder_, graph_, inputs_, unrolled_trips);
+  ScalarEmitter trips(builder_, graph_, inputs_, trip_count);
   for (const Value known : emitted_)
     if (known != counter && (*this)[known].is_uniform()) trips.bind(known, (*this)[known]);
-  trips.bind(counter, {first, 1, std::countr_zero(static_cast<unsigned>(unrolled_trips))});
+  trips.bind(counter, {first, 1, std::countr_zero(static_cast<unsigned>(trip_count))});
 
-  std::vector<std::pair<Value, Reg>> loaded;
+  Loaded loaded;
   for (const Value value : body) {
     const Node& node = graph_[value];
     const auto is_usable = [&](Value operand) { return trips.is_known(operand); };
     if (is_known(value) || !std::ranges::all_of(node.operands, is_usable)) continue;
     if (node.kind == Kind::Apply) trips.classify(value);
-    if (node.kind == Kind::Load && trips[node.operands[0]].stride == 1)
-      loaded.emplace_back(value, trips.emit_load(node, builder_.any(mask)).reg);
+    if (node.kind != Kind::Load || trips[node.operands[0]].stride != 1) continue;
+    loaded.loads.push_back(value);
+    loaded.elements.push_back(trips.emit_load(node, builder_.any(mask)).reg);
   }
   return loaded;
+}
+
+/// Trips go in groups that begin at multiples of their length, so that their loads can be aligned.
+/// Each group's loads are issued before the group before it is computed. Two groups make one turn
+/// of the loop, so that nothing is moved between registers.
+void ScalarEmitter::emit_trips_in_groups(const Values& body, const compiler::Loop& loop, int length,
+                                         Reg mask, const std::function<Reg()>& counter,
+                                         const Builder::Body& trip) {
+  const Reg limit = evaluate(loop.limit, mask);
+  const Reg end_of_pairs = limit & (-2 * length);
+  const auto load_from = [&](Reg first) {
+    return load_ahead(body, loop.counter, first, length, mask);
+  };
+  const auto take = [&](const Loaded& loaded, int count) {
+    for (int k = 0; k != count; ++k) {
+      const Block block(*this);
+      for (std::size_t j = 0; j != loaded.loads.size(); ++j)
+        bind(loaded.loads[j], {builder_.lane(loaded.elements[j], builder_.index(k))});
+      trip();
+    }
+  };
+  const auto has_pair = [&] { return counter() < end_of_pairs; };
+  const auto take_pairs = [&] {
+    const Loaded first = load_from(counter());
+    const Vars ahead(first.elements);
+    builder_.while_(has_pair, [&] {
+      const Loaded second = load_from(counter() + length);
+      take({first.loads, ahead.get()}, length);
+      ahead.set(load_from(min(counter() + length, end_of_pairs - length)).elements);
+      take(second, length);
+    });
+  };
+  builder_.while_([&] { return counter() < limit; },
+                  [&] {
+                    builder_.if_(((counter() & (2 * length - 1)) == 0) & has_pair(), take_pairs);
+                    builder_.if_(counter() < limit, [&] { take({}, 1); });
+                  });
 }
 
 /// Which values of a loop may differ between lanes: the least fixed point, inner loops included.
@@ -157,30 +193,6 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
   for (const Value each : body)
     if (!is_known(each) && graph_[each].kind == Kind::Load)
       widest_load = std::max(widest_load, ir::bytes_of(graph_.type(each)));
-  // Blocks of trips begin at multiples of their length, so that their loads can be aligned.
-  const auto trips_in_blocks = [&] {
-    const int unrolled_trips = trips_to_unroll(widest_load);
-    const Reg counter = first.reg + trips.get();
-    const Reg limit = evaluate(loop.limit, mask);
-    const auto block_of_trips = [&] {
-      const auto loaded = load_ahead(body, loop.counter, counter, unrolled_trips, entered);
-      for (int k = 0; k != unrolled_trips; ++k) {
-        const Block block(*this);
-        bind_variables();
-        for (const auto& [load, elements] : loaded)
-          bind(load, {builder_.lane(elements, builder_.index(k))});
-        trip();
-      }
-    };
-    const auto one_trip = [&] {
-      const Block block(*this);
-      bind_variables();
-      trip();
-    };
-    const Reg begins_block = ((counter & (unrolled_trips - 1)) == 0) &
-                             !binary(Op::InBounds, limit - counter, unrolled_trips);
-    builder_.if_(begins_block, block_of_trips, one_trip, Builder::Odds::Likely);
-  };
   // A GPU thread runs in order, so only unrolling puts several trips' loads in flight.
   const bool unrolls =
       builder_.dialect().is_simt && is_counted && !diverges && !can_fail &&
@@ -190,8 +202,12 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
     const Block block(*this);
     ++loop_depth_;
     if (unrolls) {
-      builder_.while_([&] { return first.reg + trips.get() < evaluate(loop.limit, mask); },
-                      trips_in_blocks);
+      emit_trips_in_groups(
+          body, loop, trips_in_group(widest_load), entered, [&] { return first.reg + trips.get(); },
+          [&] {
+            bind_variables();
+            trip();
+          });
     } else {
       builder_.while_(test, trip);
     }

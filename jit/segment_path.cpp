@@ -65,8 +65,8 @@ SegmentPath::Part SegmentPath::part(const Tile& tile, Reg segment, Reg mask) {
 
 SegmentPath::Part SegmentPath::part(const Tile& tile, const Strip& segments) {
   const Vars bounds(b_.splat({tile.end, tile.end}, segments.lanes));
-  kernel_.visit(kernel_.body().bounds, segments, {}, [&](const Regs& results, Reg mask) {
-    bounds.set(b_.select(mask, results, bounds.get()));
+  kernel_.visit(kernel_.body().bounds, segments, {}, [&](const StripResults& results) {
+    bounds.set(b_.select(results.mask, results.values, bounds.get()));
   });
   return part(tile, bounds.get());
 }

@@ -33,8 +33,7 @@ protected:
 
   /// Those that the variant decides.
   [[nodiscard]] KernelEmitter::Options emitter_options() const {
-    return {.buffer_alignment = variant_.buffer_alignment,
-            .works_in_place = variant_.works_in_place};
+    return {.buffer_alignment = variant_.buffer_alignment, .aliased = variant_.aliased};
   }
 
 private:

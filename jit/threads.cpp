@@ -23,6 +23,7 @@ namespace weft::jit {
 namespace {
 
 constexpr std::size_t thread_stack_bytes = std::size_t{4} << 20; ///< As oneTBB's.
+constexpr std::size_t bytes_per_thread = thread_stack_bytes + (1 << 20);
 
 struct Probe {
   std::atomic<bool>* may_end = nullptr;
@@ -60,9 +61,6 @@ int count_spare_threads(int wanted) {
   for (int k = 0; k != started; ++k) wait_until_gone(probes[k]);
   return started;
 }
-
-/// A stack, and a little more.
-constexpr std::size_t bytes_per_thread = std::size_t{5} << 20;
 
 /// TBB reads the process's affinity only once, and it may have been narrowed since.
 int thread_count(int limit) {

@@ -29,6 +29,13 @@ foreach(backend interpreter cpu ptx)
     ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 
+# The code that processors with narrower vectors get.
+foreach(bits 128 256)
+  add_test(NAME conformance.cpu-${bits} COMMAND weft-tests)
+  set_tests_properties(conformance.cpu-${bits} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_VECTOR_BITS=${bits};WEFT_TEST_PROGRAMS=50")
+endforeach()
+
 add_executable(weft-accuracy accuracy/main.cpp)
 target_compile_options(weft-accuracy PRIVATE -O0)
 target_link_libraries(weft-accuracy PRIVATE weft::weft weft_warnings)

@@ -98,5 +98,26 @@ TEST_CASE("a nested reduction of many elements is right from any first count") {
   });
 }
 
+TEST_CASE_TEMPLATE("a loop over an array may start and end anywhere", T, int, int64_t) {
+  const auto digits = use(tabulate<T>(50, [](int64_t k) { return k * k; }));
+  const auto squares_before = [](int64_t n) {
+    return static_cast<T>((n - 1) * n * (2 * n - 1) / 6);
+  };
+  on_each_backend([&](const Backend& backend) {
+    // The masks show the compiler that no read can fail.
+    const auto add_up = compile(backend, [&](const Exp<uint8_t>& first, const Exp<uint8_t>& count) {
+      const auto add = [&](Index k, const Exp<T>& total) { return total + digits(k); };
+      const Index start = cast<int64_t>(first & 15);
+      return generate(shape(3), [&](Index i) {
+        return for_loop(start, start + (count & 31), add, cast<T>(i));
+      });
+    });
+    for (const uint8_t first : {0, 1, 4, 15}) {
+      for (uint8_t count = 0; count != 32; ++count)
+        CHECK(add_up(first, count)(2) == 2 + squares_before(first + count) - squares_before(first));
+    }
+  });
+}
+
 } // namespace
 } // namespace weft::test

@@ -41,6 +41,29 @@ TEST_CASE("a halved or wrapped index is still checked") {
   check_fails<IndexError>(generate(shape(99), [&](Index i) { return v(cond(i == 70, 100, i)); }));
 }
 
+TEST_CASE_TEMPLATE("indices that are stored may be of any type, and are checked", T, int8_t,
+                   uint8_t, int, uint32_t, int64_t) {
+  const auto table = noisy<double>(100);
+  const auto indices = noisy<T>(131);
+  check_against_interpreter(gather(indices, table));
+  check_against_interpreter(gather(cast<int16_t>(indices), cast<float>(table)));
+  for (const int position : {0, 70, 130}) {
+    const auto spoilt = compute(where(iota(shape(131)) == position, static_cast<T>(-1), indices));
+    check_fails<IndexError>(gather(spoilt, table));
+  }
+}
+
+TEST_CASE("a border may lie at any column of a long row") {
+  const auto left = noisy<float>(3, 600);
+  for (const int width : {1, 15, 16, 100, 257, 599}) {
+    CAPTURE(width);
+    check_against_interpreter(concat(take(width, left), concat(-left, take(40, left))));
+    check_against_interpreter(generate(shape(3, 590), [&](Index i, Index j) {
+      return cond(j + i < width, left(i, j), cond(j == width + 64, 0, left(i, j - width + i)));
+    }));
+  }
+}
+
 /// Each column is worked on alike, in an order that rounding would show.
 template <class T>
 Exp<T> by_columns(const Window<T, 2>& w) {

@@ -108,6 +108,33 @@ TEST_CASE("a fold's segments may span many tiles, or be many to a tile") {
   check_against_interpreter(fold_seg(op::max, 0, cast<double>(maps), lengths));
 }
 
+TEST_CASE_TEMPLATE("mostly long segments add up, among empty, short and giant ones", T, uint8_t,
+                   int, double) {
+  const auto length_of = [](int64_t k) -> int64_t {
+    if (k == 100) return capped(100'000) / 2;
+    return k % 7 == 0 ? 0 : static_cast<int64_t>(noise(k) % (k % 50 == 1 ? 3000 : 70));
+  };
+  const auto offsets = run(interpreter(), scanl(std::plus{}, 3, tabulate<int>(300, length_of)));
+  for (const int spare : {0, 1, 100}) {
+    const auto xs = use(tabulate<T>(offsets(300) + spare, [](int64_t k) { return noise(k) % 9; }));
+    check_against_interpreter(fold_seg_offsets(std::plus{}, 1, xs, offsets));
+    check_against_interpreter(
+        fold_seg_offsets(std::plus{}, std::tuple{T{}, 0}, zip(xs, iota<int>(shape(xs))), offsets));
+  }
+}
+
+TEST_CASE("a long segment's reads are checked to its last element") {
+  const auto table = use(Vector<double>{1, 2, 3});
+  const Vector<int> offsets{0, 27, 54, 81};
+  const auto rows_with = [&](int position, int column) {
+    const auto columns = tabulate<int>(81, [&](int64_t k) { return k == position ? column : 1; });
+    return fold_seg_offsets(std::plus{}, 0, gather(columns, table), offsets);
+  };
+  check(rows_with(27, 2), {54, 55, 54});
+  for (const int position : {0, 26, 27, 80})
+    for (const int column : {-1, 3}) check_fails<IndexError>(rows_with(position, column));
+}
+
 TEST_CASE("offsets that are noise are an error, and lead nowhere outside the arrays") {
   const auto offsets = tabulate<int64_t>(9000, [](int64_t k) { return noise(k) >> k % 64; });
   check_fails<ShapeError>(

@@ -80,5 +80,6 @@ foreach(stage ir plan llvm x86 ptx)
     COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/check_excerpts.py ${stage}
       ${PROJECT_SOURCE_DIR}/docs/architecture.md $<TARGET_FILE:weft-docs-stages>
       --llc ${LLVM_TOOLS_BINARY_DIR}/llc --driver-folder $<TARGET_FILE_DIR:weft_mock_driver>)
-  set_tests_properties(docs.stages.${stage} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(docs.stages.${stage} PROPERTIES
+    ENVIRONMENT WEFT_VECTOR_BITS=256 SKIP_RETURN_CODE 77)
 endforeach()

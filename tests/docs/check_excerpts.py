@@ -47,7 +47,8 @@ def stage_text(arguments):
 
 def normalise(line, stage):
     if stage not in ("ir", "plan"):
-        line = re.sub(r"(%[a-z.]*|ymm|BB\d+_)\d+", r"\1", line)
+        line = re.sub(r"(%[a-z.]*|[xy]mm|BB\d+_)\d+", r"\1", line)
+        line = re.sub(r"\b([re]([a-d]x|[sd]i|bp)|r\d+d?)\b", "register", line)
     return " ".join(line.split())
 
 

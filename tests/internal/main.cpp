@@ -2,10 +2,11 @@
 //
 //   weft-internal-tests MODE [doctest's options]
 //
-//   cpu-wide       the CPU, with the 64-bit indices that otherwise only huge arrays get
+//   cpu-wide       the CPU, with the 64-bit indices that otherwise only huge arrays get,
+//                  and overwriting spent operands at any size
 //   ptx-host       the GPU skeletons, on the host stand-in; if ptxas is installed, each kernel is
 //                  also written as PTX and checked by it
-//   ptx-host-wide  the stand-in, with those indices
+//   ptx-host-wide  the stand-in, in the same way
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <cstdlib>
 #include <iostream>
@@ -31,8 +32,9 @@ public:
   AlteredDevice(std::unique_ptr<Device> inner, bool is_wide, std::unique_ptr<Device> ptx_writer)
       : inner_(std::move(inner)), is_wide_(is_wide), ptx_writer_(std::move(ptx_writer)) {}
 
-  [[nodiscard]] jit::Variant choose(const jit::Profile& profile, jit::Sizes sizes) const override {
-    jit::Variant variant = inner_->choose(profile, sizes);
+  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
+                                    jit::Sizes sizes) const override {
+    jit::Variant variant = inner_->choose(traits, sizes);
     variant.vectorisation.allows_narrowing = !is_wide_;
     return variant;
   }
@@ -45,8 +47,11 @@ public:
   [[nodiscard]] std::string backend_name() const override {
     return inner_->backend_name() + (is_wide_ ? "-wide" : "");
   }
-  [[nodiscard]] bool suits(const jit::Profile& profile, jit::Sizes sizes) const override {
-    return inner_->suits(profile, sizes);
+  [[nodiscard]] bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) const override {
+    return inner_->suits(traits, sizes);
+  }
+  [[nodiscard]] bool gains_in_place(std::size_t bytes) const override {
+    return is_wide_ ? bytes != 0 : inner_->gains_in_place(bytes);
   }
   [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
   [[nodiscard]] Stats stats() const override { return inner_->stats(); }

@@ -13,7 +13,7 @@ constexpr std::int64_t large = 1 << 26;
 constexpr cpu::Machine eight_cores{32, 8};
 constexpr ptx::Geometry large_gpu{.multiprocessors = 132};
 
-jit::Profile on_floats(Skeleton skeleton) {
+jit::KernelTraits on_floats(Skeleton skeleton) {
   return {.skeleton = skeleton,
           .has_monoids = true,
           .nodes = 10,
@@ -26,7 +26,7 @@ jit::Profile on_floats(Skeleton skeleton) {
 }
 
 TEST_CASE("the CPU streams only outputs that no cache holds") {
-  const jit::Profile map = on_floats(Skeleton::Map);
+  const jit::KernelTraits map = on_floats(Skeleton::Map);
   CHECK(cpu::choose_strategy(map, {1000}, eight_cores) == cpu::Strategy::Plain);
   CHECK(cpu::choose_strategy(map, {large}, eight_cores) == cpu::Strategy::Streaming);
 }
@@ -39,7 +39,7 @@ TEST_CASE("the CPU wakes no thread for little work, and gives whole strips to th
 }
 
 TEST_CASE("lanes run along long rows, and across short ones and outer axes") {
-  jit::Profile fold = on_floats(Skeleton::Fold);
+  jit::KernelTraits fold = on_floats(Skeleton::Fold);
   CHECK(cpu::choose_strategy(fold, {1000, 1000}, eight_cores) == cpu::Strategy::FoldAlongRows);
   CHECK(cpu::choose_strategy(fold, {1000, 2}, eight_cores) == cpu::Strategy::FoldAcrossRows);
   CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAlongRows);
@@ -49,8 +49,16 @@ TEST_CASE("lanes run along long rows, and across short ones and outer axes") {
   CHECK(ptx::choose_strategy(fold, {1000, 1000}, large_gpu) == ptx::Strategy::FoldAcrossRows);
 }
 
+TEST_CASE("the CPU takes segments in turn if they are long and their elements cheap") {
+  jit::KernelTraits fold = on_floats(Skeleton::FoldSegments);
+  CHECK(cpu::choose_strategy(fold, {1000, 27'000}, eight_cores) == cpu::Strategy::FoldLongSegments);
+  CHECK(cpu::choose_strategy(fold, {1000, 5000}, eight_cores) == cpu::Strategy::Plain);
+  fold.cost = 1000;
+  CHECK(cpu::choose_strategy(fold, {1000, 27'000}, eight_cores) == cpu::Strategy::Plain);
+}
+
 TEST_CASE("tiles suit only arrays that are wide both ways") {
-  const jit::Profile tiles = on_floats(Skeleton::Tiles);
+  const jit::KernelTraits tiles = on_floats(Skeleton::Tiles);
   for (const jit::Sizes sizes :
        {jit::Sizes{1000, 3, 1}, {3, 1000, 1}, {100, 100, 0}, {100, 100, 1}}) {
     const bool is_wide = sizes.first == 100 && sizes.third == 1;
@@ -60,7 +68,7 @@ TEST_CASE("tiles suit only arrays that are wide both ways") {
 }
 
 TEST_CASE("passes share a kernel only over many rows that each fit a cache") {
-  const jit::Profile rows = on_floats(Skeleton::Rows);
+  const jit::KernelTraits rows = on_floats(Skeleton::Rows);
   for (const jit::Sizes sizes :
        {jit::Sizes{large, 10}, {1000, large}, {2, 1 << 20}, {1000, 4096}}) {
     CHECK(cpu::suits(rows, sizes) == (sizes.second == 4096));
@@ -70,7 +78,7 @@ TEST_CASE("passes share a kernel only over many rows that each fit a cache") {
 
 TEST_CASE("a GPU tile fits a block's shared memory, however wide its elements") {
   for (std::int64_t bytes = 1; bytes <= 256; ++bytes) {
-    jit::Profile scan = on_floats(Skeleton::Scan);
+    jit::KernelTraits scan = on_floats(Skeleton::Scan);
     scan.leaf_bytes = bytes;
     const int lanes = ptx::choose_lanes(scan, {large}, ptx::Strategy::Scan);
     const std::int64_t staged = lanes == 1 ? 0 : ptx::tile_share(scan, {large}, lanes, large_gpu);
@@ -80,7 +88,7 @@ TEST_CASE("a GPU tile fits a block's shared memory, however wide its elements") 
 }
 
 TEST_CASE("bins are private when they are few beside the elements") {
-  jit::Profile permute = on_floats(Skeleton::Permute);
+  jit::KernelTraits permute = on_floats(Skeleton::Permute);
   CHECK(cpu::choose_strategy(permute, {20, 10}, eight_cores) == cpu::Strategy::PermuteAlone);
   CHECK(cpu::choose_strategy(permute, {large, 256}, eight_cores) == cpu::Strategy::PermutePrivate);
   CHECK(cpu::choose_strategy(permute, {large, large}, eight_cores) == cpu::Strategy::PermuteShared);
@@ -92,7 +100,7 @@ TEST_CASE("bins are private when they are few beside the elements") {
 }
 
 TEST_CASE("shared bins fit a block's shared memory") {
-  const jit::Profile permute = on_floats(Skeleton::Permute);
+  const jit::KernelTraits permute = on_floats(Skeleton::Permute);
   for (std::int64_t bins = 1;
        ptx::choose_strategy(permute, {large, bins}, large_gpu) == ptx::Strategy::PermuteShared;
        bins += 1 + bins / 8) {

@@ -1,4 +1,4 @@
-#include "jit/profile.hpp"
+#include "jit/kernel_traits.hpp"
 
 #include <algorithm>
 
@@ -18,24 +18,24 @@ std::int64_t cost_of(const compiler::Node& node) {
 
 } // namespace
 
-Profile profile_of(const compiler::Kernel& kernel) {
+KernelTraits traits_of(const compiler::Kernel& kernel) {
   const compiler::KernelBody& body = kernel.body;
-  Profile profile{.skeleton = body.skeleton,
-                  .folds_innermost = body.folds_innermost,
-                  .rows_at_once = body.rows_at_once,
-                  .has_monoids = body.algebra.monoids.has_value(),
-                  .update = update_kind(kernel),
-                  .nodes = static_cast<std::int64_t>(kernel.graph.size())};
+  KernelTraits traits{.skeleton = body.skeleton,
+                      .folds_innermost = body.folds_innermost,
+                      .rows_at_once = body.rows_at_once,
+                      .has_monoids = body.algebra.monoids.has_value(),
+                      .update = update_kind(kernel),
+                      .nodes = static_cast<std::int64_t>(kernel.graph.size())};
   const auto note_data = [&](Type type) {
-    profile.widest_data = std::max(profile.widest_data, ir::bytes_of(type));
+    traits.widest_data = std::max(traits.widest_data, ir::bytes_of(type));
   };
   for (std::size_t k = 0; k != kernel.graph.size(); ++k) {
     const compiler::Node& node = kernel.graph[static_cast<compiler::Value>(k)];
-    profile.cost += cost_of(node);
-    profile.has_loop |= node.kind == Kind::Loop;
+    traits.cost += cost_of(node);
+    traits.has_loop |= node.kind == Kind::Loop;
     if (node.kind == Kind::Load || ir::is_float(node.type)) note_data(node.type);
     if (node.kind == Kind::Load)
-      profile.widest_load = std::max(profile.widest_load, ir::bytes_of(node.type));
+      traits.widest_load = std::max(traits.widest_load, ir::bytes_of(node.type));
   }
   Types leaves = kernel.leaves();
   for (const compiler::KernelBody& phase : body.phases)
@@ -43,22 +43,22 @@ Profile profile_of(const compiler::Kernel& kernel) {
   const bool compacts = body.skeleton == compiler::Skeleton::Compact;
   for (const Type leaf : leaves) {
     if (!compacts) note_data(leaf);
-    profile.leaf_count += 1;
-    profile.leaf_bytes += ir::bytes_of(leaf);
+    traits.leaf_count += 1;
+    traits.leaf_bytes += ir::bytes_of(leaf);
   }
   // A compaction's last target is its count.
   for (const compiler::BufferId target :
        std::span(body.targets).first(body.targets.size() - (compacts ? 1 : 0))) {
     note_data(kernel.buffers[target]);
-    profile.stored_bytes += ir::bytes_of(kernel.buffers[target]);
+    traits.stored_bytes += ir::bytes_of(kernel.buffers[target]);
   }
   for (const compiler::Function* function : compiler::KernelBody::functions(body)) {
     for (const compiler::Store& store : function->stores) {
       note_data(kernel.buffers[store.buffer]);
-      profile.stored_bytes += ir::bytes_of(kernel.buffers[store.buffer]);
+      traits.stored_bytes += ir::bytes_of(kernel.buffers[store.buffer]);
     }
   }
-  return profile;
+  return traits;
 }
 
 } // namespace weft::jit

@@ -8,7 +8,7 @@
 namespace weft::jit {
 
 /// What a back end's choice of strategy knows of a kernel's code.
-struct Profile {
+struct KernelTraits {
   compiler::Skeleton skeleton = compiler::Skeleton::Map;
   bool folds_innermost = true;
   int rows_at_once = 1;
@@ -24,20 +24,19 @@ struct Profile {
   std::int64_t stored_bytes = 0; ///< For each element.
 };
 
-Profile profile_of(const compiler::Kernel& kernel);
+KernelTraits traits_of(const compiler::Kernel& kernel);
 
 /// Whether a fold's groups of rows, made from `count` rows, have few repeats. The wider the group,
 /// the fewer, as there is a narrower one to fall back on.
-inline bool fills_groups(const Profile& profile, std::int64_t count) {
-  const std::int64_t size = profile.rows_at_once;
+inline bool fills_groups(const KernelTraits& traits, std::int64_t count) {
+  const std::int64_t size = traits.rows_at_once;
   const std::int64_t repeats = (size - count % size) % size;
   return count > 0 && repeats * (size > 4 ? 16 : 3) <= count;
 }
 
 /// What a scan or a compaction holds for each element of a tile while it looks back.
-inline std::int64_t staged_bytes(const Profile& profile) {
-  return profile.skeleton == compiler::Skeleton::Compact ? profile.stored_bytes
-                                                         : profile.leaf_bytes;
+inline std::int64_t staged_bytes(const KernelTraits& traits) {
+  return traits.skeleton == compiler::Skeleton::Compact ? traits.stored_bytes : traits.leaf_bytes;
 }
 
 } // namespace weft::jit
