@@ -3,6 +3,7 @@
 // operand happened to be uniform. What libmvec lacks is called for each lane.
 #include "backend-llvm-cpu/vector_math.hpp"
 
+#include <functional>
 #include <string>
 
 #include <dlfcn.h>
@@ -29,7 +30,9 @@ std::string vector_name(const std::string& scalar, int vector_bytes, int lanes, 
          scalar;
 }
 
-Reg call_by_registers(Builder& builder, const std::string& name, const Regs& operands, int native) {
+/// Calls `f` on the operands' first `native` lanes, then on the next, and joins what it returns.
+Reg by_registers(const Regs& operands, int native, const std::function<Reg(const Regs&)>& f) {
+  Builder& builder = *operands.front().builder;
   const int lanes = operands.front().lanes;
   Regs parts;
   for (int first = 0; first < lanes; first += native) {
@@ -39,7 +42,7 @@ Reg call_by_registers(Builder& builder, const std::string& name, const Regs& ope
                            : builder.shuffle(operand, operand, native,
                                              [&](int k) { return (first + k) % lanes; });
     }
-    parts.push_back(builder.call(name, part.front().type, part, Builder::Effects::None));
+    parts.push_back(f(part));
   }
   for (std::size_t count = parts.size(); count > 1; count /= 2) {
     for (std::size_t k = 0; k != count / 2; ++k) {
@@ -70,23 +73,20 @@ Reg inverse_root(Builder& builder, Reg x) {
   return real(builder, x.type, 1) / builder.apply(ir::Op::Sqrt, {x});
 }
 
-/// For doubles: a float's estimate and one cubic step, wherever a float has the range.
+/// For doubles: AVX-512's estimate has 14 bits, and the series in its error gives four times that.
 Reg refined_inverse_root(Builder& builder, Reg x) {
   using ir::Type;
   const auto fused = [&](Reg a, Reg b, Reg c) { return builder.apply(ir::Op::Fma, {a, b, c}); };
-  const auto wide = [&](double value) { return real(builder, Type::F64, value); };
-  const Reg narrow = builder.cast(Type::F32, x);
-  const Reg guess = builder.cast(Type::F64, inverse_root(builder, narrow));
-  const Reg error = fused(builder.apply(ir::Op::Neg, {x * guess}), guess, wide(1));
-  const jit::Var root(fused(guess * error, fused(error, wide(0.375), wide(0.5)), guess));
-
-  const auto bits = [&](double value) { return builder.bits_of(real(builder, Type::F32, value)); };
-  const Reg is_extreme = builder.bits_of(narrow) - bits(0x1p-120) > bits(0x1p120) - bits(0x1p-120);
-  builder.if_(
-      builder.any(is_extreme),
-      [&] { root.set(builder.select(is_extreme, inverse_root(builder, x), root.get())); }, {},
-      Builder::Odds::Unlikely);
-  return root.get();
+  const auto number = [&](double value) { return real(builder, Type::F64, value); };
+  const Reg guess = by_registers({x}, 8, [&](const Regs& part) {
+    const Reg all_lanes = builder.integer(Type::U8, 0xff);
+    return builder.call("llvm.x86.avx512.rsqrt14.pd.512", Type::F64, {part[0], part[0], all_lanes},
+                        Builder::Effects::None);
+  });
+  const Reg error = fused(builder.apply(ir::Op::Neg, {x * guess}), guess, number(1));
+  const Reg series = fused(fused(error, number(5.0 / 16), number(3.0 / 8)), error, number(0.5));
+  // For zero and infinity the error is a NaN, and the guess is exact.
+  return builder.select(error < number(1), fused(guess * error, series, guess), guess);
 }
 
 } // namespace
@@ -100,19 +100,21 @@ std::vector<const char*> math_libraries() {
 Reg call_math(Builder& builder, ir::Op op, const Regs& operands, int vector_bytes) {
   const ir::Type type = operands.front().type;
   if (op == ir::Op::Rsqrt) {
-    // A divider takes no more lanes at once as vectors widen, so only the widest gain by avoiding
-    // it.
+    // Before AVX-512 there is no estimate for doubles, and going through floats is no quicker.
     const bool refines =
         builder.dialect().is_fast_math && type == ir::Type::F64 && vector_bytes == 64;
+
     return refines ? refined_inverse_root(builder, operands[0])
                    : inverse_root(builder, operands[0]);
   }
   const std::string scalar = std::string(ir::name_of(op)) + (type == ir::Type::F32 ? "f" : "");
   const int native = vector_bytes / ir::bytes_of(type);
   const std::string vector = vector_name(scalar, vector_bytes, native, operands.size());
-  if (vector_library() != nullptr && dlsym(vector_library(), vector.c_str()) != nullptr)
-    return call_by_registers(builder, vector, operands, native);
-  return call_by_lanes(builder, scalar, operands);
+  if (vector_library() == nullptr || dlsym(vector_library(), vector.c_str()) == nullptr)
+    return call_by_lanes(builder, scalar, operands);
+  return by_registers(operands, native, [&](const Regs& part) {
+    return builder.call(vector, type, part, Builder::Effects::None);
+  });
 }
 
 } // namespace weft::cpu

@@ -88,7 +88,8 @@ TEST_CASE("fast_math stays close to the exact result") {
 }
 
 TEST_CASE("fast_math keeps the digits and the range of a double's roots") {
-  const auto xs = concat(use(Vector<double>{0, infinity<double>, 1e-300, 1e-40, 1e40, 1e300}),
+  const auto xs = concat(use(Vector<double>{0, -0.0, -1, not_a_number<double>, infinity<double>,
+                                            5e-324, highest<double>, 1e-300, 1e-40, 1e40, 1e300}),
                          iota<double>(shape(100), 0.3, 7.1));
   const auto program = zip(sqrt(xs), rsqrt(xs));
   for (const Backend& each : available_backends()) {
