@@ -53,12 +53,12 @@ std::optional<Monoids> recognise_monoids(const Graph& graph, const Function& com
   return monoids;
 }
 
+} // namespace
+
 bool keeps_left(const Function& combine) {
   return !combine.failure &&
          std::equal(combine.results.begin(), combine.results.end(), combine.parameters.begin());
 }
-
-} // namespace
 
 Algebra recognise_algebra(const Graph& graph, const Function& combine) {
   return {recognise_monoids(graph, combine), keeps_left(combine)};

@@ -7,4 +7,7 @@ namespace weft::compiler {
 
 Algebra recognise_algebra(const Graph& graph, const Function& combine);
 
+/// Whether it returns its first operand.
+bool keeps_left(const Function& combine);
+
 } // namespace weft::compiler

@@ -4,6 +4,7 @@
 // ravel that index again the two cancel, so most kernels never divide.
 #include <algorithm>
 
+#include "compiler/monoid.hpp"
 #include "compiler/stager.hpp"
 
 namespace weft::compiler {
@@ -171,8 +172,38 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
   body.element.results = joined({kept, offset}, Values(keep + 1, lowered.end()));
   body.combine = combining(array, form.combine);
   body.targets = stored.leaves;
+  if (stored.leaves.size() > 1 && keeps_left(body.combine)) keep_only_winners(array, body);
   add_stage(array, std::move(body));
   lowering_.define(array, std::move(stored));
+}
+
+/// Overwriting several leaves at once would take a lock. So the elements first race to leave their
+/// positions in their bins, and only those that then find their own there are kept.
+void Stager::keep_only_winners(const ir::Node& array, KernelBody& permute) {
+  const Value at = permute.indices[0];
+  const Value always = graph_.boolean(true);
+  const BufferId places = add_buffer(Type::I64, permute.extents[0]);
+  const BufferId winners = add_buffer(Type::I64, permute.extents[1]);
+  Value& keep = permute.element.results[0];
+  Value& target = permute.element.results[1];
+
+  const Value newer = graph_.fresh(Kind::Variable, Type::I64);
+  const Value older = graph_.fresh(Kind::Variable, Type::I64);
+  const Store note_place{places, at, graph_.select(keep, target, graph_.index(-1)), always};
+  add_stage(array,
+            {.skeleton = Skeleton::Permute,
+             .extents = permute.extents,
+             .indices = permute.indices,
+             .element = {.results = {keep, target, at}, .stores = {note_place}},
+             .combine = {{newer, older}, {newer}},
+             .targets = {winners}},
+            "it decides which elements win");
+
+  target = graph_.load(Type::I64, places, at, always);
+  const Value has_place = graph_.apply(Op::Le, graph_.index(0), target);
+  const Value winner = graph_.load(Type::I64, winners, target, has_place);
+  keep = graph_.apply(Op::And, has_place, graph_.apply(Op::Eq, winner, at));
+  permute.has_unique_targets = true;
 }
 
 void Stager::stage(const ir::Node& array, const ir::Distribute& form) {

@@ -52,6 +52,7 @@ private:
   void stage(const ir::Node& array, const ir::Fold& form);
   void stage(const ir::Node& array, const ir::FoldSegments& form);
   void stage(const ir::Node& array, const ir::Permute& form);
+  void keep_only_winners(const ir::Node& array, KernelBody& permute);
   void stage(const ir::Node& array, const ir::Distribute& form);
   void stage(const ir::Node& array, const ir::Spread& form);
   void stage(const ir::Node& array, const ir::Scan& form);

@@ -41,7 +41,7 @@ void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
 
 UpdateKind update_kind(const compiler::Kernel& kernel) {
   if (kernel.body.algebra.monoids) return UpdateKind::Atomic;
-  if (kernel.body.targets.size() > 1) return UpdateKind::Locked;
+  if (kernel.body.targets.size() > 1 && !kernel.body.has_unique_targets) return UpdateKind::Locked;
   return kernel.body.algebra.keeps_left ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
 }
 

@@ -6,6 +6,7 @@
 #include "backend-ptx/device.hpp"
 #include "compiler/compile.hpp"
 #include "jit/engine.hpp"
+#include "jit/update.hpp"
 #include "tests/internal/stand_in.hpp"
 
 namespace weft::test {
@@ -47,6 +48,12 @@ TEST_CASE("operators are recognised from their bodies") {
         }) == ir::Op::Min);
   CHECK(!recognised<float>([](auto a, auto b) { return cond(a > b, a, b); }));
   CHECK(!recognised<int>([](auto a, auto b) { return a + b + 1; }));
+}
+
+TEST_CASE("scattering tuples takes no lock") {
+  const auto pairs = zip(Vector<int>{1, 2}, Vector<float>{3, 4});
+  CHECK(jit::update_kind(*last_kernel(scatter(Vector<int>{0, 0}, pairs, pairs))) ==
+        jit::UpdateKind::Overwrite);
 }
 
 TEST_CASE("a stencil's repeated columns are shared, and so is an outer product's row") {
