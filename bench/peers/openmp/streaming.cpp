@@ -5,11 +5,17 @@
 #include <cstdint>
 #include <numeric>
 
-#include <omp.h>
 #include <xmmintrin.h>
 
 #include "formulas.hpp"
 #include "openmp/host.hpp"
+
+// clang-tidy cannot read GCC's <omp.h>, and Debian has room for only one LLVM's.
+extern "C" {
+int omp_get_max_threads() noexcept;
+int omp_get_num_threads() noexcept;
+int omp_get_thread_num() noexcept;
+}
 
 using namespace peer;
 
