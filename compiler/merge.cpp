@@ -76,8 +76,11 @@ private:
                        [&](const Candidate& between) { return between.must_follow(*earlier); });
       std::optional<KernelBody> body = can_rise || can_sink ? join(*earlier, later) : std::nullopt;
       if (body) {
-        Candidate joined(graph_,
-                         {std::move(*body), joined_label(earlier->stage.label, later.stage.label)});
+        // A fold keeps its name when a map joins it.
+        const bool is_as_later = body->skeleton == later.stage.body.skeleton;
+        const Label& lesser = (is_as_later ? *earlier : later).stage.label;
+        const Label& chief = (is_as_later ? later : *earlier).stage.label;
+        Candidate joined(graph_, {std::move(*body), joined_label(lesser, chief)});
         const auto place = run_.erase(earlier);
         run_.insert(can_rise ? place : run_.end(), std::move(joined));
         return;

@@ -124,6 +124,12 @@ TEST_CASE("explain describes a program without running it") {
   });
 }
 
+TEST_CASE("a fold keeps its name in explain when later work joins it") {
+  std::ostringstream text;
+  text << explain(backend("cpu"), sum(Matrix<int>{{1, 2}, {3, 4}}) - 1);
+  CHECK(text.str().find("kernel 0: fold for sum at") != std::string::npos);
+}
+
 TEST_CASE("the interpreter fuses nothing, and does shared work once") {
   const auto shared = one_two_three() + 1;
   CHECK(explain(interpreter(), sum(shared * shared), shared).kernel_count() == 3);
