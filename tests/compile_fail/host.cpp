@@ -7,6 +7,26 @@
 
 using namespace weft;
 
+struct Unfinished {
+  float x;
+  std::complex<float> z;
+  int id;
+};
+#ifdef STRUCT_WITH_UNLISTED_MEMBER // must list every member
+WEFT_STRUCT(Unfinished, x, z);
+#else
+WEFT_STRUCT(Unfinished, x, z, id);
+#endif
+
+struct Tag {};
+struct Derived : Tag, Unfinished {
+  std::array<int, 2> more;
+};
+WEFT_STRUCT(Derived, x, z, id, more);
+
+const Vector<Unfinished> unfinished;
+const Vector<Derived> derived;
+
 void misuse_host(const Vector<int>& v, const Vector<std::tuple<int, int>>& pairs,
                  const std::list<int>& list) {
 #ifdef STRING_ELEMENTS // not an element type

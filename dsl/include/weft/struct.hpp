@@ -32,12 +32,28 @@ auto tie_members(S& value) {
       [&](const auto&... member) { return std::tie(boost::hana::second(member)(value)...); });
 }
 
+/// Initialises any member of an `S`. It passes over a base, to reach the members of that.
+template <class S>
+struct AnyMember {
+  template <class T>
+    requires(!std::is_base_of_v<T, S>)
+  operator T() const;
+};
+
+/// Whether an aggregate has more members than there are `Listed`.
+template <class S, class... Listed>
+concept HasMoreMembers = std::is_aggregate_v<S> && requires {
+  S{std::conditional_t<true, AnyMember<S>, Listed>()..., AnyMember<S>()};
+};
+
 template <class S, class Tied = decltype(tie_members(std::declval<S&>()))>
 struct StructRecord;
 
 template <class S, class... F>
 struct StructRecord<S, std::tuple<F&...>> {
   static_assert((Element<F> && ...), "weft: each field of a WEFT_STRUCT must be an element type");
+  static_assert(!HasMoreMembers<S, F...>,
+                "weft: WEFT_STRUCT must list every member, or the others would be lost");
 
   using Fields = std::tuple<F...>;
   using Members = WeftStructMembers<S>;
@@ -59,7 +75,7 @@ struct Record<S> : StructRecord<S> {};
 #define WEFT_DETAIL_MEMBER(unused, Struct, member) ::weft::Exp<decltype(Struct::member)> member;
 
 /// At global scope, after the struct: `WEFT_STRUCT(Body, x, y, mass);`. Then `Exp<Body>` has the
-/// members `x`, `y` and `mass`, and is built as `Exp<Body>{x, y, mass}`.
+/// members `x`, `y` and `mass`, and is built as `Exp<Body>{x, y, mass}`, in the listed order.
 #define WEFT_STRUCT(Struct, ...)                                                                   \
   BOOST_HANA_ADAPT_STRUCT(Struct, __VA_ARGS__);                                                    \
   template <>                                                                                      \
