@@ -335,7 +335,7 @@ std::string_view reason_for(Placement placement) {
     case Placement::Fused: return "fused";
     case Placement::Result: return "it is a result";
     case Placement::Requested: return "compute asks for it";
-    case Placement::PassedOn: return "acond or awhile passes it on";
+    case Placement::PassedOn: return "acond or a loop passes it on";
     case Placement::Primitive: return "its elements cannot be computed one at a time";
     case Placement::ReadRepeatedly: return "it is costly and read more than once";
     case Placement::ForeignCall: return "a foreign function writes it";

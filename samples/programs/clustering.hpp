@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <tuple>
 
 #include <weft/weft.hpp>
 
@@ -37,12 +36,8 @@ inline Centroids improve(const Images& images, const Centroids& centroids) {
 
 /// The centroids start as the first `k` images.
 inline Centroids k_means(const Images& images, int k, int rounds) {
-  const auto goes_on = [&](auto state) { return std::get<1>(state) < rounds; };
-  const auto round = [&](auto state) {
-    const auto [centroids, done] = state;
-    return std::tuple{improve(images, centroids), done + 1};
-  };
-  return std::get<0>(awhile(goes_on, round, std::tuple{cast<float>(take<0>(k, images)), 0}));
+  const auto round = [&](const Centroids& centroids) { return improve(images, centroids); };
+  return aiterate(rounds, round, cast<float>(take<0>(k, images)));
 }
 
 } // namespace clustering

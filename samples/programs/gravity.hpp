@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <tuple>
 #include <vector>
 
 #include <weft/weft.hpp>
@@ -62,12 +61,7 @@ inline Acc<Vector<Body>> step(const Acc<Vector<Body>>& bodies) {
 }
 
 inline Acc<Vector<Body>> simulate(const Acc<Vector<Body>>& bodies, int steps) {
-  const auto goes_on = [&](auto state) { return std::get<1>(state) < steps; };
-  const auto next = [](auto state) {
-    const auto [now, done] = state;
-    return std::tuple{step(now), done + 1};
-  };
-  return std::get<0>(awhile(goes_on, next, std::tuple{bodies, 0}));
+  return aiterate(steps, step, bodies);
 }
 
 /// The start that CFAL-bench gives them. Half of its masses are negative.

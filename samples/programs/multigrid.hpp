@@ -67,14 +67,13 @@ inline Grid correction(const Grid& residual, int n) {
 
 /// The root mean square of the residual after some cycles. The side `n` is a power of two.
 inline Acc<Scalar<double>> solve(const Grid& charges, int n, int cycles) {
-  const auto goes_on = [&](auto state) { return std::get<2>(state) < cycles; };
   const auto cycle = [&](auto state) {
-    const auto [potential, residual, done] = state;
+    const auto [potential, residual] = state;
     const Grid better = potential + correction(residual, n);
-    return std::tuple{better, charges - convolve(laplacian, better), done + 1};
+    return std::tuple{better, charges - convolve(laplacian, better)};
   };
   const Grid residual =
-      std::get<1>(awhile(goes_on, cycle, std::tuple{fill(shape(charges), 0.0), charges, 0}));
+      std::get<1>(aiterate(cycles, cycle, std::tuple{fill(shape(charges), 0.0), charges}));
   return sqrt(sum_all(residual * residual) / charges.size());
 }
 

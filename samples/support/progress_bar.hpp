@@ -20,7 +20,7 @@ public:
   /// Cheap enough to call at every step.
   void show(std::int64_t done);
 
-  /// The same back end, whose runs show here the trips of their `awhile`. It refers to this bar.
+  /// The same back end, whose runs show here the trips of their loop. It refers to this bar.
   [[nodiscard]] weft::Backend following(const weft::Backend& device);
 
 private:

@@ -22,6 +22,15 @@ void misuse_algorithms(Acc<Vector<int>> v, Acc<Vector<float>> floats, Acc<Matrix
 #ifdef ACOND_ON_VECTOR // decide once for whole arrays
   acond(v > 0, v, v);
 #endif
+#ifdef ITERATE_ON_ARRAYS // use awhile, afor or aiterate
+  auto doubled = iterate(3, [](auto a) { return a * 2; }, v);
+#endif
+#ifdef AFOR_WITHOUT_COUNTER // takes an Index, and the whole state
+  afor(0, 3, [](auto a) { return a * 2; }, v);
+#endif
+#ifdef READ_WITH_BRACKETS // read with parentheses
+  v[0];
+#endif
 #ifdef AWHILE_CHANGES_TYPE // same element type and rank
   awhile([](auto) { return true; }, [&](auto) { return floats; }, v);
 #endif

@@ -5,16 +5,6 @@ namespace weft::test {
 namespace {
 
 using Ints = Acc<Vector<int>>;
-using Counted = std::tuple<Ints, Exp<int>>;
-
-Ints repeated(const Exp<int>& trips, const std::function<Ints(const Ints&)>& step,
-              const Ints& initial) {
-  const auto goes_on = [&](const Counted& state) { return std::get<1>(state) < trips; };
-  const auto counted_step = [&](const Counted& state) {
-    return std::tuple{step(std::get<0>(state)), std::get<1>(state) + 1};
-  };
-  return std::get<0>(awhile(goes_on, counted_step, std::tuple{initial, 0}));
-}
 
 Ints doubled(const Ints& xs) { return xs * 2; }
 
@@ -73,11 +63,38 @@ TEST_CASE("awhile steps for as long as its test holds") {
   check(awhile(is_small, doubled, Vector<int>{30, 20}), {30, 20});
 }
 
+TEST_CASE("afor counts from its first bound up to its limit") {
+  const auto append = [](const Index& i, const auto& state) {
+    const auto& [xs, total] = state;
+    return std::tuple{concat(xs, fill(shape(1), cast<int>(i))), total + i};
+  };
+  const auto [xs, total] = afor(-1, 3, append, std::tuple{Vector<int>{7}, int64_t{10}});
+  check(xs, {7, -1, 0, 1, 2});
+  check(total, 12);
+  const Ints bounds = Vector<int>{5, 2};
+  check(std::get<0>(afor(bounds(0), bounds(1), append, std::tuple{bounds, Index()})), {5, 2});
+  check(aiterate(-1, doubled, bounds), {5, 2});
+  check(aiterate(bounds(1), doubled, bounds), {20, 8});
+  check_fails<ArithmeticError>(aiterate(highest<uint64_t>, doubled, bounds));
+}
+
+TEST_CASE("a scalar and an array of rank 0 may stand for each other in a state") {
+  const auto halve = [](const auto& state) {
+    const Ints next = std::get<0>(state) / 2;
+    return std::tuple{next, sum(next), next(0)};
+  };
+  const auto [xs, total, first] = awhile([](const auto& state) { return std::get<1>(state) > 5; },
+                                         halve, std::tuple{Vector<int>{8, 16}, 24, unit(0)});
+  check(xs, {1, 2});
+  check(total, 3);
+  check(first, 1);
+}
+
 TEST_CASE("a loop that makes no trip does not run its step") {
   const Ints zeros = Vector<int>{0, 0};
   const auto fails = [&](const Ints& xs) { return xs / zeros + compute(1 / zeros); };
-  check(repeated(0, fails, Vector<int>{1, 2}), {1, 2});
-  check_fails<ArithmeticError>(repeated(1, fails, Vector<int>{1, 2}), {"by zero"});
+  check(aiterate(0, fails, Vector<int>{1, 2}), {1, 2});
+  check_fails<ArithmeticError>(aiterate(1, fails, Vector<int>{1, 2}), {"by zero"});
 }
 
 TEST_CASE("a failure ends a loop that would otherwise go on for ever") {
@@ -103,7 +120,7 @@ TEST_CASE("a loop's state is replaced all at once") {
 TEST_CASE("a step may read any element of the state, and leaves the initial array as it was") {
   const Ints xs = compute(iota<int>(shape(3), 1));
   const auto rotated = [](const Ints& ys) { return gather(Vector<int>{1, 2, 0}, ys); };
-  check(repeated(4, rotated, xs) * 10 + xs, {21, 32, 13});
+  check(aiterate(4, rotated, xs) * 10 + xs, {21, 32, 13});
 }
 
 TEST_CASE("a loop carries floats and records") {
@@ -120,7 +137,7 @@ TEST_CASE("a loop carries floats and records") {
 
 TEST_CASE("extents may change from trip to trip") {
   const auto grow = [](const Ints& xs) { return scanl(std::plus{}, 1, xs); };
-  check(repeated(4, grow, Vector<int>{}), {1, 2, 4, 8});
+  check(aiterate(4, grow, Vector<int>{}), {1, 2, 4, 8});
   const auto sieve = [](const Ints& xs) {
     return filter([&](const Exp<int>& x) { return x % xs(0) != 0; }, xs);
   };
@@ -130,18 +147,18 @@ TEST_CASE("extents may change from trip to trip") {
 
 TEST_CASE("loops and conditionals nest") {
   const auto collatz = [](const Ints& xs) { return acond(xs(0) % 2 == 0, xs / 2, 3 * xs + 1); };
-  check(repeated(5, collatz, Vector<int>{6}), Vector<int>{8});
+  check(aiterate(5, collatz, Vector<int>{6}), Vector<int>{8});
   const auto add_twice = [](const Ints& outer) {
-    return repeated(2, [&](const Ints& inner) { return inner + compute(outer + 1); }, outer);
+    return aiterate(2, [&](const Ints& inner) { return inner + compute(outer + 1); }, outer);
   };
-  check(repeated(3, add_twice, Vector<int>{0, 1}), {26, 53});
-  check(acond(true, repeated(2, doubled, Vector<int>{1}), Vector<int>{}), Vector<int>{4});
+  check(aiterate(3, add_twice, Vector<int>{0, 1}), {26, 53});
+  check(acond(true, aiterate(2, doubled, Vector<int>{1}), Vector<int>{}), Vector<int>{4});
 }
 
 TEST_CASE("a compiled loop takes its trip count as a parameter") {
   on_each_backend([](const Backend& backend) {
     const auto shift = compile(
-        backend, [](const Ints& xs, Exp<int> trips) { return repeated(trips, doubled, xs); });
+        backend, [](const Ints& xs, Exp<int> trips) { return aiterate(trips, doubled, xs); });
     for (const int trips : {3, 0, 10})
       check_same(shift(Vector<int>{1}, trips), Vector<int>{1 << trips});
   });
@@ -153,7 +170,7 @@ TEST_CASE("a counted loop copies nothing to the host, and keeps only its result"
   on_each_backend([&](const Backend& backend) {
     Vector<int> result;
     const Stats cost = cost_of(
-        backend, [&] { result = run(backend, repeated(trips, next, fill(shape(1000), 0))); });
+        backend, [&] { result = run(backend, aiterate(trips, next, fill(shape(1000), 0))); });
     CHECK(cost.bytes_to_host == 0);
     CHECK(cost.bytes_in_use < 3 * 4000);
     CHECK(result(999) == trips);
@@ -163,7 +180,7 @@ TEST_CASE("a counted loop copies nothing to the host, and keeps only its result"
 TEST_CASE("a loop's state cannot be used outside it") {
   Ints escaped;
   const auto leak = [&](const Ints& xs) { return escaped = xs; };
-  check(repeated(1, leak, Vector<int>{1}), Vector<int>{1});
+  check(aiterate(1, leak, Vector<int>{1}), Vector<int>{1});
   check_fails<UnsupportedError>(escaped, {"outside"});
 }
 

@@ -230,5 +230,12 @@ TEST_CASE("folds feed each other and the work after them") {
   check(zip(minimum(x), maximum(x), sum(x)), std::tuple{0.0, 2.0, 3.0});
 }
 
+TEST_CASE("minimum_all and maximum_all take every element") {
+  const Matrix<int> m{{3, 1, 4}, {2, 7, 5}};
+  check(minimum_all(m), 1);
+  check(maximum_all(m), 7);
+  check_fails<ShapeError>(maximum_all(fill(shape(2, 0), 1)), {"maximum_all", "empty"});
+}
+
 } // namespace
 } // namespace weft::test

@@ -15,14 +15,8 @@ int64_t size_for(const Backend& backend) {
 
 Pair after_three_trips(const std::function<Pair(const Longs&, const Longs&)>& step,
                        const Longs& first, const Longs& second) {
-  using State = std::tuple<Longs, Longs, Exp<int>>;
-  const auto counted = [&](const State& state) {
-    const auto [a, b] = step(std::get<0>(state), std::get<1>(state));
-    return std::tuple{a, b, std::get<2>(state) + 1};
-  };
-  const auto [a, b, trips] = awhile([](const State& state) { return std::get<2>(state) < 3; },
-                                    counted, std::tuple{first, second, 0});
-  return {a, b};
+  const auto on_pair = [&](const Pair& pair) { return std::apply(step, pair); };
+  return aiterate(3, on_pair, Pair{first, second});
 }
 
 /// `program` gets 0, 1, 2, … and must give what `expected` gives for each of them.

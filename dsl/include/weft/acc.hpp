@@ -49,6 +49,11 @@ public:
     return read({}, {});
   }
 
+  template <class X>
+  Exp<T> operator[](const X& /*index*/) const {
+    static_assert(detail::never<X>, "weft: an array is read with parentheses, as a(i)");
+  }
+
   // A deleted function has no message, but the compiler prints its template argument.
   template <class = detail::an_Acc_has_no_value_yet_run_it_or_choose_elements_with_where>
   explicit operator bool() const = delete; // weft: an Acc has no value yet; run it, or use where

@@ -13,14 +13,18 @@ namespace weft {
 namespace detail {
 
 /// How a value passes through `acond` or `awhile` as a list of arrays, and comes out as a `type`.
-/// A scalar travels as an array of rank 0.
+/// A scalar travels as an array of rank 0, so either may stand for the other.
 template <class X>
 struct Carried {
   using T = ValueOf<X>;
   using type = Exp<T>;
   template <class Y>
   static void append(Origin origin, const Y& scalar, ArrayExprs& arrays) {
-    arrays.push_back(generate(origin, {}, leaves_of(coerce<T>(scalar))));
+    if constexpr (std::is_same_v<Y, AccOf<T, 0>> || std::is_same_v<Y, Scalar<T>>) {
+      arrays.push_back(expr_of(scalar));
+    } else {
+      arrays.push_back(generate(origin, {}, leaves_of(coerce<T>(scalar))));
+    }
   }
   static type take(const ArrayExpr*& next) { return AccOf<T, 0>(*next++)(); }
 };
@@ -29,11 +33,16 @@ template <ArrayLike A>
 struct Carried<A> {
   using type = AccLike<A>;
   template <class Y>
-  static void append(Origin /*origin*/, const Y& array, ArrayExprs& arrays) {
-    static_assert(std::is_convertible_v<Y, type>,
-                  "weft: the arms of acond, and the state and the step of awhile, must have arrays "
-                  "of the same element type and rank");
-    arrays.push_back(expr_of(array));
+  static void append(Origin origin, const Y& array, ArrayExprs& arrays) {
+    if constexpr (A::rank == 0 && std::is_same_v<Y, Exp<ElementOf<A>>>) {
+      Carried<Y>::append(origin, array, arrays);
+    } else {
+      static_assert(
+          std::is_convertible_v<Y, type>,
+          "weft: the arms of acond, and the state and the step of awhile, must have arrays "
+          "of the same element type and rank");
+      arrays.push_back(expr_of(array));
+    }
   }
   static type take(const ArrayExpr*& next) { return type(*next++); }
 };
@@ -98,6 +107,30 @@ Expr to_array_condition(const C& condition) {
   }
 }
 
+template <class Test, class Step, class X>
+auto repeat_state(Origin origin, Test&& test, Step&& step, const X& initial) {
+  using State = typename Carried<X>::type;
+  ArrayExprs first = pack_state<State>(origin, initial);
+  const ArrayExprs state = parameters_like(first);
+  Expr goes_on = to_array_condition(test(unpack_state<State>(state)));
+  ArrayExprs next = pack_state<State>(origin, step(unpack_state<State>(state)));
+  return unpack_state<State>(
+      repeat_arrays(origin, state, std::move(first), std::move(goes_on), std::move(next)));
+}
+
+template <class First, class Limit, class Step, class X>
+auto repeat_counted(Origin origin, First first, Limit limit, Step&& step, const X& initial) {
+  using Counted = std::tuple<typename Carried<X>::type, Index>;
+  const Index end(to_index(limit, Excess::ArithmeticError));
+  const auto goes_on = [&](const Counted& now) { return std::get<1>(now) < end; };
+  const auto trip = [&](const Counted& now) {
+    const auto& [state, i] = now;
+    return std::make_tuple(step(i, state), i + 1);
+  };
+  const Index start(to_index(first, Excess::ArithmeticError));
+  return std::get<0>(detail::repeat_state(origin, goes_on, trip, std::make_tuple(initial, start)));
+}
+
 } // namespace detail
 
 /// `a` if `condition` holds, else `b`: each an array, or a `std::tuple` of arrays and scalars.
@@ -121,14 +154,27 @@ auto awhile(Test test, Step step, const X& initial,
   static_assert(std::is_invocable_v<Test&, State> && std::is_invocable_v<Step&, State>,
                 "weft: awhile's functions take the whole state as one argument: an Acc, or a "
                 "std::tuple of Accs and Exps");
-  const detail::Origin origin{"awhile", location};
-  detail::ArrayExprs first = detail::pack_state<State>(origin, initial);
-  const detail::ArrayExprs state = detail::parameters_like(first);
-  detail::Expr goes_on = detail::to_array_condition(test(detail::unpack_state<State>(state)));
-  detail::ArrayExprs next =
-      detail::pack_state<State>(origin, step(detail::unpack_state<State>(state)));
-  return detail::unpack_state<State>(
-      detail::repeat_arrays(origin, state, std::move(first), std::move(goes_on), std::move(next)));
+  return detail::repeat_state({"awhile", location}, test, step, initial);
+}
+
+/// Replaces such a state by `step(i, state)` for each `Index` `i` in `[first, limit)`.
+template <class First, class Limit, class Step, class X>
+auto afor(First first, Limit limit, Step step, const X& initial,
+          detail::Location location = detail::Location::current()) {
+  static_assert(std::is_invocable_v<Step&, Index, typename detail::Carried<X>::type>,
+                "weft: afor's function takes an Index, and the whole state as one argument");
+  return detail::repeat_counted({"afor", location}, first, limit, step, initial);
+}
+
+/// Applies `step` to such a state `count` times.
+template <class Count, class Step, class X>
+auto aiterate(Count count, Step step, const X& initial,
+              detail::Location location = detail::Location::current()) {
+  using State = typename detail::Carried<X>::type;
+  static_assert(std::is_invocable_v<Step&, State>,
+                "weft: aiterate's function takes the whole state as one argument");
+  const auto counted_step = [&](const Index& /*trip*/, const State& state) { return step(state); };
+  return detail::repeat_counted({"aiterate", location}, Index(), count, counted_step, initial);
 }
 
 } // namespace weft

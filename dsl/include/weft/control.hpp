@@ -50,6 +50,23 @@ auto choose(const Expr& condition, const A& a, const B& b) {
   }
 }
 
+template <class X>
+inline constexpr bool holds_array = ArrayLike<X>;
+template <class... X>
+inline constexpr bool holds_array<std::tuple<X...>> = (holds_array<std::remove_cvref_t<X>> || ...);
+
+template <class X>
+struct LoopStateTrait {
+  static_assert(!holds_array<X>,
+                "weft: this loop's state is scalar; to loop over arrays use awhile, "
+                "afor or aiterate, and to read a rank-0 array, the(array)");
+  using type = ValueOf<X>;
+};
+
+/// The element type of a loop's state that starts as an `X`.
+template <class X>
+using LoopState = typename LoopStateTrait<X>::type;
+
 template <class T, class F>
 auto call_on_state(F& f, const Exprs& state) {
   static_assert(std::is_invocable_v<F&, Exp<T>>,
@@ -90,8 +107,8 @@ auto where(const C& condition, const A& a, const B& b,
 
 /// Replaces the state by `step(state)` for as long as `test(state)` holds.
 template <class Test, class Step, class X>
-Exp<detail::ValueOf<X>> while_loop(Test test, Step step, X initial) {
-  using T = detail::ValueOf<X>;
+[[nodiscard]] Exp<detail::LoopState<X>> while_loop(Test test, Step step, X initial) {
+  using T = detail::LoopState<X>;
   const detail::Exprs state = detail::variables(detail::leaf_types<T>());
   detail::Expr goes_on = detail::to_condition(detail::call_on_state<T>(test, state));
   detail::Exprs next = detail::leaves_of(detail::coerce<T>(detail::call_on_state<T>(step, state)));
@@ -101,8 +118,8 @@ Exp<detail::ValueOf<X>> while_loop(Test test, Step step, X initial) {
 
 /// Replaces the state by `step(i, state)` for each `Index` `i` in `[first, limit)`.
 template <class First, class Limit, class Step, class X>
-Exp<detail::ValueOf<X>> for_loop(First first, Limit limit, Step step, X initial) {
-  using T = detail::ValueOf<X>;
+[[nodiscard]] Exp<detail::LoopState<X>> for_loop(First first, Limit limit, Step step, X initial) {
+  using T = detail::LoopState<X>;
   static_assert(std::is_invocable_v<Step&, Index, Exp<T>>,
                 "weft: for_loop's function takes an Index, and an Exp of the initial value's type");
   const detail::Expr counter = detail::variables({detail::Type::I64}).front();
@@ -117,8 +134,8 @@ Exp<detail::ValueOf<X>> for_loop(First first, Limit limit, Step step, X initial)
 
 /// Applies `step` to the state `count` times.
 template <class Count, class Step, class X>
-Exp<detail::ValueOf<X>> iterate(Count count, Step step, X initial) {
-  using T = detail::ValueOf<X>;
+[[nodiscard]] Exp<detail::LoopState<X>> iterate(Count count, Step step, X initial) {
+  using T = detail::LoopState<X>;
   const auto counted_step = [&](const Index& /*trip*/, const Exp<T>& state) {
     return detail::call_on_state<T>(step, detail::leaves_of(state));
   };

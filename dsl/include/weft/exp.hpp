@@ -172,7 +172,7 @@ Exp<T> coerce(const X& value) {
     static_assert(std::is_same_v<X, T> || (Number<T> && HostNumber<X>) || AdaptsTo<X, T> ||
                       (is_tuple<T> && is_tuple<X> && std::is_constructible_v<Exp<T>, X>),
                   "weft: this value must have the type of the array's elements or of the loop's "
-                  "state; convert it with cast<T>(x)");
+                  "state; convert it, or them, with cast<T>(x)");
     return Exp<T>(value);
   }
 }

@@ -138,4 +138,16 @@ auto maximum(const A& array, detail::Location location = detail::Location::curre
                                  detail::trace_combiner<detail::ElementOf<A>>(op::max), {});
 }
 
+template <detail::ArrayLike A>
+auto minimum_all(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::fold_axis<0>({"minimum_all", location}, flatten(array, location),
+                              detail::trace_combiner<detail::ElementOf<A>>(op::min), {});
+}
+
+template <detail::ArrayLike A>
+auto maximum_all(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::fold_axis<0>({"maximum_all", location}, flatten(array, location),
+                              detail::trace_combiner<detail::ElementOf<A>>(op::max), {});
+}
+
 } // namespace weft

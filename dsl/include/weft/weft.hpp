@@ -2,6 +2,10 @@
 // <weft/run_options.hpp>, <weft/eigen.hpp> and <weft/dlpack.hpp>.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "weft: the headers need C++20; compile with -std=c++20"
+#endif
+
 #include <weft/acc.hpp>
 #include <weft/array.hpp>
 #include <weft/array_control.hpp>
