@@ -351,10 +351,11 @@ void run_fold_segments(Launcher& launcher) {
       prepare_path(launcher, call.words, call.kernel, call.sizes.first + call.sizes.second,
                    segment_tile(launcher.strategy()));
   const Division tiles = divide(count, length * call.traits.cost, 1, launcher.machine);
-  const bool has_buffers = launcher.strategy() != Strategy::FoldLongSegments;
-  const std::int64_t room = has_buffers ? length + 6 * launcher.lanes() : 0;
-  append_words(call.words, room);
-  launcher.add_leaf_buffers(call.kernel, tiles.workers * room);
+  if (launcher.strategy() != Strategy::FoldLongSegments) {
+    const std::int64_t room = length + 6 * launcher.lanes();
+    append_words(call.words, room);
+    launcher.add_leaf_buffers(call.kernel, tiles.workers * room);
+  }
 
   launcher.run(SearchEntry, divide(count + 1, search_cost, launcher.lanes(), launcher.machine));
   launcher.run(TilesEntry, tiles);

@@ -22,7 +22,7 @@ struct Updates {
   /// Takes a target and its values: one of each or, if `takes_vectors`, the first and a strip.
   std::function<void(Reg, const Regs&)> apply;
   std::function<Reg(int lanes)> lane_offsets; ///< Added to the targets.
-  bool is_short = false;
+  bool is_brief = false;                      ///< Its code is worth a copy for each lane.
   bool takes_vectors = false;
 };
 
@@ -52,7 +52,7 @@ void for_each_element(const EntryWriter& writer, KernelEmitter& kernel, Task tas
     // Usually all are kept, and then the updates are straight-line code.
     if (is_true(mask) && updates.takes_vectors && visited.strides[1] == 1) {
       b.if_(b.any(!keep), update_kept, update_strip);
-    } else if (is_true(mask) && updates.is_short) {
+    } else if (is_true(mask) && updates.is_brief) {
       b.if_(b.any(!keep), update_kept, update_each);
     } else {
       update_kept();
@@ -93,7 +93,7 @@ public:
     for_each_element(writer, kernel_, task,
                      {.apply = [&](Reg at, const Regs& values) { add_to_copy(at, values); },
                       .lane_offsets = lane_offsets,
-                      .is_short = is_plain,
+                      .is_brief = is_plain,
                       .takes_vectors = is_plain});
   }
 
@@ -159,7 +159,7 @@ void write_permute(EntryWriter& writer) {
     for_each_element(writer, kernel, task,
                      {.apply = update,
                       .lane_offsets = [&](int /*lanes*/) { return kernel.builder().index(0); },
-                      .is_short = !is_alone && kind == UpdateKind::Overwrite,
+                      .is_brief = !is_alone && kind == UpdateKind::Overwrite,
                       .takes_vectors = is_alone});
   });
 }

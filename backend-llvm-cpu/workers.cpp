@@ -3,6 +3,7 @@
 #include "backend-llvm-cpu/workers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 
 #include <boost/container/small_vector.hpp>
@@ -15,10 +16,10 @@
 namespace weft::cpu {
 namespace {
 
-/// On a cache line of its own.
-struct alignas(64) Share {
+struct Share {
   std::int64_t next = 0;
   std::int64_t limit = 0;
+  std::array<char, 48> rest_of_cache_line{};
 };
 using Shares = boost::container::small_vector<Share, 16>;
 

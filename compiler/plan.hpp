@@ -177,7 +177,8 @@ void for_each_step(StepList& steps, F&& f) {
 std::vector<BufferId> buffers_read(const Graph& graph, const Step& step);
 std::vector<BufferId> buffers_written(const Step& step);
 
-/// Whether the launch reads `input` only where it then writes `output`, and each position once.
+/// Whether the launch reads `input` only where it then writes `output`. No kernel writes a position
+/// twice.
 bool reads_in_place(const Launch& launch, BufferId input, BufferId output);
 
 /// Calls `f` on a launch and on all its alternatives, in the order of their numbers.

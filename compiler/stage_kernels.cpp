@@ -178,7 +178,8 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
 }
 
 /// Overwriting several leaves at once would take a lock. So the elements first race to leave their
-/// positions in their bins, and only those that then find their own there are kept.
+/// positions in their bins, and only those that then find their own there are kept. No other bins
+/// are read, so they need no clearing.
 void Stager::keep_only_winners(const ir::Node& array, KernelBody& permute) {
   const Value at = permute.indices[0];
   const Value always = graph_.boolean(true);

@@ -86,6 +86,8 @@ Reg Builder::shuffle(Reg front, Reg back, int count, const std::function<int(int
     const int from = source(0);
     return from < front.lanes ? lane(front, index(from)) : lane(back, index(from - front.lanes));
   }
+  if (front.lanes == 1)
+    return shuffle(splat(front, 2), splat(back, 2), count, [&](int k) { return 2 * source(k); });
   std::vector<int> sources(count);
   for (int k = 0; k != count; ++k) sources[k] = source(k);
   return {this, state_->ir.CreateShuffleVector(front.raw, back.raw, sources), front.type, count};

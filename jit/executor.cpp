@@ -251,9 +251,11 @@ private:
   void perform(const Launch& launch) {
     const Sizes sizes = sizes_of(launch, host_);
     if (executor_.prefers_others(launch, sizes)) {
+      ir::ensure(aliased_.empty(), "only a plain kernel overwrites its operands");
       for (const Launch& other : launch.otherwise) perform(other);
       return;
     }
+    const BufferBits aliased = take_aliased(launch);
     if (sizes.first == 0) return;
     Words words = argument_words(launch, host_);
     words[latch_word] = word_of(queue_->latch());
@@ -263,7 +265,7 @@ private:
     Variants& variants = executor_.variants_[launch.number];
     Variant variant = device_.choose(variants.traits(), sizes);
     if (uses_callers_memory_) variant.buffer_alignment = alignment_of_buffers(launch);
-    variant.aliased = take_aliased(launch);
+    variant.aliased = aliased;
     std::shared_ptr<const Code> code;
     timed(&Profiler::time_compilation,
           [&] { code = variants.find(runtime.kernels, variant, arguments_in(words, launch)); });

@@ -1,8 +1,8 @@
 // The emitter's work by rows.
 //
-// A walk takes a row at a time, so that what its strips have in common is worked out once. Whole
-// strips inside a row have a loop of their own. Narrower ones take what that leaves at the row's
-// ends, since a masked strip costs several times what a whole one does.
+// A walk takes a row at a time, so that what its strips have in common is worked out once. Runs
+// of whole strips inside a row have a loop of their own, with no tests. Narrower ones take what
+// that leaves at the row's ends, since a masked strip costs several times what a whole one does.
 
 #include <bit>
 
@@ -72,6 +72,8 @@ void KernelEmitter::walk(const compiler::Function& function, Reg begin, Reg end,
       usual = usual_for(builder_.index(lanes));
       return (at.get() <= limit - lanes) & usual->holds;
     };
+    // A run is the rest of the row, or all but its last strip, or else is halved until it holds.
+    // One strip is known to.
     const auto take_inside = [&] {
       const Reg most = (limit - at.get()) & -lanes;
       const Var count(usual->holds_for_all ? most : builder_.index(lanes));

@@ -99,5 +99,16 @@ TEST_CASE("indices may be overwritten by what they select") {
                      [](int64_t k, int64_t) { return -k; });
 }
 
+TEST_CASE("run_into may overwrite an input from a map that has joined a fold") {
+  on_each_backend([](const Backend& backend) {
+    const int64_t size = size_for(backend);
+    const CallersMemory<int64_t> memory(backend, size);
+    const Longs next = use(memory.part(0, size)) + 1;
+    run_into(backend, memory.part(0, size), acond(the(sum(next)) > 0, next, -next));
+    CHECK(memory.elements() ==
+          tabulate<int64_t>(size, [](int64_t k) { return k + 1; }).to_vector());
+  });
+}
+
 } // namespace
 } // namespace weft::test

@@ -123,6 +123,15 @@ TEST_CASE_TEMPLATE("mostly long segments add up, among empty, short and giant on
   }
 }
 
+TEST_CASE("long segments may have elements that take much code") {
+  const auto polynomial = [](Exp<double> x) {
+    for (int k = 0; k != 70; ++k) x = fma(x, 1 + (k + 1) / 1024.0, k + 0.5);
+    return floor(x);
+  };
+  const auto elements = map(polynomial, tabulate<double>(96, std::identity{}));
+  check_against_interpreter(fold_seg(std::plus{}, 0, elements, Vector<int>{31, 33, 32}));
+}
+
 TEST_CASE("a long segment's reads are checked to its last element") {
   const auto table = use(Vector<double>{1, 2, 3});
   const Vector<int> offsets{0, 27, 54, 81};
