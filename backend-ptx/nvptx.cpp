@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
+#include <string_view>
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
@@ -179,21 +179,41 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
     throw BackendError("ptx: cannot link libdevice");
 }
 
-/// ptxas gives `neg.s16` a 32-bit result, so that the lowest value does not wrap if it is then
-/// widened or compared. That and `abs.s16` are done in 32 bits here, and cut to 16.
-std::string with_wrapping_negations(std::string ptx) {
-  for (const std::string_view op : {"neg", "abs"}) {
-    const std::string narrow = '\t' + std::string(op) + ".s16 ";
-    for (auto at = ptx.find(narrow); at != std::string::npos; at = ptx.find(narrow, at)) {
-      const std::size_t first = at + narrow.size();
-      const std::size_t comma = ptx.find(',', first);
-      const std::size_t end = ptx.find(';', comma);
-      std::ostringstream wide;
-      wide << "\t{ .reg .s32 wide; cvt.s32.s16 wide" << ptx.substr(comma, end - comma) << "; " << op
-           << ".s32 wide, wide; cvt.u16.u32 " << ptx.substr(first, comma - first) << ", wide; }";
-      ptx.replace(at, end + 1 - at, wide.view());
+/// Replaces each `instruction` that has one operand by `code`, in which '#' stands for its result
+/// and '@' for that operand.
+void expand(std::string& ptx, const std::string& instruction, std::string_view code) {
+  const std::string start = '\t' + instruction + ' ';
+  for (auto at = ptx.find(start); at != std::string::npos; at = ptx.find(start, at + 1)) {
+    const std::size_t first = at + start.size();
+    const std::size_t comma = ptx.find(',', first);
+    const std::size_t end = ptx.find(';', comma);
+    std::string block = "\t{ ";
+    for (const char each : code) {
+      if (each == '#') {
+        block.append(ptx, first, comma - first);
+      } else if (each == '@') {
+        block.append(ptx, comma + 1, end - comma - 1);
+      } else {
+        block += each;
+      }
     }
+    ptx.replace(at, end + 1 - at, block + " }");
   }
+}
+
+/// ptxas has two faults with integer negation. It gives a 16-bit one a 32-bit result, so that the
+/// lowest value does not wrap. And it may drop one when it joins two minima or maxima into a single
+/// instruction. So each is a subtraction from %ctaid.z, which it cannot know to be zero, in at
+/// least 32 bits.
+std::string with_safe_negations(std::string ptx) {
+  expand(ptx, "abs.s16",
+         ".reg .s32 wide; cvt.s32.s16 wide, @; abs.s32 wide, wide; cvt.u16.u32 #, wide;");
+  expand(ptx, "neg.s16",
+         ".reg .s32 wide; cvt.s32.s16 wide, @;\tneg.s32 wide, wide; cvt.u16.u32 #, wide;");
+  expand(ptx, "neg.s32", ".reg .u32 zero; mov.u32 zero, %ctaid.z; sub.s32 #, zero, @;");
+  expand(ptx, "neg.s64",
+         ".reg .u32 low; .reg .u64 zero; mov.u32 low, %ctaid.z; cvt.u64.u32 zero, low; sub.s64 #, "
+         "zero, @;");
   return ptx;
 }
 
@@ -227,7 +247,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     link_libdevice(module.llvm(), libdevice_);
     if (dialect_.is_fast_math) allow_approximations(module.llvm());
     module.optimise();
-    binary.bytes = with_wrapping_negations(module.assembly());
+    binary.bytes = with_safe_negations(module.assembly());
   });
   return binary;
 }

@@ -84,6 +84,25 @@ TEST_CASE_TEMPLATE("integer operators wrap, and compare by value", T, INTEGER_TY
   pairs.expect(ON_EXPS(sign(a)), ON_HOST((a > 0) - (a < 0)));
 }
 
+TEST_CASE_TEMPLATE("a chain of minima or maxima keeps its operands' signs", T, INTEGER_TYPES) {
+  const auto noisy = [](int64_t first) {
+    return use(tabulate<T>(1000, [&](int64_t k) { return noise(first + k); }));
+  };
+  const auto chains = [](const Exp<T>& a, const Exp<T>& b, const Exp<T>& c, const Exp<T>& d) {
+    const auto narrow = [](const auto& x) { return cast<int>(x); };
+    return std::tuple{max(max(-a, -b), max(-c, -d)),
+                      min(min(-a, b), c),
+                      max(max(a, -a), d),
+                      min(max(-b, c), d),
+                      max(max(abs(a), abs(c)), b - d),
+                      max(max(narrow(-d), narrow(-b)), narrow(c))};
+  };
+  const auto results = zip_with(chains, noisy(0), noisy(1000), noisy(2000), noisy(3000));
+  check_against_interpreter(results);
+  // Alone, each is all that uses its negations.
+  std::apply([](const auto&... each) { (check_against_interpreter(each), ...); }, unzip(results));
+}
+
 TEST_CASE_TEMPLATE("a shift count outside the width shifts everything out", T, INTEGER_TYPES) {
   const Pairs<T> pairs;
   pairs.expect(ON_EXPS(a << b), ON_HOST(0 <= b && b < width<T> ? a << b : 0));
