@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
@@ -15,6 +14,7 @@
 
 #include <weft/error.hpp>
 
+#include "backend-ptx/ptxas_faults.hpp"
 #include "jit/digest.hpp"
 
 namespace weft::ptx {
@@ -179,44 +179,6 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
     throw BackendError("ptx: cannot link libdevice");
 }
 
-/// Replaces each `instruction` that has one operand by `code`, in which '#' stands for its result
-/// and '@' for that operand.
-void expand(std::string& ptx, const std::string& instruction, std::string_view code) {
-  const std::string start = '\t' + instruction + ' ';
-  for (auto at = ptx.find(start); at != std::string::npos; at = ptx.find(start, at + 1)) {
-    const std::size_t first = at + start.size();
-    const std::size_t comma = ptx.find(',', first);
-    const std::size_t end = ptx.find(';', comma);
-    std::string block = "\t{ ";
-    for (const char each : code) {
-      if (each == '#') {
-        block.append(ptx, first, comma - first);
-      } else if (each == '@') {
-        block.append(ptx, comma + 1, end - comma - 1);
-      } else {
-        block += each;
-      }
-    }
-    ptx.replace(at, end + 1 - at, block + " }");
-  }
-}
-
-/// ptxas has two faults with integer negation. It gives a 16-bit one a 32-bit result, so that the
-/// lowest value does not wrap. And it may drop one when it joins two minima or maxima into a single
-/// instruction. So each is a subtraction from %ctaid.z, which it cannot know to be zero, in at
-/// least 32 bits.
-std::string with_safe_negations(std::string ptx) {
-  expand(ptx, "abs.s16",
-         ".reg .s32 wide; cvt.s32.s16 wide, @; abs.s32 wide, wide; cvt.u16.u32 #, wide;");
-  expand(ptx, "neg.s16",
-         ".reg .s32 wide; cvt.s32.s16 wide, @;\tneg.s32 wide, wide; cvt.u16.u32 #, wide;");
-  expand(ptx, "neg.s32", ".reg .u32 zero; mov.u32 zero, %ctaid.z; sub.s32 #, zero, @;");
-  expand(ptx, "neg.s64",
-         ".reg .u32 low; .reg .u64 zero; mov.u32 low, %ctaid.z; cvt.u64.u32 zero, low; sub.s64 #, "
-         "zero, @;");
-  return ptx;
-}
-
 } // namespace
 
 PtxCompiler::PtxCompiler(int capability, std::string libdevice, bool is_fast_math)
@@ -247,7 +209,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     link_libdevice(module.llvm(), libdevice_);
     if (dialect_.is_fast_math) allow_approximations(module.llvm());
     module.optimise();
-    binary.bytes = with_safe_negations(module.assembly());
+    binary.bytes = avoiding_ptxas_faults(module.assembly());
   });
   return binary;
 }

@@ -115,6 +115,15 @@ TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!mak
                     "atom.shared.add"));
 }
 
+TEST_CASE("PTX has none of the forms that ptxas gets wrong" * doctest::skip(!make_ptx_writer())) {
+  const Backend gpu(jit::make_engine(ptx::make_device(make_ptx_writer())));
+  const auto words = use(Vector<std::uint64_t>{1, 2});
+  const auto high_halves = cast<std::uint32_t>(words * reverse(words) >> 32) / 3;
+  CHECK(has_in_code(gpu, high_halves, "shr.u64 high"));
+  CHECK(!has_in_code(gpu, high_halves, "{tmp,"));
+  CHECK(!has_in_code(gpu, zip(-words, -cast<int>(reverse(words)), -Vector<short>{1, 2}), "neg.s"));
+}
+
 TEST_CASE("only fast_math contracts on the GPU" * doctest::skip(!make_ptx_writer())) {
   const auto xs = use(Vector<float>{1, 2});
   for (const bool is_fast : {false, true}) {
