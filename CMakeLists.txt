@@ -33,7 +33,9 @@ function(weft_component name folder)
   endif()
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_link_libraries(weft_internals INTERFACE ${name} $<TARGET_OBJECTS:${name}>)
+  # CMake counts a precompiled header among the objects.
+  target_link_libraries(weft_internals INTERFACE
+    ${name} "$<FILTER:$<TARGET_OBJECTS:${name}>,EXCLUDE,[.][gp]ch$>")
 endfunction()
 
 add_library(weft_internals INTERFACE)
