@@ -58,7 +58,9 @@ private:
   Reg gather_kept(Reg begin, Reg end) {
     const Var cursor(b_.index(0));
     b_.for_(begin, end, b_.index(lanes_), [&](Reg at) {
-      const Regs results = kernel_.results(strip_at({at}, 0, lanes_, end));
+      const Strip strip = strip_at({at}, 0, lanes_, end);
+      kernel_.prefetch(strip, prefetch_distance);
+      const Regs results = kernel_.results(strip);
       const Reg keeps = b_.cast(Type::I64, b_.mask_bits(results.front()));
       for (int first = 0; first < lanes_; first += group) {
         const Reg own = keeps >> first & ((1 << group) - 1);

@@ -47,10 +47,16 @@ void for_each_element(const EntryWriter& writer, KernelEmitter& kernel, Task tas
       update_lane(strip);
     };
     const auto update_each = [&] {
-      b.for_each_lane(b.boolean(true), b.splat(results, lanes), true, update_lane);
+      const Regs all = b.splat(results, lanes);
+      const auto& reload_target = visited.patterns[1].reload;
+      for (int k = 0; k != lanes; ++k) {
+        Regs lane = lane_of(all, k);
+        if (reload_target) lane[1] = reload_target(k);
+        update_lane(lane);
+      }
     };
     // Usually all are kept, and then the updates are straight-line code.
-    if (is_true(mask) && updates.takes_vectors && visited.strides[1] == 1) {
+    if (is_true(mask) && updates.takes_vectors && visited.patterns[1].stride == 1) {
       b.if_(b.any(!keep), update_kept, update_strip);
     } else if (is_true(mask) && updates.is_brief) {
       b.if_(b.any(!keep), update_kept, update_each);

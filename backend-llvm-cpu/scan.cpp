@@ -39,6 +39,7 @@ private:
       const Vars carry(kernel_.identities(1));
       b_.for_(first, limit, b_.index(lanes_), [&](Reg at) {
         const Strip strip = strip_at({at}, 0, lanes_, limit);
+        kernel_.prefetch(strip, prefetch_distance);
         const Regs own = scan_lanes(kernel_, kernel_.elements(strip), strip.count);
         const Reg has_carry =
             kernel_.monoids() ? b_.boolean(true) : (at > first) & real_lanes(strip);

@@ -25,6 +25,9 @@ bool is_aligned_for_gpu(Type element, int lanes, Access access) {
   return access.alignment >= std::min(lanes, 16 / ir::bytes_of(element));
 }
 
+/// With more lanes than this, even a slow gather beats the loads that would replace it.
+constexpr int longest_gather_by_lanes = 32;
+
 /// The terms of a sum that does not wrap, or else just the value.
 Regs terms_of(Reg value) {
   constexpr std::size_t most_terms = 4;
@@ -186,7 +189,8 @@ Reg Builder::gather(Pointer base, Reg offsets, Reg mask, Access access) {
   };
   if (dialect_.is_simt) {
     lane_by_lane([&](int k) { return lane(safe, index(k)); });
-  } else if (safe.type == Type::I32 && ir::bytes_of(type) == 8 && !dialect_.gathers_fast) {
+  } else if (!dialect_.gathers_fast && safe.type == Type::I32 &&
+             safe.lanes <= longest_gather_by_lanes) {
     // Taking offsets out of a vector is the slow part, so they go in pairs.
     const int count = safe.lanes / 2;
     const Reg pairs{this, ir.CreateBitCast(safe.raw, state_->type_of(Type::I64, count)), Type::I64,

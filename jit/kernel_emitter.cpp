@@ -189,7 +189,7 @@ void KernelEmitter::call(ScalarEmitter scalar, const compiler::Function& functio
   StripResults results{scalar.call(function, mask), mask, scalar.lanes(), {}};
   if (!consume) return;
   for (const compiler::Value result : function.results)
-    results.strides.push_back(scalar.classify(result).stride);
+    results.patterns.push_back(scalar.classify(result));
   consume(results);
 }
 

@@ -29,7 +29,7 @@ struct StripResults {
   Regs values; ///< A single lane stands for all.
   Reg mask;    ///< The lanes that are real.
   int lanes = 1;
-  std::vector<std::int64_t> strides; ///< Of each value that counts along the lanes, and else 0.
+  std::vector<Lanes> patterns; ///< Of each value.
 };
 
 class KernelEmitter {

@@ -231,13 +231,13 @@ Reg load_lanes(Pointer buffer, const Lanes& offset, Reg mask, int lanes, Access 
   if (offset.stride == 2 && is_true(mask) && !builder.dialect().is_simt)
     return load_every_other(buffer + offset.reg, lanes, access);
   const Access unaligned{.is_constant = access.is_constant};
-  if (offset.reload) return load_by_reloading(buffer, offset, mask, lanes, unaligned);
+  if (offset.reload && !builder.dialect().gathers_fast)
+    return load_by_reloading(buffer, offset, mask, lanes, unaligned);
   return builder.gather(buffer, spread(offset, lanes), mask, unaligned);
 }
 
 std::function<Reg(int)> reloader(Pointer buffer, const Lanes& offset, Reg mask, Access access) {
-  const Dialect& dialect = buffer.builder->dialect();
-  if (dialect.is_simt || dialect.gathers_fast || offset.stride != 1 || !is_true(mask) ||
+  if (buffer.builder->dialect().is_simt || offset.stride != 1 || !is_true(mask) ||
       !access.is_constant || !ir::is_integer(buffer.element))
     return {};
   // Marked as shared, or LLVM would take the lanes out of the vector after all.
