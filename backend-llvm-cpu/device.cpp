@@ -104,7 +104,7 @@ public:
   ir::Block allocate(std::size_t bytes) override { return pool_->allocate(bytes); }
 
   ir::Block resident(ir::Buffer& buffer) override {
-    return buffer.bytes() == 0 ? allocate(0) : buffer.on_host();
+    return buffer.bytes() == 0 ? allocate(0) : ir::Block(ir::Block(), buffer.on_host().get());
   }
 
   std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {

@@ -67,11 +67,10 @@ Bits evaluate_wide(Op op, Type type, Bits a_bits, Bits b_bits) {
 
 } // namespace
 
-Bits evaluate(const Graph& graph, const GraphNode& node, std::span<const Bits> operands) {
-  if (ir::is_hint(node.op)) return operands.back();
-  if (node.op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
-  return evaluate_wide(node.op, graph.type(node.operands[0]), operands.front(), operands.back()) &
-         ir::all_ones(node.type);
+Bits evaluate(Op op, Type type, Type operand_type, std::span<const Bits> operands) {
+  if (ir::is_hint(op)) return operands.back();
+  if (op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
+  return evaluate_wide(op, operand_type, operands.front(), operands.back()) & ir::all_ones(type);
 }
 
 } // namespace weft::compiler

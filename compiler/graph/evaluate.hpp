@@ -8,6 +8,6 @@ namespace weft::compiler {
 
 /// The value of an `Apply` node on integers and bools, given the value of each operand. It folds
 /// constants, and computes extents while a plan runs. Division by zero gives any value.
-Bits evaluate(const Graph& graph, const GraphNode& node, std::span<const Bits> operands);
+Bits evaluate(Op op, Type type, Type operand_type, std::span<const Bits> operands);
 
 } // namespace weft::compiler

@@ -19,7 +19,8 @@ Simpler fold_constants(Graph& graph, const GraphNode& node) {
     if (!graph.integer(operand)) return {};
     operands.push_back(graph[operand].immediate);
   }
-  return graph.constant(node.type, evaluate(graph, node, {operands.data(), operands.size()}));
+  return graph.constant(node.type, evaluate(node.op, node.type, graph.type(node.operands[0]),
+                                            {operands.data(), operands.size()}));
 }
 
 Simpler simplify_select(Graph& graph, Value condition, Value if_true, Value if_false) {

@@ -87,6 +87,7 @@ public:
 
   virtual Block allocate(std::size_t bytes) = 0;
   /// The buffer's elements where kernels can read them, followed by at least one if it has none.
+  /// The caller keeps the buffer alive.
   virtual Block resident(ir::Buffer& buffer) = 0;
 };
 

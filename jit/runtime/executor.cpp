@@ -68,7 +68,7 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, compiler::Plan plan)
 std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings,
                                           const ir::Request& request) const {
   if (request.options != nullptr) ir::check_at_start(*request.options);
-  HostValues host(plan_, bindings);
+  HostValues host(host_code_, bindings);
   BoundMemory memory(*this, *runtime_->device, bindings, request.destination, host);
   // The submitter waits for its kernels, so it must be destroyed before the memory is.
   Submitter submitter(*this, bindings, request, host, memory);
@@ -118,7 +118,7 @@ std::shared_ptr<const Code> Executor::code_for(const Submission& submission) con
 std::string Executor::source(const ir::Bindings& bindings) const {
   constexpr Bits typical_size = 100;
   Device& device = *runtime_->device;
-  HostValues host(plan_, bindings);
+  HostValues host(host_code_, bindings);
   std::string text;
   const auto add_source = [&](const Launch& launch) {
     const Sizes sizes = sizes_of(launch, host, 1);

@@ -10,12 +10,12 @@
 #include "dsl/src/run/log.hpp"
 #include "jit/cache/kernel_cache.hpp"
 #include "jit/runtime/direct_write.hpp"
+#include "jit/runtime/host_values.hpp"
 #include "jit/runtime/threads.hpp"
 
 namespace weft::jit {
 
 class BoundMemory;
-class HostValues;
 
 /// What all the plans of one back end share.
 struct Runtime {
@@ -69,6 +69,7 @@ public:
   [[nodiscard]] Runtime& runtime() const { return *runtime_; }
   [[nodiscard]] const compiler::Plan& plan() const { return plan_; }
   [[nodiscard]] const compiler::Brackets& brackets() const { return brackets_; }
+  [[nodiscard]] const HostCode& host_code() const { return host_code_; }
   /// Found when they are first needed, as few plans are run into the caller's memory.
   [[nodiscard]] const DirectWrites& direct_writes() const;
   [[nodiscard]] LaunchState& state_of(const compiler::Launch& launch) const {
@@ -93,6 +94,7 @@ private:
   std::shared_ptr<Runtime> runtime_;
   compiler::Plan plan_;
   compiler::Brackets brackets_;
+  HostCode host_code_{plan_};
   mutable std::deque<LaunchState> launches_; ///< By their numbers.
   mutable std::atomic<bool> has_run_ = false;
   mutable std::once_flag has_direct_writes_;

@@ -1,7 +1,6 @@
 #include "jit/runtime/host_values.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "compiler/graph/evaluate.hpp"
 
@@ -10,8 +9,25 @@ namespace weft::jit {
 using compiler::Kind;
 using compiler::Value;
 
-HostValues::HostValues(const compiler::Plan& plan, const ir::Bindings& bindings)
-    : graph_(plan.graph), values_(graph_.size()) {
+HostCode::HostCode(const compiler::Plan& planned) : plan(planned) {
+  for (std::size_t k = 0; k != plan.graph.size(); ++k) {
+    const compiler::GraphNode& node = plan.graph[static_cast<Value>(k)];
+    if (node.kind == Kind::Apply) {
+      const auto& operands = node.operands;
+      instructions.push_back({static_cast<Value>(k),
+                              node.op,
+                              node.type,
+                              plan.graph.type(operands[0]),
+                              {operands[0], operands[operands.size() / 2], operands.back()}});
+    }
+    slots.push_back({node.type, static_cast<std::uint32_t>(instructions.size())});
+    constants.push_back(node.kind == Kind::Constant ? node.immediate : 0);
+  }
+}
+
+HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
+    : code_(code), values_(code.constants.begin(), code.constants.end()) {
+  const compiler::Plan& plan = code.plan;
   for (const auto& [binding, symbol] : plan.scalar_inputs) set(symbol, bindings.scalars[binding]);
   for (const auto& [binding, array] : plan.array_inputs) {
     for (std::size_t axis = 0; axis != array.extents.size(); ++axis)
@@ -21,7 +37,7 @@ HostValues::HostValues(const compiler::Plan& plan, const ir::Bindings& bindings)
 
 void HostValues::set(Value symbol, ir::Bits value) {
   values_[position(symbol)] = value;
-  evaluated_ = std::min(evaluated_, position(symbol));
+  done_ = std::min<std::size_t>(done_, code_.slots[position(symbol)].needs);
 }
 
 void HostValues::assign(const compiler::Assign& step) {
@@ -30,15 +46,12 @@ void HostValues::assign(const compiler::Assign& step) {
   for (std::size_t k = 0; k != numbers.size(); ++k) set(step.symbols[k].to, numbers[k]);
 }
 
-void HostValues::evaluate_up_to(Value value) {
-  for (; evaluated_ <= position(value); ++evaluated_) {
-    const compiler::GraphNode& node = graph_[static_cast<Value>(evaluated_)];
-    if (node.kind == Kind::Constant) values_[evaluated_] = node.immediate;
-    if (node.kind != Kind::Apply) continue;
-    std::array<ir::Bits, 3> operands{};
-    std::ranges::transform(node.operands, operands.begin(),
-                           [&](Value operand) { return values_[position(operand)]; });
-    values_[evaluated_] = evaluate(graph_, node, std::span(operands).first(node.operands.size()));
+void HostValues::evaluate_until(std::size_t end) {
+  const auto at = [&](Value value) -> ir::Bits& { return values_[position(value)]; };
+  for (; done_ != end; ++done_) {
+    const auto& [result, op, type, operand_type, operands] = code_.instructions[done_];
+    at(result) = compiler::evaluate(op, type, operand_type,
+                                    std::array{at(operands[0]), at(operands[1]), at(operands[2])});
   }
 }
 

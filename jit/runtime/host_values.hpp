@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -10,31 +11,54 @@
 
 namespace weft::jit {
 
+/// A plan's graph, laid out for each run to evaluate quickly.
+struct HostCode {
+  explicit HostCode(const compiler::Plan& planned);
+
+  struct Instruction {
+    compiler::Value result;
+    ir::Op op;
+    ir::Type type;
+    ir::Type operand_type;
+    std::array<compiler::Value, 3> operands; ///< The last is repeated if there are fewer.
+  };
+  struct Slot {
+    ir::Type type;
+    std::uint32_t needs; ///< How many instructions come no later than it.
+  };
+
+  const compiler::Plan& plan;
+  std::vector<Instruction> instructions;
+  std::vector<Slot> slots;         ///< By position in the graph.
+  std::vector<ir::Bits> constants; ///< Likewise; 0 for the rest.
+};
+
 /// The values of a plan's graph during one run. The graph is in the order of the steps and its
 /// operations are total, so evaluating all of it up to a node is both right and cheap.
 class HostValues {
 public:
-  HostValues(const compiler::Plan& plan, const ir::Bindings& bindings);
+  HostValues(const HostCode& code, const ir::Bindings& bindings);
 
   void set(compiler::Value symbol, ir::Bits value);
   /// Sets several symbols at once.
   void assign(const compiler::Assign& step);
 
   ir::Bits bits(compiler::Value value) {
-    if (evaluated_ <= position(value)) evaluate_up_to(value);
+    if (const std::size_t needs = code_.slots[position(value)].needs; done_ < needs)
+      evaluate_until(needs);
     return values_[position(value)];
   }
   std::int64_t integer(compiler::Value value) {
-    return ir::integer_value(graph_.type(value), bits(value));
+    return ir::integer_value(code_.slots[position(value)].type, bits(value));
   }
   std::vector<std::int64_t> integers(const compiler::Values& values);
 
 private:
-  void evaluate_up_to(compiler::Value value);
+  void evaluate_until(std::size_t end);
 
-  const compiler::Graph& graph_;
+  const HostCode& code_;
   boost::container::small_vector<ir::Bits, 128> values_;
-  std::size_t evaluated_ = 0;
+  std::size_t done_ = 0; ///< Instructions.
 };
 
 } // namespace weft::jit

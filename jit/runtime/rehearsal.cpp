@@ -40,7 +40,7 @@ class Rehearsal {
 public:
   Rehearsal(const Executor& executor, const ir::Bindings& bindings,
             const ir::Destination* destination)
-      : executor_(executor), plan_(executor.plan()), host_(plan_, bindings),
+      : executor_(executor), plan_(executor.plan()), host_(executor.host_code(), bindings),
         memory_(executor, allocator_, bindings, destination, host_),
         cursor_(plan_, executor.brackets()), is_unknown_(plan_.graph.size()) {}
 
