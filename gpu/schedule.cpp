@@ -32,7 +32,7 @@ std::int64_t resident_threads(const Geometry& geometry) {
 jit::TotalsShape<std::int64_t> shape_wide_totals(BinSizes sizes, Strategy strategy,
                                                  const SharedBins<std::int64_t>& shared) {
   if (strategy == Strategy::PermuteGlobal) {
-    constexpr std::int64_t cheaper_than_a_launch = 1 << 16;
+    constexpr std::int64_t cheaper_than_a_launch = 1 << 18;
     const auto shape = jit::shape_totals(sizes.size, sizes.bins);
     if (shape.samples == 0 || sizes.bins > cheaper_than_a_launch) return shape;
     return {sizes.bins, 0};
