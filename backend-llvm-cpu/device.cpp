@@ -19,6 +19,7 @@ jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Skeleton skeleton) {
     case Skeleton::Map: return {write_map, run_map};
     case Skeleton::Fold: return {write_fold, run_fold};
     case Skeleton::Scan: return {write_scan, run_scan};
+    case Skeleton::Recur: return {write_recur, run_recur};
     case Skeleton::Distribute: return {write_distribute, run_distribute};
     case Skeleton::FoldSegments: return {write_fold_segments, run_fold_segments};
     case Skeleton::Compact: return {write_compact, run_compact};
@@ -106,6 +107,8 @@ public:
   ir::Block resident(ir::Buffer& buffer) override {
     return buffer.bytes() == 0 ? allocate(0) : ir::Block(ir::Block(), buffer.on_host().get());
   }
+
+  ir::Block take_over(ir::Buffer& buffer) override { return buffer.give_up(nullptr); }
 
   std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {
     return std::make_shared<ir::Buffer>(std::move(block), bytes);

@@ -29,7 +29,7 @@ Strategy choose_permute(const jit::KernelTraits& traits, BinSizes sizes, Machine
   const bool repays_copies = bins.stride <= sizes.size / (2 * bins.copies * bins.workers);
   const bool needs_copies =
       bins.workers > 1 || (bins.copies > 1 && sizes.size >= task_work / update_cost);
-  if (needs_copies && repays_copies && traits.update != jit::UpdateKind::Overwrite) {
+  if (needs_copies && repays_copies && traits.merges_partial_results) {
     const bool are_many = sizes.bins > first_level_cache_bytes / traits.leaf_bytes;
     return traits.has_wide_sums && are_many ? Strategy::PermuteSpilling : Strategy::PermutePrivate;
   }
@@ -45,6 +45,13 @@ Strategy choose_segmented(const jit::KernelTraits& traits, SegmentSizes sizes) {
              : Strategy::Plain;
 }
 
+Strategy choose_recur(RecurSizes sizes) {
+  constexpr std::int64_t fewest_in_tile = 8;
+  if (sizes.rows < (sizes.width == 1 ? fewest_in_tile : 3)) return Strategy::RecurAlongRows;
+  return sizes.width == 1 && sizes.length >= fewest_in_tile ? Strategy::RecurInTiles
+                                                            : Strategy::RecurAcrossRows;
+}
+
 int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine machine) {
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
   int registers = traits.nodes > largest_unrolled_kernel * traits.rows_at_once ? 1 : 2;
@@ -54,15 +61,20 @@ int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine mac
   if (registers == 2 && (is_simple_fold || is_large_map)) registers = 4;
   if (strategy == Strategy::FoldShortRows)
     return std::min(8, machine.vector_bytes / traits.widest_data);
+  // Its step is written out for each lane.
+  if (strategy == Strategy::RecurAlongRows)
+    return registers == 1 || traits.has_loop
+               ? 1
+               : std::min(8, machine.vector_bytes / traits.widest_data);
   // These two work on their leaves; only their offsets or targets may be wider.
   const bool has_one_leaf = traits.leaf_count == 1 && (traits.skeleton == Skeleton::FoldSegments ||
                                                        traits.skeleton == Skeleton::Permute);
   const int lanes = registers * machine.vector_bytes /
                     (has_one_leaf ? static_cast<int>(traits.leaf_bytes) : traits.widest_data);
   if (traits.skeleton == Skeleton::Tiles) return std::min<int>(lanes, map_tile.columns);
-  const bool is_all_vector_code = traits.skeleton == Skeleton::Map ||
-                                  traits.skeleton == Skeleton::RowPasses ||
-                                  traits.skeleton == Skeleton::Fold;
+  const bool is_all_vector_code =
+      traits.skeleton == Skeleton::Map || traits.skeleton == Skeleton::RowPasses ||
+      traits.skeleton == Skeleton::Fold || strategy == Strategy::RecurAcrossRows;
   return std::min(lanes, is_all_vector_code ? 64 : 16);
 }
 
@@ -86,6 +98,9 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Mach
   };
   switch (traits.skeleton) {
     case Skeleton::Map:
+      return traits.updates_in_place ? Strategy::Plain
+                                     : for_output(std::get<LineSizes>(sizes).size);
+    case Skeleton::Recur: return choose_recur(std::get<RecurSizes>(sizes));
     case Skeleton::Scan:
     case Skeleton::Compact: return for_output(std::get<LineSizes>(sizes).size);
     case Skeleton::RowPasses:
@@ -114,9 +129,10 @@ compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, St
                                              Machine machine) {
   const bool has_rows =
       traits.skeleton == Skeleton::Tiles || traits.skeleton == Skeleton::RowPasses;
-  const bool runs_along_rows = has_rows || strategy == Strategy::FoldAlongRows ||
-                               strategy == Strategy::FoldShortRows ||
-                               traits.skeleton == Skeleton::FoldSegments;
+  const bool runs_along_rows =
+      has_rows || strategy == Strategy::FoldAlongRows || strategy == Strategy::FoldShortRows ||
+      strategy == Strategy::RecurAlongRows || strategy == Strategy::RecurInTiles ||
+      traits.skeleton == Skeleton::FoldSegments;
   return {.axis = static_cast<std::uint8_t>(runs_along_rows ? 1 : 0),
           .lanes = static_cast<std::uint8_t>(choose_lanes(traits, strategy, machine)),
           .needs_alignment = has_rows && strategy == Strategy::Streaming,
@@ -155,6 +171,14 @@ FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, RowSizes siz
   }
   shape.chunks = std::max<std::int64_t>(1, divide_up(sizes.length, shape.chunk_length));
   return shape;
+}
+
+std::int64_t recur_tile(RecurSizes sizes, Strategy strategy, int lanes, Machine machine) {
+  if (strategy != Strategy::RecurAcrossRows) return strategy == Strategy::RecurInTiles ? lanes : 1;
+  // A tile should be one stretch of memory in each column, and each thread should have one.
+  const std::int64_t widest = std::clamp<std::int64_t>(sizes.width, lanes, widest_tile);
+  const std::int64_t tiles = round_up(divide_up(sizes.rows, widest), machine.threads);
+  return round_up(divide_up(sizes.rows, tiles), lanes);
 }
 
 std::int64_t segment_tile(Strategy strategy) {

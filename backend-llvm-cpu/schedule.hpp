@@ -10,6 +10,7 @@ namespace weft::cpu {
 
 using jit::BinSizes;
 using jit::LineSizes;
+using jit::RecurSizes;
 using jit::RowSizes;
 using jit::SegmentSizes;
 using jit::TileSizes;
@@ -26,6 +27,9 @@ enum class Strategy : std::uint8_t {
   FoldShortRows,    ///< The same, for many rows of a few vectors.
   FoldAcrossRows,   ///< Each lane has a row of its own.
   FoldLongSegments, ///< Most elements are in segments of a strip or more.
+  RecurAlongRows,   ///< One row at a time.
+  RecurAcrossRows,  ///< Each lane has a row, and rows lie side by side in memory.
+  RecurInTiles,     ///< The same, for rows that are contiguous, through transposed tiles.
   PermuteAlone,     ///< One thread updates the result.
   PermutePrivate,   ///< Each thread has its own bins, which are merged.
   PermuteSpilling,  ///< The same, with sums of floats that spill into shared totals in `double`.
@@ -72,6 +76,9 @@ struct FoldShape {
 };
 FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, RowSizes sizes,
                                    Strategy strategy, int lanes);
+
+/// How many rows a recurrence takes through their columns together. At most `widest_tile`.
+std::int64_t recur_tile(RecurSizes sizes, Strategy strategy, int lanes, Machine machine);
 
 /// How many elements and ends of segments a segmented fold takes at once.
 std::int64_t segment_tile(Strategy strategy);

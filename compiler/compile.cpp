@@ -1,19 +1,31 @@
 #include "compiler/compile.hpp"
 
 #include "compiler/passes.hpp"
+#include "compiler/stage/lower.hpp"
 #include "dsl/src/run/log.hpp"
+#include "dsl/src/transform/associativity.hpp"
 #include "dsl/src/transform/expand.hpp"
+#include "dsl/src/transform/nesting.hpp"
 
 namespace weft::compiler {
 
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
              detail::DeviceKind device) {
   static const bool verifies = ir::is_switched_on("WEFT_VERIFY_PLANS");
-  Plan plan = stage_arrays(ir::expand_composites(program), is_promoted, device);
+  std::vector<ir::Attribution> in_order;
+  const auto value_of = [&](const ir::Node& constant) {
+    return fixed_value(program, is_promoted, constant);
+  };
+  const ir::Program decided = ir::choose_bracketing(program, value_of, &in_order);
+  const ir::Program flat =
+      ir::flatten_nesting(ir::expand_composites(decided, ir::Sorts::Keep), device);
+  Plan plan = stage_arrays(ir::expand_composites(ir::hoist_from_indices(flat, device)), is_promoted,
+                           device);
+  plan.in_order = std::move(in_order);
   for (const auto pass :
        {unify_extents, hoist_scalars, drop_dead_stores, order_stages, merge_stages,
-        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, group_rows, extract_kernels,
-        add_lifetimes, keep_host_values}) {
+        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, group_rows, update_in_place,
+        extract_kernels, add_lifetimes, keep_host_values}) {
     if (verifies) verify(plan);
     pass(plan);
   }

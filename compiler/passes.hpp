@@ -35,6 +35,9 @@ void choose_orders(Plan& plan);
 /// Lets folds over outer products take several rows at once.
 void group_rows(Plan& plan);
 
+/// Arranges that an update is the last to need the array that it starts from, where it can be.
+void update_in_place(Plan& plan);
+
 /// Drops the stores that nothing reads, and the stages that are left with none.
 void drop_dead_stores(Plan& plan);
 

@@ -22,6 +22,7 @@ jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Strategy strategy) {
     case Strategy::FoldShortRows: return {write_short_rows, run_short_rows};
     case Strategy::FoldSegments: return {write_fold_segments, run_fold_segments};
     case Strategy::Scan: return {write_scan, run_looking_back};
+    case Strategy::Recur: return {write_recur, run_recur};
     case Strategy::Compact: return {write_compact, run_compact};
     case Strategy::Distribute: return {write_distribute, run_distribute};
     case Strategy::PermuteGlobal:
@@ -132,6 +133,11 @@ public:
     if (buffer.bytes() == 0) return allocate(0);
     check_borrowed(buffer.borrowed(), buffer.bytes());
     return {ir::Block(), const_cast<void*>(buffer.borrowed().data)};
+  }
+
+  ir::Block take_over(ir::Buffer& buffer) override {
+    const Entered entered(*gpu_);
+    return buffer.give_up(memory_);
   }
 
   std::shared_ptr<ir::Buffer> adopt(ir::Block block, std::size_t bytes) override {

@@ -70,6 +70,7 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
     case Skeleton::Tiles: return Strategy::Tiles;
     case Skeleton::RowPasses: return Strategy::Rows;
     case Skeleton::Scan: return Strategy::Scan;
+    case Skeleton::Recur: return Strategy::Recur;
     case Skeleton::Compact: return Strategy::Compact;
     case Skeleton::Distribute: return Strategy::Distribute;
     case Skeleton::FoldSegments: return Strategy::FoldSegments;
@@ -85,9 +86,8 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
   const auto [size, bins] = std::get<BinSizes>(sizes);
   const bool fits = bins <= geometry.shared_bytes / shared_bin_bytes(traits) - slot_alignment;
   const bool repays_merge = bins <= size / 4 && size > geometry.block_size;
-  return fits && repays_merge && traits.update != jit::UpdateKind::Overwrite
-             ? Strategy::PermuteShared
-             : Strategy::PermuteGlobal;
+  return fits && repays_merge && traits.merges_partial_results ? Strategy::PermuteShared
+                                                               : Strategy::PermuteGlobal;
 }
 
 int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy strategy) {
@@ -115,6 +115,8 @@ int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy str
       // Any more would spill registers.
       return std::max(fitting(3 * widest_access),
                       2 * staged_bytes(traits) <= staged_bytes_per_thread ? 2 : 1);
+    case Strategy::Recur:
+      return std::min(traits.nodes > largest_unrolled_kernel / 2 ? 4 : 8, 4 * one_access);
     case Strategy::FoldSegments: return fitting(2 * widest_access);
     case Strategy::FoldAlongRows: return in_loop;
     case Strategy::FoldShortRows:
@@ -131,7 +133,8 @@ int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy str
 compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Strategy strategy, const Geometry& geometry) {
   const std::int64_t widest_shared_row = geometry.shared_bytes / compiler::most_shared_bytes;
-  constexpr std::array along_rows{Strategy::Tiles, Strategy::Rows, Strategy::FoldSegments,
+  constexpr std::array along_rows{Strategy::Tiles,         Strategy::Rows,
+                                  Strategy::Recur,         Strategy::FoldSegments,
                                   Strategy::FoldShortRows, Strategy::FoldAlongRows};
   return {.axis = static_cast<std::uint8_t>(std::ranges::count(along_rows, strategy)),
           .lanes = static_cast<std::uint8_t>(choose_lanes(traits, sizes, strategy)),
@@ -141,6 +144,8 @@ compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, ji
 }
 
 int choose_block_size(Strategy strategy, const Geometry& geometry) {
+  // A recurrence may have few rows, which small blocks spread over more multiprocessors.
+  if (strategy == Strategy::Recur) return std::min(2 * geometry.warp_size, geometry.block_size);
   // Larger blocks leave more shared memory to each, and fewer copies to merge.
   return strategy == Strategy::PermuteShared ? 2 * geometry.block_size : geometry.block_size;
 }
@@ -154,6 +159,7 @@ LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
     case Strategy::Compact:
     case Strategy::Rows:
     case Strategy::FoldSegments: return {block_size, most_blocks * 3 / 4};
+    case Strategy::Recur: return {block_size, std::max(most_blocks / 8, 1)};
     case Strategy::Distribute: return {block_size, most_blocks * 3 / 8};
     case Strategy::FoldAlongRows:
     case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};

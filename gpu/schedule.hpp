@@ -10,6 +10,7 @@ namespace weft::gpu {
 
 using jit::BinSizes;
 using jit::LineSizes;
+using jit::RecurSizes;
 using jit::RowSizes;
 using jit::TileSizes;
 
@@ -18,6 +19,7 @@ enum class Strategy : std::uint8_t {
   Tiles,
   Rows,
   Scan,
+  Recur,
   Compact,
   Distribute,
   FoldSegments,

@@ -96,12 +96,7 @@ public:
 
   [[nodiscard]] std::vector<ir::StoragePtr> outputs_of(const ir::Scan& scan) const {
     const std::int64_t size = scalars_.coordinates(scan.space.extents).front();
-    std::vector<MutableArray> outputs;
-    for (const ir::Scan::Output& output : scan.outputs) {
-      outputs.emplace_back(ir::signature_of(output.element), scalars_.coordinates(output.extents),
-                           bytes_in_use_);
-      outputs.back().fill_with_zeros();
-    }
+    std::vector<MutableArray> outputs = blank(scan.outputs);
     std::vector<Span> spans;
     for (std::int64_t position = 0; position != size; ++position) {
       scalars_.bind(scan.space.index, Coordinates{position});
@@ -109,10 +104,34 @@ public:
       scalars_.bind(scan.prefix, spans.back().prefix);
       for (std::size_t k = 0; k != outputs.size(); ++k) write(scan.outputs[k], outputs[k]);
     }
-    std::vector<ir::StoragePtr> arrays;
-    arrays.reserve(outputs.size());
-    for (MutableArray& output : outputs) arrays.push_back(std::move(output).freeze());
-    return arrays;
+    return frozen(std::move(outputs));
+  }
+
+  [[nodiscard]] std::vector<ir::StoragePtr> outputs_of(const ir::Recur& recur) const {
+    const auto axis = static_cast<std::size_t>(recur.axis);
+    Coordinates rows = scalars_.coordinates(recur.space.extents);
+    const std::int64_t length = rows[axis];
+    rows.erase(rows.begin() + recur.axis);
+    std::vector<MutableArray> outputs = blank(recur.outputs);
+    MutableArray last(ir::signature_of(recur.initial), rows, bytes_in_use_);
+    for (std::int64_t row = 0; row != last.size(); ++row) {
+      Coordinates index = index_at(row, last.extents());
+      index.insert(index.begin() + recur.axis, 0);
+      scalars_.bind(recur.space.index, index);
+      Element state = scalars_.element(recur.initial);
+      for (std::int64_t steps = 0; steps != length; ++steps) {
+        index[axis] = recur.is_backward ? length - 1 - steps : steps;
+        scalars_.bind(recur.space.index, index);
+        scalars_.bind(recur.step.element, scalars_.element(recur.element));
+        scalars_.bind(recur.step.state, state);
+        state = scalars_.element(recur.step.next);
+        scalars_.bind(recur.emitted, scalars_.element(recur.step.emitted));
+        for (std::size_t k = 0; k != outputs.size(); ++k) write(recur.outputs[k], outputs[k]);
+      }
+      last.set(row, state);
+    }
+    outputs.push_back(std::move(last));
+    return frozen(std::move(outputs));
   }
 
   [[nodiscard]] std::vector<ir::StoragePtr> outputs_of(const ir::Compact& compact) const {
@@ -131,9 +150,8 @@ public:
 
   /// These have parts, or are not the interpreter's to compute.
   template <class F>
-    requires ir::ScalarForm<F> ||
-             ir::OneOf<F, ir::Parameter, ir::Input, ir::Spread, ir::Foreign, ir::Scan, ir::Compact,
-                       ir::Branch, ir::Repeat, ir::Composite, ir::Part>
+    requires ir::ScalarForm<F> || ir::FormWithParts<F> ||
+             ir::OneOf<F, ir::Parameter, ir::Input, ir::Spread, ir::Foreign, ir::Part>
   MutableArray operator()(const F& /*form*/) const {
     ir::internal_error("a node that is no array operation is computed as one");
   }
@@ -148,6 +166,23 @@ private:
 
   [[nodiscard]] MutableArray allocate(const Coordinates& extents) const {
     return {node_.signature, extents, bytes_in_use_};
+  }
+
+  [[nodiscard]] std::vector<MutableArray> blank(const std::vector<ir::Scan::Output>& list) const {
+    std::vector<MutableArray> outputs;
+    for (const ir::Scan::Output& output : list) {
+      outputs.emplace_back(ir::signature_of(output.element), scalars_.coordinates(output.extents),
+                           bytes_in_use_);
+      outputs.back().fill_with_zeros();
+    }
+    return outputs;
+  }
+
+  static std::vector<ir::StoragePtr> frozen(std::vector<MutableArray> outputs) {
+    std::vector<ir::StoragePtr> arrays;
+    arrays.reserve(outputs.size());
+    for (MutableArray& output : outputs) arrays.push_back(std::move(output).freeze());
+    return arrays;
   }
 
   [[nodiscard]] Element combine(const ir::Combiner& combiner, const Element& left,
@@ -210,9 +245,9 @@ bool has_parts(const ir::Node& operation) {
 bool is_operation(const ir::Node& node) {
   const auto is_computed = []<class F>(const F& /*form*/) {
     return ir::ArrayForm<F> &&
-           !ir::OneOf<F, ir::Input, ir::Foreign, ir::Branch, ir::Repeat, ir::Part>;
+           !ir::OneOf<F, ir::Input, ir::Foreign, ir::Branch, ir::Repeat, ir::Vmap, ir::Part>;
   };
-  return !node.is_nested && std::visit(is_computed, node.form);
+  return std::visit(is_computed, node.form);
 }
 
 ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
@@ -221,12 +256,37 @@ ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
   return std::visit(ArrayForms(array, scalars, bytes_in_use), array.form).freeze();
 }
 
+ir::StoragePtr stack_arrays(const ir::Node& vmap, const ir::Signature& signature,
+                            const std::vector<ir::StoragePtr>& rows, Coordinates extents,
+                            const ByteCount& bytes_in_use) {
+  for (const ir::StoragePtr& row : rows) {
+    if (row->extents == rows.front()->extents) continue;
+    ir::raise(ir::ErrorKind::Shape, ir::attribute(vmap.origin),
+              "the rows' results differ in shape: " + ir::shape_text(rows.front()->extents) +
+                  " and " + ir::shape_text(row->extents));
+  }
+  if (!rows.empty()) extents.assign(rows.front()->extents.begin(), rows.front()->extents.end());
+  extents.insert(extents.begin(), std::ssize(rows));
+  MutableArray out(signature, extents, bytes_in_use);
+  std::int64_t next = 0;
+  for (const ir::StoragePtr& row : rows) {
+    for (std::int64_t position = 0; position != row->size; ++position) {
+      Element element;
+      for (const ir::Type type : signature.leaves)
+        element.push_back(load(*row, element.size(), type, position));
+      out.set(next++, element);
+    }
+  }
+  return std::move(out).freeze();
+}
+
 std::vector<ir::StoragePtr> compute_parts(const ir::Node& operation, Evaluator& scalars,
                                           const ByteCount& bytes_in_use) {
   scalars.enter(operation.origin);
   const ArrayForms forms(operation, scalars, bytes_in_use);
   const auto outputs = [&]<class F>(const F& form) -> std::vector<ir::StoragePtr> {
-    if constexpr (ir::FormWithParts<F> && !ir::OneOf<F, ir::Branch, ir::Repeat, ir::Composite>) {
+    if constexpr (ir::FormWithParts<F> && !ir::TransformedForm<F> &&
+                  !ir::OneOf<F, ir::Branch, ir::Repeat>) {
       return forms.outputs_of(form);
     } else {
       ir::internal_error("this form computes no parts");

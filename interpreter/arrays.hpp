@@ -19,4 +19,9 @@ ir::StoragePtr compute_array(const ir::Node& array, Evaluator& scalars,
 std::vector<ir::StoragePtr> compute_parts(const ir::Node& operation, Evaluator& scalars,
                                           const ByteCount& bytes_in_use);
 
+/// The rows of one result of a `Vmap` as one array. `extents` are a row's, if there is none.
+ir::StoragePtr stack_arrays(const ir::Node& vmap, const ir::Signature& signature,
+                            const std::vector<ir::StoragePtr>& rows, Coordinates extents,
+                            const ByteCount& bytes_in_use);
+
 } // namespace weft::interpreter

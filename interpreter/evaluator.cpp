@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 #include <utility>
 
-#include "interpreter/operations.hpp"
+#include "dsl/src/ir/nested.hpp"
+#include "dsl/src/ir/operations.hpp"
 
 namespace weft::interpreter {
 namespace {
@@ -17,8 +19,9 @@ auto view_of(const Cells& cells) {
 
 } // namespace
 
-Evaluator::Evaluator(const ir::Program& program, const ir::Bindings& bindings)
-    : program_(program), cells_(program.nodes().size()) {
+Evaluator::Evaluator(const ir::Program& program, const ir::Bindings& bindings, Make make)
+    : program_(program), cells_(program.nodes().size()), make_(std::move(make)) {
+  find_stored_arrays();
   for (const ir::Node* node : program.nodes()) {
     Cell& cell = cell_of(*node);
     cell.node = node;
@@ -34,8 +37,27 @@ Evaluator::Evaluator(const ir::Program& program, const ir::Bindings& bindings)
       set(cell, constant->value);
     } else if (constant != nullptr || is_argument || node->as<ir::Input>() != nullptr) {
       if (node->is_array()) cell.storage = bindings.arrays[program.binding(*node)];
-      if (!node->is_array()) set(cell, bindings.scalars[program.binding(*node)]);
+      set(cell, node->is_array() ? 0 : bindings.scalars[program.binding(*node)]);
     }
+  }
+}
+
+/// A `Vmap` is a plain loop over its rows, so what depends on no other variable is stored as it
+/// would be outside.
+void Evaluator::find_stored_arrays() {
+  std::unordered_set<const ir::Node*> rows;
+  for (const ir::Node* node : program_.nodes())
+    if (const auto* vmap = node->as<ir::Vmap>()) rows.insert(vmap->rows.index.front().get());
+  const auto is_fixed = [&](const ir::Node* variable) {
+    return variable->as<ir::Variable>() == nullptr || rows.contains(variable);
+  };
+  for (const ir::Node* node : program_.nodes()) {
+    if (!node->is_array()) continue;
+    cell_of(*node).is_stored =
+        !ir::is_elementwise(*node) || std::ranges::all_of(node->free, is_fixed);
+    ir::for_each_operand(*node, [&](const ir::Node& operand) {
+      if (operand.is_array()) cell_of(operand).is_stored = true;
+    });
   }
 }
 
@@ -118,9 +140,28 @@ void Evaluator::step(Cell& /*cell*/, const NotScalarCode auto& /*form*/) {
   ir::internal_error("an array or an unbound variable is evaluated as a scalar");
 }
 
+/// This recurses, but only for an array that stands under a condition, or depends on the index of
+/// the operation that reads it.
+const ir::Storage& Evaluator::made(Cell& array) {
+  constexpr int deepest = 128;
+  if (is_current(array)) return *array.storage;
+  if (++depth_ > deepest) {
+    ir::raise(ir::ErrorKind::Unsupported, ir::attribute(array.node->origin),
+              "the interpreter follows at most " + std::to_string(deepest) +
+                  " conditions around array work in one scalar function; use acond");
+  }
+  const std::size_t waiting = std::exchange(waiting_, pending_.size());
+  const ir::Origin operation = operation_;
+  make_(*array.node);
+  operation_ = operation;
+  waiting_ = waiting;
+  --depth_;
+  return *array.storage;
+}
+
 void Evaluator::evaluate(Cell& root) {
   pending_.push_back(&root);
-  while (!pending_.empty()) {
+  while (pending_.size() != waiting_) {
     Cell& cell = *pending_.back();
     if (cell.task.is_under_way()) {
       resume(cell);
@@ -148,7 +189,7 @@ void Evaluator::resume(Cell& cell) {
 
 /// The operation around a node is the innermost nested array that is being read, if there is one.
 ir::Attribution Evaluator::blame(const Cell& failed) const {
-  for (const Cell* cell : std::views::reverse(pending_)) {
+  for (const Cell* cell : std::views::reverse(std::span(pending_).subspan(waiting_))) {
     const auto* read = cell->node->as<ir::Read>();
     if (cell != &failed && read != nullptr && cell->task.is_under_way())
       return ir::attribute(failed.node->origin, read->array->origin);
@@ -167,11 +208,11 @@ void Evaluator::step(Cell& cell, const ir::Apply& apply) {
     return;
   }
   if (!have(operands)) return;
-  Operands values{};
+  ir::Operands values{};
   std::ranges::transform(operands, values.begin(), &Cell::value);
   const ir::Type type = apply.operands.front()->type();
-  set(cell, apply.op == ir::Op::Cast ? cast(cell.node->type(), type, values[0])
-                                     : operate(apply.op, type, values));
+  set(cell, apply.op == ir::Op::Cast ? ir::cast(cell.node->type(), type, values[0])
+                                     : ir::operate(apply.op, type, values));
 }
 
 void Evaluator::step(Cell& cell, const ir::Require& require) {
@@ -214,8 +255,8 @@ void Evaluator::step(Cell& cell, const ir::Read& read) {
   const auto subscripts = view_of(cell.operands).subspan(1);
   if (!have(subscripts)) return;
   const Coordinates index = known_coordinates(subscripts);
-  if (!read.array->is_nested) {
-    const ir::Storage& array = *cell.operands.front()->storage;
+  if (cell.operands.front()->is_stored) {
+    const ir::Storage& array = made(*cell.operands.front());
     check_index(cell, index, array.extents);
     set(cell, load(array, static_cast<std::size_t>(read.leaf), cell.node->type(),
                    position_of(index, array.extents)));
@@ -227,7 +268,7 @@ void Evaluator::step(Cell& cell, const ir::Read& read) {
 }
 
 void Evaluator::step(Cell& cell, const ir::ExtentOf& extent) {
-  const ir::Storage& array = *cell.operands.front()->storage;
+  const ir::Storage& array = made(*cell.operands.front());
   set(cell, detail::to_bits(array.extents[static_cast<std::size_t>(extent.axis)]));
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -22,11 +23,18 @@ concept NotScalarCode = ir::ArrayForm<F> || ir::OneOf<F, ir::Constant, ir::Varia
 
 class Evaluator {
 public:
-  /// Gives the constants, inputs and parameters their values.
-  Evaluator(const ir::Program& program, const ir::Bindings& bindings);
+  /// Computes an array that scalar code needs, for the values that the variables have now.
+  using Make = std::function<void(const ir::Node& array)>;
 
-  /// Where an array's elements are kept. Scalar code may read those that are set.
+  /// Gives the constants, inputs and parameters their values.
+  Evaluator(const ir::Program& program, const ir::Bindings& bindings, Make make);
+
+  /// Whether the array is stored. A read of any other computes the one element that it asks for.
+  bool is_stored(const ir::Node& array) { return cell_of(array).is_stored; }
   ir::StoragePtr& storage_of(const ir::Node& array) { return cell_of(array).storage; }
+  /// Whether it has been made since its variables last changed.
+  bool is_made(const ir::Node& array) { return is_current(cell_of(array)); }
+  void set_made(const ir::Node& array) { cell_of(array).set_at = now_; }
 
   /// Names the array operation that the scalar code from now on belongs to.
   void enter(const ir::Origin& operation) { operation_ = operation; }
@@ -54,7 +62,8 @@ private:
     Cells free;
     Cells operands;         ///< In the order of `for_each_operand`.
     Element leaves;         ///< A loop's final state, or the element last read of a nested fold.
-    ir::StoragePtr storage; ///< An array that is not nested.
+    ir::StoragePtr storage; ///< An array that `is_stored`.
+    bool is_stored = false;
     Task task;
   };
 
@@ -64,6 +73,8 @@ private:
   /// Whether the variable's value changed.
   bool bind(const ir::Expr& variable, ir::Bits value);
 
+  void find_stored_arrays();
+  const ir::Storage& made(Cell& array);
   void evaluate(Cell& root);
   /// Whether all are current. The others are pushed, to be evaluated first.
   bool have(std::span<Cell* const> cells);
@@ -96,7 +107,10 @@ private:
 
   const ir::Program& program_;
   std::vector<Cell> cells_;
+  Make make_;
   std::vector<Cell*> pending_;
+  std::size_t waiting_ = 0; ///< How many of those wait for the array that is being made.
+  int depth_ = 0;
   Time now_ = never + 1;
   ir::Origin operation_;
 };

@@ -6,6 +6,7 @@
 
 #include "dsl/src/memory/buffer.hpp"
 #include "dsl/src/run/destination.hpp"
+#include "dsl/src/transform/associativity.hpp"
 #include "dsl/src/transform/expand.hpp"
 #include "interpreter/describe.hpp"
 #include "interpreter/runner.hpp"
@@ -18,6 +19,15 @@ ir::StoragePtr without_borrowed_buffers(const ir::Storage& array, const ir::Sign
   for (std::size_t leaf = 0; leaf != copy->leaves.size(); ++leaf)
     copy->leaves[leaf] = ir::owned(copy->leaves[leaf], signature.leaves[leaf]);
   return copy;
+}
+
+/// The interpreter is given each program anew, so its host scalars never change.
+ir::Program primitives_of(const ir::Program& program) {
+  const auto value_of = [](const ir::Node& constant) {
+    const auto [value, role] = std::get<ir::Constant>(constant.form);
+    return role != ir::Constant::Role::Extent ? std::optional(value) : std::nullopt;
+  };
+  return ir::expand_composites(ir::choose_bracketing(program, value_of));
 }
 
 class Executable final : public ir::Executable {
@@ -63,12 +73,10 @@ public:
   [[nodiscard]] bool can_spread() const override { return false; }
 
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
-    return std::make_shared<Executable>(ir::expand_composites(program), counters_);
+    return std::make_shared<Executable>(primitives_of(program), counters_);
   }
 
-  Plan explain(const ir::Program& program) override {
-    return describe(ir::expand_composites(program));
-  }
+  Plan explain(const ir::Program& program) override { return describe(primitives_of(program)); }
 
 private:
   std::shared_ptr<Counters> counters_ = std::make_shared<Counters>();

@@ -1,5 +1,5 @@
-// The scalar work that binds variables: loops, and reads of nested arrays. A nested array is never
-// stored; each read computes the one element that it asks for.
+// The scalar work that binds variables: loops, and reads of arrays that are not stored, each of
+// which computes the one element that it asks for.
 #include "interpreter/evaluator.hpp"
 #include "interpreter/sums.hpp"
 

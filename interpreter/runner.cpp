@@ -1,10 +1,14 @@
 // A walk on an explicit stack makes nodes ready: an array by computing it, and scalar code by
 // making ready all that it may read. A node stays ready until a loop's state under it changes.
+//
+// An array that depends on a variable is *lazy*. To make it ready is only to make ready what it
+// reads from outside; it is computed when scalar code reads it, for the variable's value then.
 #include "interpreter/runner.hpp"
 
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <unordered_set>
 #include <utility>
 
 #include <weft/profile.hpp>
@@ -25,26 +29,25 @@ class Runner {
 public:
   Runner(const ir::Program& program, const ir::Bindings& bindings, const ir::Request& request,
          Counters& counters)
-      : program_(program), request_(request), scalars_(program, bindings), counters_(counters),
-        states_(program.nodes().size()) {
+      : program_(program), request_(request),
+        scalars_(program, bindings, [this](const ir::Node& array) { make(array); }),
+        counters_(counters), states_(program.nodes().size()) {
     for (const ir::Node* node : program.nodes()) {
       ir::for_each_operand(*node, [&](const ir::Node& operand) { ++state_of(operand).users; });
       for (const ir::Node* variable : node->free) state_of(*variable).ready_at = now_;
     }
     for (const ir::ArrayExpr& result : program.results()) ++state_of(*result).users;
+    // A loop comes after its state, and before the loops that it is in.
+    for (const ir::Node* node : std::views::reverse(program.nodes())) {
+      const auto is_lazy_state = [&](const ir::Node* variable) { return is_lazy(*variable); };
+      state_of(*node).is_lazy |= node->is_nested || std::ranges::any_of(node->free, is_lazy_state);
+      if (const auto* loop = node->as<ir::Repeat>())
+        for (const ir::ArrayExpr& state : loop->state) state_of(*state).is_lazy = is_lazy(*node);
+    }
   }
 
   Arrays run() {
-    have(program_.results());
-    while (!pending_.empty()) {
-      const ir::Node& node = *pending_.back();
-      if (is_ready(node)) {
-        pending_.pop_back();
-      } else if (std::visit([&](const auto& form) { return this->step(node, form); }, node.form)) {
-        state_of(node).ready_at = now_;
-        if (node.is_array() && !node.is_nested && !may_run_again(node)) retire(node);
-      }
-    }
+    for (const ir::ArrayExpr& result : program_.results()) make(*result);
     return arrays_of(program_.results());
   }
 
@@ -56,15 +59,44 @@ private:
     Time ready_at = never;
     std::int64_t users = 0; ///< The references from results, and from nodes not yet retired.
     bool is_retired = false;
+    bool is_lazy = false;
     bool is_looping = false;
     std::int64_t trips = 0;
     std::optional<std::size_t> profile_row;
     Arrays parts;
+    std::vector<Arrays> rows; ///< Of each result of a `Vmap`, so far.
+    std::optional<std::vector<const ir::Node*>> lazy_operands;
   };
+
+  struct Goal {
+    const ir::Node* node;
+    bool computes; ///< Otherwise the node is only made ready.
+  };
+
+  bool is_lazy(const ir::Node& node) { return state_of(node).is_lazy; }
+
+  void make(const ir::Node& array) {
+    const std::size_t waiting = pending_.size();
+    for (pending_.push_back({&array, true}); pending_.size() != waiting;) {
+      const Goal goal = pending_.back();
+      const ir::Node& node = *goal.node;
+      const auto step = [&](const auto& form) { return this->step(node, form); };
+      if (is_reached(goal)) {
+        pending_.pop_back();
+      } else if (!goal.computes) {
+        if (have_operands(node)) state_of(node).ready_at = now_;
+      } else if (std::visit(step, node.form)) {
+        scalars_.set_made(node);
+        if (!node.is_nested && !may_run_again(node)) retire(node);
+      }
+    }
+  }
 
   State& state_of(const ir::Node& node) { return states_[program_.number(node)]; }
 
-  bool is_ready(const ir::Node& node) {
+  bool is_reached(Goal goal) {
+    const ir::Node& node = *goal.node;
+    if (goal.computes) return scalars_.is_made(node);
     const Time ready_at = state_of(node).ready_at;
     const auto is_older = [&](const ir::Node* free) {
       return state_of(*free).ready_at <= ready_at;
@@ -72,12 +104,14 @@ private:
     return ready_at != never && std::ranges::all_of(node.free, is_older);
   }
 
-  /// Whether it is ready. If not it is pushed, to be made ready first.
-  bool have(const ir::Node& node) {
-    if (is_ready(node)) return true;
-    pending_.push_back(&node);
+  /// Whether it is reached. If not it is pushed, to be reached first.
+  bool have(Goal goal) {
+    if (is_reached(goal)) return true;
+    pending_.push_back(goal);
     return false;
   }
+
+  bool have(const ir::Node& node) { return have({&node, node.is_array()}); }
 
   bool have(const ir::ArrayExprs& arrays) {
     const std::size_t depth = pending_.size();
@@ -85,11 +119,49 @@ private:
     return pending_.size() == depth;
   }
 
+  /// What may never be needed is left until it is: an arm, a trip or a row.
   bool have_operands(const ir::Node& node) {
     const auto depth = std::ssize(pending_);
-    ir::for_each_operand(node, [&](const ir::Node& operand) { have(operand); });
+    const auto reach = [&](const ir::Node& operand) {
+      have({&operand, operand.is_array() && !is_lazy(operand)});
+    };
+    if (const auto* branch = node.as<ir::Branch>()) {
+      reach(*branch->condition);
+    } else if (const auto* loop = node.as<ir::Repeat>()) {
+      for (const ir::ArrayExpr& initial : loop->initial) reach(*initial);
+    } else if (const auto* vmap = node.as<ir::Vmap>()) {
+      for (const ir::ArrayExpr& argument : vmap->arguments) reach(*argument);
+    } else {
+      ir::for_each_operand(node, reach);
+    }
     std::reverse(pending_.begin() + depth, pending_.end());
     return std::ssize(pending_) == depth;
+  }
+
+  /// The lazy arrays that an operation reads under no condition, and that do not change while it
+  /// runs. They are computed before it, so that a chain of them does not recurse.
+  const std::vector<const ir::Node*>& lazy_operands_of(const ir::Node& operation) {
+    auto& found = state_of(operation).lazy_operands;
+    if (found) return *found;
+    found.emplace();
+    std::unordered_set<const ir::Node*> seen;
+    std::vector<const ir::Node*> stack;
+    const auto reach = [&](const ir::Node& node) {
+      if (is_lazy(node) && seen.insert(&node).second) stack.push_back(&node);
+    };
+    for (ir::for_each_operand(operation, reach); !stack.empty();) {
+      const ir::Node& node = *stack.back();
+      stack.pop_back();
+      const auto* apply = node.as<ir::Apply>();
+      if (node.is_array() && scalars_.is_stored(node)) {
+        if (std::ranges::includes(operation.free, node.free)) found->push_back(&node);
+      } else if (apply != nullptr && apply->op == ir::Op::Select) {
+        reach(*apply->operands.front());
+      } else if (node.as<ir::Loop>() == nullptr) {
+        ir::for_each_operand(node, reach);
+      }
+    }
+    return *found;
   }
 
   // Each returns whether the node is now ready. If not, it is called again after what it pushed.
@@ -135,9 +207,36 @@ private:
     return true;
   }
 
+  bool step(const ir::Node& node, const ir::Vmap& vmap) {
+    State& state = state_of(node);
+    if (!have(vmap.arguments) || !have(*vmap.rows.extents.front())) return false;
+    scalars_.enter(node.origin);
+    state.rows.resize(vmap.results.size());
+    for (const std::int64_t count = scalars_.coordinates(vmap.rows.extents).front();
+         state.trips != count; ++state.trips) {
+      scalars_.bind(vmap.rows.index, Coordinates{state.trips});
+      for (const ir::Vmap::Result& result : vmap.results)
+        if (!have(*result.row)) return false;
+      for (std::size_t k = 0; k != vmap.results.size(); ++k)
+        state.rows[k].push_back(scalars_.storage_of(*vmap.results[k].row));
+    }
+    state.parts.clear();
+    for (const auto& [row, extents, is_uniform] : vmap.results) {
+      const Arrays& rows = state.rows[state.parts.size()];
+      state.parts.push_back(stack_arrays(
+          node, row->signature, rows, rows.empty() ? scalars_.coordinates(extents) : Coordinates(),
+          counters_.bytes_in_use));
+    }
+    state.rows.clear();
+    state.trips = 0;
+    return true;
+  }
+
   bool step_strictly(const ir::Node& node) {
     if (!have_operands(node)) return false;
     if (!is_operation(node)) return true;
+    for (const ir::Node* operand : std::views::reverse(lazy_operands_of(node)))
+      if (!have(*operand)) return false;
     ++counters_.operations_run;
     const ir::Stopwatch stopwatch;
     if (has_parts(node)) {
@@ -164,6 +263,7 @@ private:
     KernelProfile& row = rows[*state.profile_row];
     row.launches += 1;
     row.seconds += seconds;
+    std::erase(touched, nullptr); // An array under a condition may not have been made.
     for (const ir::StoragePtr& array : touched)
       for (const auto& leaf : array->leaves) row.bytes += static_cast<std::int64_t>(leaf->bytes());
   }
@@ -215,7 +315,7 @@ private:
   Evaluator scalars_;
   Counters& counters_;
   std::vector<State> states_;
-  std::vector<const ir::Node*> pending_;
+  std::vector<Goal> pending_;
   Time now_ = never + 1;
 };
 

@@ -77,7 +77,8 @@ private:
       return RowPass{fold->element, fold->combine, fold->finish};
     }
     const auto* map = std::get_if<Map>(&stage.body);
-    if (map == nullptr || map->positions.extent != graph_.product(extents_of(body_)))
+    if (map == nullptr || stage.starts_update ||
+        map->positions.extent != graph_.product(extents_of(body_)))
       return std::nullopt;
     rewrite.replace(map->positions.index, at_);
     // The last axis is the column, and the others come from the row.

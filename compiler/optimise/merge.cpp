@@ -2,7 +2,7 @@
 //
 //   a map and a map     if one reads the other at its own position, or they share an input
 //   a fold, then a map  of its results: the map joins the fold's finish; so for segments
-//   a scan, then a map  of one of its results: likewise
+//   a scan, then a map  of one of its results: likewise, and so for a recurrence
 //   a map and a fold    of a vector of the map's size: the map joins the fold's element
 //   a fold and a fold   that share an input: their leaves are combined side by side
 //
@@ -31,7 +31,8 @@ bool overlap(const BufferIds& a, const BufferIds& b) {
 struct Candidate {
   Candidate(const Graph& graph, Stage merged)
       : stage(std::move(merged)), reads(buffers_read(graph, stage.body)),
-        writes(buffers_written(stage.body)), size(size_of(graph, stage.body)) {}
+        writes(buffers_written(stage.body)), size(size_of(graph, stage.body)),
+        stays_alone(stage.starts_update || !targets_of(stage.body).empty()) {}
 
   [[nodiscard]] bool must_follow(const Candidate& earlier) const {
     return overlap(reads, earlier.writes) || overlap(writes, earlier.reads);
@@ -41,6 +42,7 @@ struct Candidate {
   BufferIds reads;
   BufferIds writes;
   std::size_t size;
+  bool stays_alone; ///< It is part of an update, which may yet be done in place.
 };
 
 class Merger {
@@ -86,7 +88,7 @@ private:
     const std::size_t buffers =
         earlier.reads.size() + earlier.writes.size() + later.reads.size() + later.writes.size();
     if (earlier.size + later.size > largest_merged_kernel || buffers > most_merged_buffers ||
-        std::ranges::any_of(earlier.writes, is_pinned))
+        std::ranges::any_of(earlier.writes, is_pinned) || earlier.stays_alone || later.stays_alone)
       return std::nullopt;
     const bool is_consumer = overlap(later.reads, earlier.writes);
     if (!is_consumer && !overlap(later.reads, earlier.reads)) return std::nullopt;
@@ -108,8 +110,13 @@ private:
                          ? Joined(fold)
                          : std::nullopt;
             },
-            [&](const Scan& scan, const Map& map) {
-              return map_after_scan(scan, later.reads, map);
+            [&](Scan scan, const Map& map) -> Joined {
+              return map_after(scan, scan.finish, later.reads, map) ? Joined(scan) : std::nullopt;
+            },
+            [&](Recur recur, const Map& map) -> Joined {
+              const bool joins = map_after(recur, recur.output, later.reads, map) ||
+                                 (is_consumer && take_in(recur.finish, recur.rows, written, map));
+              return joins ? Joined(recur) : std::nullopt;
             },
             [&](const Map& map, const Fold& fold) { return map_in_fold(map, written, fold); },
             [&](const Fold& first, const Fold& second) {
@@ -153,18 +160,18 @@ private:
     return moved.has_value();
   }
 
-  /// If the scan stores an output at every position, a map of it can run in the scan's finish.
-  std::optional<KernelBody> map_after_scan(Scan scan, const BufferIds& reads, const Map& map) {
-    std::vector<Store> whole = scan.finish.stores;
+  /// If a function of `body` stores an output at every position, a map of that can join it.
+  bool map_after(const KernelBody& body, Function& function, const BufferIds& reads,
+                 const Map& map) {
+    std::vector<Store> whole = function.stores;
     std::erase_if(whole, [&](const Store& store) {
       return graph_.integer(store.keep) != 1 || std::ranges::count(reads, store.buffer) == 0 ||
              plan_.buffers[store.buffer].count != map.positions.extent;
     });
-    if (whole.empty()) return std::nullopt;
-    const auto moved = forwarded(buffers_written(scan), whole, map, {whole.front().offset});
-    if (!moved) return std::nullopt;
-    append(scan.finish.stores, moved->element.stores);
-    return scan;
+    if (whole.empty()) return false;
+    const auto moved = forwarded(buffers_written(body), whole, map, {whole.front().offset});
+    if (moved) append(function.stores, moved->element.stores);
+    return moved.has_value();
   }
 
   std::optional<KernelBody> map_in_fold(const Map& map, const BufferIds& written,

@@ -116,6 +116,8 @@ void make_strict(Graph& graph, Stage& stage) {
 Launch extracted(Plan& plan, const Stage& stage, const Values& constants = {}) {
   auto kernel = std::make_shared<Kernel>();
   Launch launch{kernel, {}, {}, stage.label, extents_of(stage.body).size()};
+  launch.starts_update = stage.starts_update;
+  launch.spared = stage.spared;
   Extractor(plan, constants, *kernel, launch).extract(stage.body);
   verify(*kernel);
   for (const Stage& other : stage.otherwise)
@@ -211,8 +213,8 @@ void keep_host_values(Plan& plan) {
                      for (auto& move : assign.symbols) keep(move.from);
                      for (auto& move : assign.symbols) keep(move.to);
                    },
-                   [&](ir::OneOf<If, While> auto& test) { keep(test.condition); },
-                   [](ir::OneOf<Stage, Release, Else, Repeat, Defer, Force, Inherit, End> auto&) {},
+                   [&](ir::OneOf<If, While, Inherit> auto& test) { keep(test.condition); },
+                   [](ir::OneOf<Stage, Release, Else, Repeat, Defer, Force, End> auto&) {},
                },
                step);
   }

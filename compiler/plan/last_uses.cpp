@@ -24,9 +24,11 @@ public:
   }
 
   std::vector<std::vector<BufferId>> find() && {
+    for (const auto& input : plan_.array_inputs)
+      for (const BufferId leaf : input.array.leaves) buffers_[leaf].first = 0;
     find_scopes();
     for (std::size_t at = steps_.size(); at-- != 0;) visit(at);
-    for (const auto& input : plan_.array_inputs) keep(input.array);
+    keep_inputs();
     for (const StoredArray& result : plan_.results) keep(result);
     for (BufferId buffer = 0; buffer != buffers_.size(); ++buffer) release(buffer);
     return std::move(releases_);
@@ -95,6 +97,20 @@ private:
 
   void keep(const StoredArray& array) {
     for (const BufferId leaf : array.leaves) buffers_[leaf].first.reset();
+  }
+
+  /// The caller may have given an input up. That matters only if an update could take it over.
+  void keep_inputs() {
+    std::vector<bool> is_passed_on(buffers_.size());
+    for (std::size_t at = 0; at != steps_.size(); ++at) {
+      const auto* launch = std::get_if<Launch>(&steps_[at]);
+      if (is<Assign>(steps_[at]) || (launch != nullptr && launch->starts_update))
+        for (const BufferId buffer : reads_[at]) is_passed_on[buffer] = true;
+    }
+    for (const auto& input : plan_.array_inputs)
+      if (!std::ranges::any_of(input.array.leaves,
+                               [&](BufferId leaf) -> bool { return is_passed_on[leaf]; }))
+        keep(input.array);
   }
 
   void release(BufferId buffer) {

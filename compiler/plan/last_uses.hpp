@@ -4,7 +4,7 @@
 
 namespace weft::compiler {
 
-/// For each step, the buffers that can be released after it. Inputs and results never are.
+/// For each step, the buffers that can be released after it. Results never are.
 std::vector<std::vector<BufferId>> find_last_uses(const Plan& plan);
 
 } // namespace weft::compiler

@@ -109,7 +109,7 @@ bool reads_in_place(const Launch& launch, BufferId input, BufferId output) {
   const Function& element = *functions_of(body).front();
   const auto store = std::ranges::find(
       element.stores, output, [&](const Store& each) { return launch.buffers[each.buffer]; });
-  if (store == element.stores.end()) return false;
+  if (store == element.stores.end() || !targets_of(body).empty()) return false;
   for (const Function* function : functions_of(body)) {
     for (const Value value : cone(graph, function->outputs(), LoopBodies::Enter)) {
       const GraphNode& node = graph[value];

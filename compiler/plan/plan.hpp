@@ -48,12 +48,21 @@ struct Label {
 /// For a kernel that does the work of both.
 Label joined_label(Label earlier, Label later);
 
+/// Says that a kernel, if `condition` holds, reads nothing of `buffer` that an update of it has
+/// changed by then. So that update may be made in the buffer's own memory.
+struct Spared {
+  BufferId buffer;
+  Value condition;
+};
+
 /// A kernel whose values are still the plan's. `extract_kernels` turns each into a `Launch`.
 struct Stage {
   KernelBody body;
   Label label;
   /// The same work, for sizes that the body's skeleton does not suit.
   std::vector<Stage> otherwise = {};
+  bool starts_update = false; ///< It only copies an array, for the next stage to update.
+  std::vector<Spared> spared = {};
 };
 
 struct Launch {
@@ -64,6 +73,8 @@ struct Launch {
   std::size_t extent_count = 0; ///< Its first arguments are its extents.
   std::size_t number = 0;       ///< Among the plan's launches, each before its `otherwise`.
   std::vector<Launch> otherwise = {};
+  bool starts_update = false; ///< These two are as in its `Stage`.
+  std::vector<Spared> spared = {};
 };
 
 /// Calls the user's function.
@@ -129,10 +140,11 @@ struct Force {
   std::size_t number;
 };
 
-/// Takes over buffers that nothing else holds, and that are about to be released. If something
-/// does hold one, the steps up to its `End` make copies instead.
+/// If `condition` holds, shares the memory of buffers that nothing else holds, and whose old
+/// elements are no longer needed. Otherwise the steps up to its `End` make copies.
 struct Inherit {
   std::vector<Assign::Move<BufferId>> buffers;
+  Value condition;
 };
 
 struct End {};
@@ -183,6 +195,7 @@ struct Plan {
   std::vector<Site> sites;
   Steps steps;
   std::vector<StoredArray> results;
+  std::vector<ir::Attribution> in_order; ///< Operations whose functions are not associative.
   std::size_t deferred_count = 0;
   std::size_t kernel_count = 0; ///< Not counting any launch's `otherwise`.
 

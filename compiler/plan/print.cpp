@@ -53,6 +53,7 @@ public:
   std::string print(const ir::Bindings& bindings) && {
     for (const auto& [binding, input] : plan_.array_inputs) {
       out_ << "input " << array(input);
+      gone_.insert(input.leaves.begin(), input.leaves.end()); // They are the caller's to free.
       if (!input.extents.empty())
         out_ << " = " << ir::shape_text(bindings.arrays[binding]->extents);
       out_ << '\n';
@@ -60,6 +61,10 @@ public:
     for (const auto& [binding, symbol] : plan_.scalar_inputs) {
       out_ << "input " << value(symbol) << " = "
            << ir::to_string(plan_.graph.type(symbol), bindings.scalars[binding]) << '\n';
+    }
+    for (const std::string& operation : distinct_texts(plan_.in_order)) {
+      out_ << "in order: " << operation
+           << ", as its function was not found associative; if it is, pass associative(f)\n";
     }
     print(plan_.steps);
     for (const StoredArray& result : plan_.results) out_ << "return " << array(result) << '\n';
@@ -193,7 +198,10 @@ private:
 
   void print(const Inherit& step) {
     const auto moved = [](auto move) { return name_of(move.from) + " as " + name_of(move.to); };
-    open("reuse " + listed(step.buffers, moved) + " if nothing else holds it; else");
+    const std::string condition =
+        plan_.graph.integer(step.condition) ? "" : value(step.condition) + " and ";
+    open("reuse " + listed(step.buffers, moved) + " if " + condition +
+         "nothing else holds it; else");
   }
 
   void print(const Steps& steps) {

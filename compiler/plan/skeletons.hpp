@@ -32,6 +32,13 @@ struct RowExtents {
 };
 
 template <class T>
+struct RecurExtents {
+  T rows;
+  T length;
+  T width; ///< How many rows lie side by side in memory.
+};
+
+template <class T>
 struct SegmentExtents {
   T segments;
   T size;
@@ -75,6 +82,7 @@ enum class Skeleton : std::uint8_t {
   RowPasses,
   FoldSegments,
   Scan,
+  Recur,
   Permute,
   Compact,
   Distribute
@@ -87,6 +95,8 @@ struct Map {
   using Sizes = LineExtents<std::int64_t>;
   Dimension positions;
   Function element = {};
+  /// Buffers of which it changes only some elements. It reads them only where it then stores.
+  Targets updated = {};
 };
 
 /// A map that reads something down its columns.
@@ -161,6 +171,24 @@ struct Scan {
   Function finish = {};
 };
 
+/// For each row, takes a state from `start` through the columns in order, and passes the last to
+/// `finish`. `step` gets the state and the results of `element`, and gives the next state and then
+/// the parameters of `output`. Only `element` and `output` depend on the column.
+struct Recur {
+  static constexpr Skeleton skeleton = Skeleton::Recur;
+  static constexpr std::string_view name = "recurrence";
+  using Sizes = RecurExtents<std::int64_t>;
+  Dimension rows;
+  Dimension columns;
+  Extent width;
+  Function element = {};
+  Function start = {};
+  Function step = {};
+  Function output = {};
+  Function finish = {};
+  bool is_backward = false;
+};
+
 /// Where `element` is kept, targets[target] = combine(results, targets[target]). Among monoids, an
 /// `F64` sum may have a target of `F32`, which is to be rounded only a bounded number of times.
 struct Permute {
@@ -173,6 +201,7 @@ struct Permute {
   Combine combine = {};
   Targets targets = {};
   bool has_unique_targets = false; ///< No two of the elements that are kept collide.
+  bool is_one_by_one = false;      ///< `combine` must not get two partial results.
 };
 
 /// `targets` get the results of `element` that are kept, in order, as far as the launch has room
@@ -200,8 +229,8 @@ struct Distribute {
 };
 
 /// A kernel's parts, as values of some graph.
-using KernelBody =
-    std::variant<Map, Tiles, Fold, RowPasses, FoldSegments, Scan, Permute, Compact, Distribute>;
+using KernelBody = std::variant<Map, Tiles, Fold, RowPasses, FoldSegments, Scan, Recur, Permute,
+                                Compact, Distribute>;
 
 // Each of these lists a kind of member in order, with those of passes.
 

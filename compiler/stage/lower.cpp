@@ -36,7 +36,8 @@ Values fresh_variables(Graph& graph, const ir::Signature& signature) {
 
 } // namespace
 
-std::optional<Bits> Environment::fixed_value(const ir::Node& constant) const {
+std::optional<Bits> fixed_value(const ir::Program& program, const std::vector<bool>& is_promoted,
+                                const ir::Node& constant) {
   using Role = ir::Constant::Role;
   const auto [value, role] = std::get<ir::Constant>(constant.form);
   const bool is_fixed =

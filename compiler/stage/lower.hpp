@@ -13,6 +13,10 @@
 
 namespace weft::compiler {
 
+/// The value of a `Constant` that is compiled in.
+std::optional<Bits> fixed_value(const ir::Program& program, const std::vector<bool>& is_promoted,
+                                const ir::Node& constant);
+
 /// What the program's nodes stand for, as far as the plan has got.
 struct Environment {
   /// A fused array that is also stored if `is_stored`.
@@ -28,8 +32,9 @@ struct Environment {
   std::unordered_map<const ir::Node*, StoredArray> stored = {}; ///< Any other array is fused.
   std::unordered_map<const ir::Node*, Table> tables = {};
 
-  /// The value of a `Constant` that is compiled in.
-  [[nodiscard]] std::optional<Bits> fixed_value(const ir::Node& constant) const;
+  [[nodiscard]] std::optional<Bits> fixed_value(const ir::Node& constant) const {
+    return compiler::fixed_value(program, is_promoted, constant);
+  }
   [[nodiscard]] bool is_on_host(const ir::Node& array) const {
     return stored.contains(&array) && !stored.at(&array).on_host.empty();
   }

@@ -6,6 +6,7 @@
 
 #include "compiler/stage/shapes.hpp"
 #include "compiler/stage/stager.hpp"
+#include "dsl/src/ir/notation.hpp"
 
 namespace weft::compiler {
 
@@ -172,32 +173,71 @@ void Stager::stage(const ir::Node& array, const ir::Spread& form) {
   environment_.stored[&array] = stored;
 }
 
+std::vector<StoredArray>& Stager::allocate(const ir::Node& array,
+                                           const std::vector<ir::Scan::Output>& outputs) {
+  std::vector<StoredArray> parts;
+  for (const ir::Scan::Output& output : outputs) {
+    StoredArray& part = parts.emplace_back(StoredArray{on_host(array, output.extents), {}});
+    for (const ir::Expr& leaf : output.element)
+      part.leaves.push_back(plan_.add_buffer(leaf->type(), graph_.product(part.extents)));
+  }
+  return parts_[&array] = std::move(parts);
+}
+
+Function Stager::store_outputs(Lowering& code, const std::vector<ir::Scan::Output>& outputs,
+                               const ir::Exprs& parameters, const ir::Space& space,
+                               const Values& index) {
+  Function function{code.variables_like(parameters)};
+  for (std::size_t k = 0; k != outputs.size(); ++k) {
+    const auto& [extents, keep, target, leaves] = outputs[k];
+    Values element =
+        code.lower(detail::joined(leaves, {keep, target}), detail::joined(space.index, parameters),
+                   joined(index, function.parameters));
+    const Value offset = take_last(element);
+    const Value is_kept = take_last(element);
+    append(function.stores, stores(parts_.at(&code.operation())[k], offset, element, is_kept));
+  }
+  return function;
+}
+
 void Stager::stage(const ir::Node& array, const ir::Scan& form) {
   Scan scan{Dimension::over(graph_, on_host(array, form.space.extents))};
-  std::vector<StoredArray>& parts = parts_[&array];
-  for (const ir::Scan::Output& output : form.outputs)
-    parts.push_back({on_host(array, output.extents), {}});
-
+  allocate(array, form.outputs);
   Lowering code(environment_, array);
   scan.element.results = code.lower(form.element, form.space.index, {scan.positions.index});
   scan.combine = code.combine(form.combine);
-  scan.finish.parameters = code.variables_like(form.prefix);
-  ir::Exprs variables = form.space.index;
-  variables.insert(variables.end(), form.prefix.begin(), form.prefix.end());
-  for (std::size_t k = 0; k != parts.size(); ++k) {
-    const ir::Scan::Output& output = form.outputs[k];
-    ir::Exprs exprs = output.element;
-    exprs.insert(exprs.end(), {output.keep, output.target});
-    Values element =
-        code.lower(exprs, variables, joined({scan.positions.index}, scan.finish.parameters));
-    const Value target = take_last(element);
-    const Value keep = take_last(element);
-    for (const Value leaf : element)
-      parts[k].leaves.push_back(
-          plan_.add_buffer(graph_.type(leaf), graph_.product(parts[k].extents)));
-    append(scan.finish.stores, stores(parts[k], target, element, keep));
-  }
+  scan.finish = store_outputs(code, form.outputs, form.prefix, form.space, {scan.positions.index});
   add_stage(code, std::move(scan));
+}
+
+void Stager::stage(const ir::Node& array, const ir::Recur& form) {
+  Values extents = on_host(array, form.space.extents);
+  const Value length = extents[form.axis];
+  extents.erase(extents.begin() + form.axis);
+  Recur recur{Dimension::over(graph_, extents),
+              Dimension::over(graph_, {length}),
+              {graph_.product(std::span(extents).subspan(form.axis))}};
+  recur.is_backward = form.is_backward;
+  StoredArray last{extents, {}};
+  for (const ir::Expr& leaf : form.initial)
+    last.leaves.push_back(plan_.add_buffer(leaf->type(), recur.rows.extent));
+  allocate(array, form.outputs).push_back(last);
+
+  Lowering code(environment_, array);
+  Values index = recur.rows.axes(graph_);
+  index.insert(index.begin() + form.axis, recur.columns.index);
+  recur.element.results = code.lower(form.element, form.space.index, index);
+  recur.start.results = code.lower(form.initial, form.space.index, index);
+  const ir::Exprs operands = detail::joined<ir::Expr>(form.step.state, form.step.element);
+  recur.step.parameters = code.variables_like(operands);
+  recur.step.results =
+      code.lower(detail::joined(form.step.next, form.step.emitted),
+                 detail::joined(form.space.index, operands), joined(index, recur.step.parameters));
+  recur.output = store_outputs(code, form.outputs, form.emitted, form.space, index);
+  recur.finish.parameters = code.variables_like(form.initial);
+  recur.finish.stores =
+      stores(last, recur.rows.index, recur.finish.parameters, graph_.boolean(true));
+  add_stage(code, std::move(recur));
 }
 
 void Stager::stage(const ir::Node& array, const ir::Compact& form) {

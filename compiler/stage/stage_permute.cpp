@@ -46,7 +46,12 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
   const Values extents = on_host(array, form.space.extents);
   const StoredArray stored = allocate(array, bins);
   Lowering defaults(environment_, array);
-  add_stage(defaults, map_over(defaults, form.defaults, stored), "it starts as the defaults");
+  const Map start = map_over(defaults, form.defaults, stored);
+  add_stage(defaults, start, "it starts as the defaults");
+  std::get<Stage>(plan_.steps.back()).starts_update =
+      std::ranges::all_of(start.element.stores, [&](const Store& store) {
+        return copied_buffer(store, start.positions.extent).has_value();
+      });
 
   Lowering code(environment_, array);
   Permute permute{};
@@ -66,12 +71,15 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
   permute.element.keep = graph_.both(*keep, lands);
   permute.element.target = graph_.select(*keep, graph_.ravel(target, bins), graph_.index(0));
   permute.element.results.assign(keep + 1, lowered.end());
+  environment_.stored[&array] = stored;
+  permute.has_unique_targets = form.has_unique_targets;
   permute.combine = code.combine(form.combine);
+  permute.is_one_by_one = form.is_one_by_one;
+  if (form.has_unique_targets) return add_stage(code, std::move(permute));
   if (stored.leaves.size() > 1 && permute.combine.algebra.keeps_left())
     keep_only_winners(code, permute);
   for (Permute& part : with_wide_sums(graph_, std::move(permute), ir::float_sums(form.combine)))
     add_stage(code, std::move(part));
-  environment_.stored[&array] = stored;
 }
 
 /// Overwriting several leaves at once would take a lock. So the elements first race to leave their

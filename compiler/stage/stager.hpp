@@ -47,6 +47,10 @@ private:
   [[nodiscard]] std::optional<BufferId> copied_buffer(const Store& store, Value size) const;
   void add_stage(const Lowering& code, KernelBody body, std::string_view reason = {});
   StoredArray store_scalar(const Lowering& code, const Values& leaves, std::string_view reason);
+  std::vector<StoredArray>& allocate(const ir::Node& array,
+                                     const std::vector<ir::Scan::Output>& outputs);
+  Function store_outputs(Lowering& code, const std::vector<ir::Scan::Output>& outputs,
+                         const ir::Exprs& parameters, const ir::Space& space, const Values& index);
   void store_if_smaller(const ir::Node& table, Value most_elements);
   void stage(const ir::Node& array, const ir::Generate& form);
   void stage(const ir::Node& array, const ir::Fold& form);
@@ -54,6 +58,7 @@ private:
   void stage(const ir::Node& array, const ir::Distribute& form);
   void stage(const ir::Node& array, const ir::Spread& form);
   void stage(const ir::Node& array, const ir::Scan& form);
+  void stage(const ir::Node& array, const ir::Recur& form);
   void stage(const ir::Node& array, const ir::Compact& form);
 
   // stage_permute.cpp
@@ -70,9 +75,9 @@ private:
   void stage(const ir::Node& array, const ir::Foreign& form);
   void stage(const ir::Node& array, const ir::Part& form);
 
-  /// These are bound already, or are not arrays, or have been expanded.
+  /// These are bound already, or are not arrays, or have been transformed.
   template <class F>
-    requires ir::ScalarForm<F> || ir::OneOf<F, ir::Input, ir::Parameter, ir::Composite>
+    requires ir::ScalarForm<F> || ir::TransformedForm<F> || ir::OneOf<F, ir::Input, ir::Parameter>
   static void stage(const ir::Node& /*array*/, const F& /*form*/) {
     ir::internal_error("this form has no stage");
   }

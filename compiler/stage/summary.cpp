@@ -55,9 +55,17 @@ std::vector<Pass> passes_of(const ir::Node& array) {
           passes.push_back({&x.space, nodes_of(out.element, ir::Exprs{out.keep, out.target})});
         return passes;
       },
+      [&](const ir::Recur& x) {
+        Passes passes{{&x.space, nodes_of(x.element)},
+                      {&x.space, nodes_of(x.initial, x.step.next, x.step.emitted)}};
+        for (const ir::Scan::Output& out : x.outputs)
+          passes.push_back({&x.space, nodes_of(out.element, ir::Exprs{out.keep, out.target})});
+        return passes;
+      },
       []<class F>(const F&)
-        requires ir::ScalarForm<F> || ir::OneOf<F, ir::Parameter, ir::Input, ir::Foreign,
-                                                ir::Branch, ir::Repeat, ir::Composite, ir::Part>
+        requires ir::ScalarForm<F> || ir::TransformedForm<F> ||
+                     ir::OneOf<F, ir::Parameter, ir::Input, ir::Foreign, ir::Branch, ir::Repeat,
+                               ir::Part>
       { return Passes{}; },
       },
       array.form);

@@ -82,6 +82,9 @@ void run_tiles(Launcher& launcher);
 void write_rows(EntryWriter& writer);
 void run_rows(Launcher& launcher);
 
+void write_recur(EntryWriter& writer);
+void run_recur(Launcher& launcher);
+
 void write_permute(EntryWriter& writer);
 void run_permute(Launcher& launcher);
 

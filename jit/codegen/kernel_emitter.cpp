@@ -33,6 +33,8 @@ KernelEmitter::KernelEmitter(Builder& builder, const compiler::Kernel& kernel, O
 
   for (std::size_t k = 0; k != kernel.buffers.size(); ++k)
     inputs_.is_reread.push_back((options.aliased & bit_of_buffer(k)) != 0);
+  if (const auto* map = std::get_if<compiler::Map>(&kernel.body))
+    for (const compiler::BufferId buffer : map->updated) inputs_.is_reread[buffer] = true;
   if (const auto combines = combines_of(kernel.body); combines.size() == 1)
     combine_with(*combines.front());
   if (!std::holds_alternative<compiler::RowPasses>(kernel.body)) return;
@@ -265,6 +267,15 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
   } else {
     fast_or_else(is_whole & (column + strip.lanes <= width), first, row_by_row);
   }
+}
+
+Regs KernelEmitter::results(const compiler::Function& function, const Strip& strip,
+                            const Regs& parameters) {
+  const Vars all(zeros(builder_, types_of(function.results), strip.lanes));
+  visit(function, strip, parameters, [&](const StripResults& each) {
+    all.set(builder_.select(each.mask, each.values, all.get()));
+  });
+  return all.get();
 }
 
 Regs KernelEmitter::elements(const Strip& strip) {

@@ -10,6 +10,7 @@ namespace weft::jit {
 
 using compiler::BinExtents;
 using compiler::LineExtents;
+using compiler::RecurExtents;
 using compiler::RowExtents;
 using compiler::SegmentExtents;
 using compiler::TileExtents;
@@ -115,6 +116,12 @@ public:
   Reg shared_width() { return uniform(shared_columns().width); }
   /// Computes the strip of them at an aligned column.
   void compute_shared(Reg row, Reg column, int lanes);
+
+  /// What `function` gives on a strip, in one vector for each result. The other lanes are zeros.
+  Regs results(const compiler::Function& function, const Strip& strip, const Regs& parameters = {});
+  [[nodiscard]] Types types_of(const compiler::Values& values) const {
+    return kernel_.types_of(values);
+  }
 
   /// The elements of a strip in one vector for each leaf, with `identities` in the other lanes.
   Regs elements(const Strip& strip);

@@ -12,7 +12,15 @@ BoundMemory::BoundMemory(const Executor& executor, Allocator& allocator,
   for (const auto& [binding, array] : plan_.array_inputs) {
     for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf) {
       const auto& input = bindings.arrays[binding]->leaves[leaf];
-      slots_[array.leaves[leaf]].input = input;
+      Slot& slot = slots_[array.leaves[leaf]];
+      if (input.use_count() == 1 && std::ranges::count(bindings.given_up, binding) != 0)
+        slot.block = allocator.take_over(*input);
+      if (slot.block) {
+        slot.capacity = input->bytes();
+        has_overwritten_ = true; // It may be less aligned than the pool's.
+        continue;
+      }
+      slot.input = input;
       borrows_device_memory_ |= input->is_borrowed_on_device();
     }
   }
@@ -105,9 +113,11 @@ void BoundMemory::assign(const compiler::Assign& step) {
 }
 
 bool BoundMemory::inherit(const compiler::Inherit& step) {
-  if (!std::ranges::all_of(step.buffers, [&](auto move) { return is_unshared(move.from); }))
+  if (host_.bits(step.condition) == 0 ||
+      !std::ranges::all_of(step.buffers, [&](auto move) { return is_unshared(move.from); }))
     return false;
-  for (const auto& [to, from] : step.buffers) slots_[to] = std::move(slots_[from]);
+  for (const auto& [to, from] : step.buffers) slots_[to] = slots_[from];
+  has_overwritten_ = true;
   return true;
 }
 

@@ -23,11 +23,12 @@ using ir::Block;
 
 using LineSizes = compiler::LineExtents<std::int64_t>;
 using RowSizes = compiler::RowExtents<std::int64_t>;
+using RecurSizes = compiler::RecurExtents<std::int64_t>;
 using SegmentSizes = compiler::SegmentExtents<std::int64_t>;
 using BinSizes = compiler::BinExtents<std::int64_t>;
 using TileSizes = compiler::TileExtents<std::int64_t>;
 /// A kernel's extents at one launch.
-using Sizes = std::variant<LineSizes, RowSizes, SegmentSizes, BinSizes, TileSizes>;
+using Sizes = std::variant<LineSizes, RowSizes, RecurSizes, SegmentSizes, BinSizes, TileSizes>;
 
 /// The part of a back end's strategy that the code depends on.
 struct Variant {
@@ -89,6 +90,8 @@ public:
   /// The buffer's elements where kernels can read them, followed by at least one if it has none.
   /// The caller keeps the buffer alive.
   virtual Block resident(ir::Buffer& buffer) = 0;
+  /// Their memory, for kernels to write, if nothing else holds it; the buffer is then useless.
+  virtual Block take_over(ir::Buffer& buffer) = 0;
 };
 
 /// Safe to call from many threads at once.

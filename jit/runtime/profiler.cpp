@@ -21,6 +21,7 @@ std::int64_t points_of(const Sizes& sizes) {
   return std::visit(ir::Overloaded{
                         [](LineSizes x) { return x.size; },
                         [](RowSizes x) { return x.rows * std::max<std::int64_t>(x.length, 1); },
+                        [](RecurSizes sizes) { return sizes.rows * sizes.length; },
                         [](SegmentSizes x) { return std::max(x.segments, x.size); },
                         [](BinSizes x) { return x.size; },
                         [](TileSizes x) { return x.rows * x.columns * x.planes; },

@@ -31,6 +31,7 @@ public:
     return buffer.is_borrowed() ? Block(Block(), const_cast<void*>(buffer.borrowed().data))
                                 : allocate(0);
   }
+  Block take_over(ir::Buffer& /*buffer*/) override { return {}; }
 
 private:
   std::uintptr_t next_ = std::uintptr_t{1} << 63;
@@ -128,7 +129,7 @@ private:
   }
 
   void perform(const compiler::Inherit& step) {
-    if (memory_.inherit(step)) cursor_.jump();
+    if (!is_unknown(step.condition) && memory_.inherit(step)) cursor_.jump();
   }
 
   void perform(const compiler::Release& step) { memory_.release(step); }

@@ -29,7 +29,13 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
     traits.folds_innermost = fold->is_innermost;
     traits.rows_at_once = fold->rows_at_once;
   }
-  if (std::holds_alternative<compiler::Permute>(body)) traits.update = update_kind(kernel);
+  if (const auto* permute = std::get_if<compiler::Permute>(&body)) {
+    traits.update = update_kind(kernel);
+    traits.merges_partial_results =
+        traits.update != UpdateKind::Overwrite && !permute->is_one_by_one;
+  }
+  if (const auto* map = std::get_if<compiler::Map>(&body))
+    traits.updates_in_place = !map->updated.empty();
   const auto note_data = [&](Type type) {
     traits.widest_data = std::max(traits.widest_data, ir::bytes_of(type));
   };

@@ -14,6 +14,8 @@ struct KernelTraits {
   int rows_at_once = 1;
   bool has_monoids = false;
   UpdateKind update = UpdateKind::Atomic;
+  bool merges_partial_results = false; ///< A permute may keep copies of its bins.
+  bool updates_in_place = false;
   bool has_wide_sums = false; ///< A permute's leaves are wider than its targets.
   bool has_loop = false;
   std::int64_t nodes = 0;

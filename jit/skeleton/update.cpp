@@ -51,7 +51,7 @@ void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
 UpdateKind update_kind(const compiler::Kernel& kernel) {
   const auto& permute = std::get<compiler::Permute>(kernel.body);
   if (permute.combine.algebra.monoids()) return UpdateKind::Atomic;
-  if (permute.targets.size() > 1 && !permute.has_unique_targets) return UpdateKind::Locked;
+  if (permute.targets.size() > 1) return UpdateKind::Locked;
   return permute.combine.algebra.keeps_left() ? UpdateKind::Overwrite : UpdateKind::CompareAndSwap;
 }
 

@@ -64,8 +64,8 @@ void misuse_arrays(Acc<Vector<int>> v, Acc<Vector<float>> floats, Acc<Matrix<int
 #ifdef TRANSPOSE_OF_VECTOR // rank 2 or more
   transpose(v);
 #endif
-#ifdef GATHER_FROM_MATRIX // gather reads from a Vector
-  gather(v, m);
+#ifdef GATHER_FROM_SCALAR // gather picks along the first axis
+  gather(v, sum(v));
 #endif
 #ifdef GATHER_BY_FLOATS // must be an integer
   gather(floats, v);

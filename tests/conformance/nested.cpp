@@ -70,13 +70,6 @@ TEST_CASE("a nested reduction reads through zips and gathers") {
   check(generate(shape(3), window), {321, 432, 543});
 }
 
-TEST_CASE("other array work that depends on a parameter is unsupported") {
-  const auto scattered = [](Index i) { return scatter(Vector<int>{0}, fill(shape(2), i), 1)(1); };
-  check_fails<UnsupportedError>(generate(shape(2), scattered), {"scatter", "for_loop"});
-  const auto stored = [](Index i) { return the(sum(compute(fill(shape(2), i)))); };
-  check_fails<UnsupportedError>(generate(shape(2), stored), {"compute"});
-}
-
 TEST_CASE("a nested reduction of many elements is right from any first count") {
   const auto weights = use(tabulate<uint32_t>(53, noise));
   const auto xs = use(tabulate<uint32_t>(65'537, noise));

@@ -60,5 +60,21 @@ TEST_CASE("a scalar function can search an array that depends on its parameter")
         {2, 0});
 }
 
+TEST_CASE("argmin_all and argmax_all give a row-major position") {
+  const Matrix<int> matrix{{3, 7, 4}, {1, 7, 1}};
+  check(argmin_all(matrix), 3);
+  check(argmax_all(matrix), 1);
+}
+
+TEST_CASE("search_sorted counts the elements that sort strictly before") {
+  const Vector<int> table{1, 3, 3, 7, 9};
+  check(search_sorted(table, Matrix<int>{{0, 3, 4}, {7, 9, 10}}), {{0, 1, 3}, {3, 4, 5}});
+  check(search_sorted(table, 8), 4);
+  check(search_sorted(Vector<int>{}, table), {0, 0, 0, 0, 0});
+  constexpr float nan = not_a_number<float>;
+  check(search_sorted(Vector<float>{-1, -0.0F, 2, nan}, Vector<float>{0, nan, infinity<float>}),
+        {1, 3, 3});
+}
+
 } // namespace
 } // namespace weft::test

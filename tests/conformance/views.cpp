@@ -140,5 +140,51 @@ TEST_CASE("a chain of views is one kernel") {
   });
 }
 
+TEST_CASE("roll moves elements on by any integer") {
+  const Vector<int> v{3, 1, 4, 2};
+  check(roll(1, v), {2, 3, 1, 4});
+  check(roll(-5, v), {1, 4, 2, 3});
+  check(roll(lowest<int64_t>, v), v);
+  check(roll(highest<uint64_t>, v), {1, 4, 2, 3});
+  check(roll<0>(Index(3), Matrix<int>{{1, 2}, {3, 4}}), {{3, 4}, {1, 2}});
+  check(roll(1, Vector<int>{}), {});
+}
+
+TEST_CASE("pad fills as a stencil's edge says") {
+  const Vector<int> v{3, 1, 4, 2};
+  check(pad(1, 2, boundary::wrap, v), {2, 3, 1, 4, 2, 3, 1});
+  check(pad(2, 1, boundary::clamp, v), {3, 3, 3, 1, 4, 2, 2});
+  check(pad(5, 4, boundary::mirror, take(3, v)), {1, 3, 1, 4, 1, 3, 1, 4, 1, 3, 1, 4});
+  check(pad(1, 1, boundary::mirror, take(1, v)), {3, 3, 3});
+  const auto position = boundary::function([](Index i, Index j) { return cast<int>(10 * i + j); });
+  check(pad<0>(1, 1, position, Matrix<int>{{7, 7}}), {{-10, -9}, {7, 7}, {10, 11}});
+  check(pad(1, 0, boundary::constant(9), Vector<int>{}), {9});
+  check(pad(0, 0, boundary::wrap, Vector<int>{}), {});
+  check_fails<ShapeError>(pad(-1, 1, boundary::wrap, v), {"pad", "negative"});
+  check_fails<ShapeError>(pad(0, 1, boundary::clamp, Vector<int>{}), {"pad", "no element"});
+}
+
+TEST_CASE("stack joins arrays of one shape along a new first axis") {
+  const auto v = use(Vector<int>{3, 1});
+  check(stack(v, -v, v), {{3, 1}, {-3, -1}, {3, 1}});
+  check(stack(sum(v), unit(0)), {4, 0});
+  check(stack(v), {{3, 1}});
+  check_fails<ShapeError>(stack(v, take(1, v)), {"stack", "(2) and (1)"});
+}
+
+TEST_CASE("gather picks along the first axis of any array") {
+  const Matrix<int> m{{3, 1}, {4, 2}};
+  check(gather(Vector<uint8_t>{1, 1, 0}, m), {{4, 2}, {4, 2}, {3, 1}});
+  check(gather(unit(1), m), {4, 2});
+  check_fails<IndexError>(gather(Vector<int>{2}, m), {"gather", "shape (2, 2)"});
+}
+
+TEST_CASE("a stencil's edge may have a rule for each axis") {
+  const auto corner = [](auto w) { return w(-1, -1); };
+  check(stencil(corner, boundary::each(boundary::clamp, boundary::wrap),
+                Matrix<int>{{1, 2, 3}, {4, 5, 6}}),
+        {{3, 1, 2}, {3, 1, 2}});
+}
+
 } // namespace
 } // namespace weft::test

@@ -17,7 +17,8 @@ AnyAcc operand_to_combine(Draft& draft) {
 Accumulation any_accumulation(Draft& draft, const AnyAcc& source, From from, bool has_seed) {
   const int axis = draft.dice.below(source.rank());
   const Operator combine = associative_operator(draft, source.types);
-  return {axis, from, combine, has_seed ? Scope(draft).values(source.types, 0) : Exprs{}};
+  return {axis, from, combine, has_seed ? Scope(draft).values(source.types, 0) : Exprs{},
+          draft.dice.one_in(2)};
 }
 
 ScanKind any_kind(Draft& draft) {

@@ -49,7 +49,7 @@ Operation any_operation(Dice& dice) {
   static const std::vector<Operation> weighted = [] {
     std::vector<Operation> list;
     for (const auto family : {primitive_operations(), view_operations(), algorithm_operations(),
-                              control_operations(), element_operations()}) {
+                              control_operations(), element_operations(), nesting_operations()}) {
       for (const Operation& each : family) list.insert(list.end(), each.weight, each);
     }
     return list;
@@ -69,13 +69,6 @@ Draft::Draft(std::uint64_t seed, int variation, Passing passing)
 
 bool Draft::risks(Hazard kind) {
   return (hazard_ == kind || hazard_ == Hazard::All) && dice.one_in(3);
-}
-
-AnyAcc Draft::without_risks(const std::function<AnyAcc()>& build) {
-  const Hazard outer = std::exchange(hazard_, Hazard::None);
-  AnyAcc array = build();
-  hazard_ = outer;
-  return array;
 }
 
 Type Draft::any_type() {
@@ -163,16 +156,18 @@ AnyAcc Draft::add_any() {
   return add(operation.name, operation.build(*this));
 }
 
-AnyAcc Draft::enclose(const std::vector<AnyAcc>& parameters) {
+std::vector<AnyAcc> Draft::enclose(const std::vector<AnyAcc>& parameters, int count) {
   const std::size_t visible = arrays_.size();
   const std::string waiting = std::exchange(operands_, {});
   trace_ += "  {\n";
   for (const AnyAcc& parameter : parameters) add("parameter", parameter);
-  AnyAcc result = add_any();
+  const auto first = std::ssize(arrays_);
+  while (count-- != 0) add_any();
+  std::vector<AnyAcc> added(arrays_.begin() + first, arrays_.end());
   trace_ += "  }\n";
-  operands_ = waiting + ' ' + result.name;
+  operands_ = waiting + ' ' + added.back().name;
   arrays_.resize(visible);
-  return result;
+  return added;
 }
 
 AnyAcc Draft::operand(int lowest_rank, int highest_rank) {
@@ -190,7 +185,11 @@ AnyAcc Draft::operand(int lowest_rank, int highest_rank) {
 }
 
 std::vector<AnyAcc> complete(Draft& draft) {
-  for (int count = draft.dice.between(1, 5); count != 0; --count) draft.add_any();
+  if (draft.dice.one_in(4)) {
+    draft.add("vmap", any_vmap(draft));
+  } else {
+    for (int count = draft.dice.between(1, 5); count != 0; --count) draft.add_any();
+  }
   std::vector<AnyAcc> results{draft.arrays().back()};
   while (results.size() < 4 && draft.dice.one_in(2))
     results.push_back(draft.dice.pick_recent(draft.arrays()));

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tests/random/dice.hpp"
@@ -35,7 +35,13 @@ public:
   /// Whether to leave out a precaution against this kind of failure.
   bool risks(Hazard kind);
 
-  AnyAcc without_risks(const std::function<AnyAcc()>& build);
+  template <class Build>
+  auto without_risks(const Build& build) {
+    const Hazard outer = std::exchange(hazard_, Hazard::None);
+    auto built = build();
+    hazard_ = outer;
+    return built;
+  }
 
   Type any_type();
   Type integer_type();
@@ -51,7 +57,9 @@ public:
 
   AnyAcc add_any();
   /// Adds `parameters` and then an operation, which later operations do not see.
-  AnyAcc enclose(const std::vector<AnyAcc>& parameters);
+  AnyAcc enclose(const std::vector<AnyAcc>& parameters) { return enclose(parameters, 1).back(); }
+  /// The same for `count` operations. Gives the arrays that they add.
+  std::vector<AnyAcc> enclose(const std::vector<AnyAcc>& parameters, int count);
 
   /// An earlier array, or else a new input. The trace lists it as an operand of the next array.
   AnyAcc operand(int lowest_rank, int highest_rank);
@@ -85,6 +93,10 @@ std::span<const Operation> view_operations();
 std::span<const Operation> algorithm_operations();
 std::span<const Operation> control_operations();
 std::span<const Operation> element_operations();
+std::span<const Operation> nesting_operations();
+
+/// A `vmap` of a few operations.
+AnyAcc any_vmap(Draft& draft);
 
 /// Adds a few operations, and returns the arrays that are the program's results.
 std::vector<AnyAcc> complete(Draft& draft);

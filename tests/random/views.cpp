@@ -74,10 +74,14 @@ AnyAcc slice(Draft& draft) {
 }
 
 detail::Edge any_edge(Draft& draft, const AnyAcc& array) {
-  if (!draft.dice.one_in(3))
-    return {draft.dice.pick({boundary::clamp, boundary::mirror, boundary::wrap})};
+  std::vector rules(array.rank(), detail::Edge::Rule::Given);
+  if (!draft.dice.one_in(3)) {
+    for (auto& rule : rules)
+      rule = draft.dice.pick({boundary::clamp, boundary::mirror, boundary::wrap});
+    return {rules};
+  }
   const Expr bias = draft.constant(Type::I64).expr;
-  return {detail::Edge::Rule::Given, [bias, types = array.types](const Exprs& index) {
+  return {rules, [bias, types = array.types](const Exprs& index) {
             const Term value{(Index(index.front()) * 3 + Index(bias)).expr(), Type::I64};
             Exprs leaves;
             for (const Type type : types) leaves.push_back(value.as(type));
@@ -139,6 +143,63 @@ AnyAcc position_of_extreme(Draft& draft) {
   return {detail::position_of(origin, extreme, array.expr, axis), {Type::I64}, array.bounds};
 }
 
+AnyAcc roll(Draft& draft) {
+  AnyAcc array = draft.operand(1, 3);
+  const int axis = draft.dice.below(array.rank());
+  array.expr = detail::roll(origin, array.expr, axis, Scope(draft).value(draft.integer_type(), 1));
+  return array;
+}
+
+AnyAcc pad(Draft& draft) {
+  AnyAcc array = draft.operand(1, 3);
+  const int axis = draft.dice.below(array.rank());
+  const auto count = [&] {
+    const Index few = Scope(draft).below(5);
+    return (draft.risks(Hazard::Shape) ? few - 1 : cond(array.extent(axis) > 0, few, 0)).expr();
+  };
+  const Expr before = count();
+  const Expr after = count();
+  const auto rule = draft.dice.pick({boundary::clamp, boundary::mirror, boundary::wrap});
+  array.expr =
+      detail::pad(origin, {array.expr, {std::vector(array.rank(), rule)}}, axis, before, after);
+  array.bounds[axis] += 8;
+  return array;
+}
+
+AnyAcc merge_axes(Draft& draft) {
+  const AnyAcc array = draft.operand(3);
+  const Extents& old = array.bounds;
+  return {detail::merge_axes(origin, array.expr, 0b101), array.types, {old[1], old[0] * old[2]}};
+}
+
+/// The new values are often another part of the same array.
+AnyAcc update(Draft& draft) {
+  AnyAcc array = draft.operand(1, 3);
+  const int axis = draft.dice.below(array.rank());
+  const Index extent = array.extent(axis);
+  const Index length = draft.dice.one_in(2) ? min(extent, 1) : Scope(draft).below(extent + 1);
+  const auto any_part = [&] {
+    const Index start = Scope(draft).below(extent - length + (draft.risks(Hazard::Shape) ? 3 : 1));
+    detail::AxisChoices choices(array.rank());
+    choices[axis] = (draft.dice.one_in(4) ? range(start + length - 1, start - 1, -1)
+                                          : range(start, start + length))
+                        .choice;
+    return choices;
+  };
+  const detail::AxisChoices part = any_part();
+  const ArrayExpr values = draft.dice.one_in(3) ? converted(draft.operand(0), array.types).expr
+                                                : detail::slice(origin, array.expr, any_part());
+  detail::Combiner combine = detail::keep_left(array.types);
+  if (draft.dice.one_in(2)) {
+    Scope scope(draft, {}, volume(array.bounds));
+    scope.offer(terms_of(combine.left, array.types));
+    scope.offer(terms_of(combine.right, array.types));
+    combine.result = scope.values(array.types, 2);
+  }
+  array.expr = detail::update(origin, array.expr, part, values, combine);
+  return array;
+}
+
 } // namespace
 
 std::span<const Operation> view_operations() {
@@ -148,6 +209,10 @@ std::span<const Operation> view_operations() {
       {"concat", 3, concat},
       {"replicate", 2, replicate},
       {"slice", 2, slice},
+      {"roll", 1, roll},
+      {"pad", 1, pad},
+      {"merge_axes", 1, merge_axes},
+      {"update", 4, update},
       {"stencil", 3, stencil},
       {"stencil2", 2, stencil2},
       {"position_of_extreme", 2, position_of_extreme},

@@ -15,6 +15,9 @@ namespace detail {
 // NOLINTNEXTLINE(readability-identifier-naming): it is a message.
 struct an_Acc_has_no_value_yet_run_it_or_choose_elements_with_where;
 
+template <class A, class... Spec>
+class Selection;
+
 } // namespace detail
 
 template <class A>
@@ -37,7 +40,7 @@ public:
   Acc(Acc&&) noexcept = default;
   Acc& operator=(const Acc&) & = default;
   template <class = detail::NotAVariable>
-  void operator=(const Acc&) const& = delete; // weft: not a variable; use where, imap or scatter
+  void operator=(const Acc&) const& = delete; // weft: not a variable; use at(...).set or where
 
   /// One element; outside the array, `run` throws `IndexError`.
   template <class... X>
@@ -53,6 +56,12 @@ public:
   Exp<T> operator()() const {
     static_assert(R == 0, "weft: an array is read with one index for each axis");
     return read({}, {});
+  }
+
+  /// The part that `slice(*this, spec…)` names, to `set`, `add` to or `combine` with.
+  template <class... Spec>
+  [[nodiscard]] detail::Selection<Acc, Spec...> at(Spec... spec) const {
+    return {*this, spec...};
   }
 
   template <class X>

@@ -119,7 +119,7 @@ public:
   Exp(Exp&&) noexcept = default;
   Exp& operator=(const Exp&) & = default;
   template <class = detail::NotAVariable>
-  void operator=(const Exp&) const& = delete; // weft: not a variable; use where, imap or scatter
+  void operator=(const Exp&) const& = delete; // weft: not a variable; use at(...).set or where
 };
 
 /// A computation of a primitive value.
@@ -136,7 +136,7 @@ public:
   Exp(Exp&&) noexcept = default;
   Exp& operator=(const Exp&) & = default;
   template <class = detail::NotAVariable>
-  void operator=(const Exp&) const& = delete; // weft: not a variable; use where, imap or scatter
+  void operator=(const Exp&) const& = delete; // weft: not a variable; use at(...).set or where
 
   // A deleted function has no message, but the compiler prints its template argument.
   template <class = detail::an_Exp_has_no_value_yet_use_cond_for_if_and_while_loop_for_while>

@@ -234,12 +234,12 @@ Exp<T> operator--(Exp<T>& x, int) {
 }
 
 template <class = detail::NotAVariable, class T>
-void operator++(const Exp<T>&) = delete; // weft: not a variable; use where, imap or scatter
+void operator++(const Exp<T>&) = delete; // weft: not a variable; use at(...).set or where
 template <class = detail::NotAVariable, class T>
-void operator--(const Exp<T>&) = delete; // weft: not a variable; use where, imap or scatter
+void operator--(const Exp<T>&) = delete; // weft: not a variable; use at(...).set or where
 template <class = detail::NotAVariable, class T>
-void operator++(const Exp<T>&, int) = delete; // weft: not a variable; use where, imap or scatter
+void operator++(const Exp<T>&, int) = delete; // weft: not a variable; use at(...).set or where
 template <class = detail::NotAVariable, class T>
-void operator--(const Exp<T>&, int) = delete; // weft: not a variable; use where, imap or scatter
+void operator--(const Exp<T>&, int) = delete; // weft: not a variable; use at(...).set or where
 
 } // namespace weft

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <weft/acc.hpp>
+#include <weft/associative.hpp>
 #include <weft/detail/derived.hpp>
 #include <weft/optional.hpp>
 
@@ -44,16 +44,18 @@ Target<1> to_target(const Exp<std::optional<K>>& position) {
 
 template <class T, int R, class X>
 Acc<Array<T, R>> permute_to(Origin origin, const Acc<Array<T, R>>& defaults, const Space& space,
-                            const Exp<T>& element, const X& where, Combiner combine) {
+                            const Exp<T>& element, const X& where, Combiner combine,
+                            bool is_associative) {
   const auto target = to_target(where);
-  return Acc<Array<T, R>>(permute(origin, defaults.expr(), space, leaves_of(element),
-                                  target.keep.expr(), to_indices<R>(target.index),
-                                  std::move(combine)));
+  return Acc<Array<T, R>>(permute_with(origin, defaults.expr(), space, leaves_of(element),
+                                       target.keep.expr(), to_indices<R>(target.index),
+                                       std::move(combine), is_associative));
 }
 
 template <class K, int IndexRank, class T, int R, class V>
-Acc<Array<T, R>> scatter(Origin origin, Combiner combine, const Acc<Array<K, IndexRank>>& indices,
-                         const Acc<Array<T, R>>& defaults, const V& values) {
+Acc<Array<T, R>> scatter(Origin origin, Combiner combine, bool is_associative,
+                         const Acc<Array<K, IndexRank>>& indices, const Acc<Array<T, R>>& defaults,
+                         const V& values) {
   static_assert(R == 1, "weft: scatter writes to a Vector; for other ranks use permute");
   if constexpr (ArrayLike<V>) {
     static_assert(std::is_same_v<ElementOf<V>, T>,
@@ -64,11 +66,11 @@ Acc<Array<T, R>> scatter(Origin origin, Combiner combine, const Acc<Array<K, Ind
     const Space space = V::rank == 0 ? common_space({indices.expr()})
                                      : common_space({indices.expr(), source.expr()});
     return permute_to(origin, defaults, space, element_in(space, source),
-                      element_in(space, indices), std::move(combine));
+                      element_in(space, indices), std::move(combine), is_associative);
   } else {
     const Space space = common_space({indices.expr()});
     return permute_to(origin, defaults, space, coerce<T>(values), element_in(space, indices),
-                      std::move(combine));
+                      std::move(combine), is_associative);
   }
 }
 
@@ -84,7 +86,7 @@ auto only_if(const C& condition, const X& target) {
 }
 
 /// Starts from `defaults`; each element of `array` does `out(t) = f(element, out(t))` at
-/// `t = target(i…)`. `f` must be associative and commutative.
+/// `t = target(i…)`, in any order.
 template <class F, detail::ArrayLike D, class TargetFunction, detail::ArrayLike A>
 detail::AccLike<D> permute(F f, const D& defaults, TargetFunction target, const A& array,
                            detail::Location location = detail::Location::current()) {
@@ -93,9 +95,10 @@ detail::AccLike<D> permute(F f, const D& defaults, TargetFunction target, const 
                 "weft: permute's source and defaults must have the same element type");
   const Acc source(array);
   const detail::Space space = detail::common_space({source.expr()});
-  return detail::permute_to(
-      {"permute", location}, Acc(defaults), space, detail::element_in(space, source),
-      detail::call_at<A::rank>(target, space.index), detail::trace_combiner<T>(f));
+  return detail::permute_to({"permute", location}, Acc(defaults), space,
+                            detail::element_in(space, source),
+                            detail::call_at<A::rank>(target, space.index),
+                            detail::trace_combiner<T>(f), detail::is_promised_associative<F>);
 }
 
 /// Starts from `defaults` and writes `values(k)` at `indices(k)`, for as many pairs as the shorter
@@ -104,7 +107,7 @@ template <detail::ArrayLike K, detail::ArrayLike D, class V>
 detail::AccLike<D> scatter(const K& indices, const D& defaults, const V& values,
                            detail::Location location = detail::Location::current()) {
   return detail::scatter({"scatter", location},
-                         detail::keep_left(detail::leaf_types<detail::ElementOf<D>>()),
+                         detail::keep_left(detail::leaf_types<detail::ElementOf<D>>()), true,
                          Acc(indices), Acc(defaults), values);
 }
 
@@ -114,7 +117,7 @@ template <class F, detail::ArrayLike K, detail::ArrayLike D, class V>
 detail::AccLike<D> scatter(F f, const K& indices, const D& defaults, const V& values,
                            detail::Location location = detail::Location::current()) {
   return detail::scatter({"scatter", location}, detail::trace_combiner<detail::ElementOf<D>>(f),
-                         Acc(indices), Acc(defaults), values);
+                         detail::is_promised_associative<F>, Acc(indices), Acc(defaults), values);
 }
 
 } // namespace weft

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/acc.hpp>
+#include <weft/detail/views.hpp>
 
 namespace weft {
 
@@ -16,17 +17,15 @@ auto backpermute(const Shape<R>& extents, F f, const A& array,
       detail::generate(origin, space, detail::read(origin, detail::expr_of(array), source)));
 }
 
-/// `out(i…) = vector(indices(i…))`.
-template <detail::ArrayLike K, detail::ArrayLike V>
-auto gather(const K& indices, const V& vector,
+/// `out(i…, j…) = array(indices(i…), j…)`.
+template <detail::ArrayLike K, detail::ArrayLike A>
+auto gather(const K& indices, const A& array,
             detail::Location location = detail::Location::current()) {
-  static_assert(V::rank == 1, "weft: gather reads from a Vector; for other ranks use backpermute");
-  const detail::Origin origin{"gather", location};
-  const Acc positions(indices);
-  const detail::Space space = detail::common_space({positions.expr()});
-  const detail::Expr source = detail::to_index(detail::element_in(space, positions));
-  return detail::AccOf<detail::ElementOf<V>, K::rank>(
-      detail::generate(origin, space, detail::read(origin, detail::expr_of(vector), {source})));
+  static_assert(A::rank > 0, "weft: gather picks along the first axis, and a Scalar has none");
+  static_assert(detail::Integer<detail::ElementOf<K>>,
+                "weft: an index, extent or count must be an integer");
+  return detail::AccOf<detail::ElementOf<A>, K::rank + A::rank - 1>(
+      detail::gather({"gather", location}, detail::expr_of(indices), detail::expr_of(array)));
 }
 
 /// The same elements in row-major order; `ShapeError` unless the sizes are equal.

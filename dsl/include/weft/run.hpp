@@ -20,7 +20,8 @@ namespace detail {
 
 using Results = std::vector<StoragePtr>;
 
-/// The value of one parameter of a compiled function: an array, or else a scalar.
+/// The value of one parameter of a compiled function: an array, or else a scalar. If nothing else
+/// holds the array, the call may overwrite it.
 struct Argument {
   StoragePtr array;
   Bits scalar = 0;
@@ -90,7 +91,7 @@ struct Input<Acc<Array<T, R>>> {
     parameters.push_back(parameter);
     return Acc<type>(parameter);
   }
-  static void pass(const type& array, Argument*& next) { (next++)->array = array.storage(); }
+  static void pass(type& array, Argument*& next) { (next++)->array = std::move(array).storage(); }
   static constexpr std::size_t count = 1;
 };
 
@@ -120,7 +121,7 @@ struct Input<Exp<T>> {
 };
 
 template <class... Parameter>
-auto arguments_of(const typename Input<Parameter>::type&... values) {
+auto arguments_of(typename Input<Parameter>::type&... values) {
   std::array<Argument, (Input<Parameter>::count + ... + 0)> arguments;
   [[maybe_unused]] Argument* next = arguments.data();
   (Input<Parameter>::pass(values, next), ...);
@@ -144,8 +145,9 @@ public:
     program_ = detail::compile(backend, parameters, detail::output_exprs(std::apply(f, traced)));
   }
 
+  /// An array that is moved in, and has no other holder, may be updated in place.
   typename detail::Outputs<Result>::type
-  operator()(const typename detail::Input<Parameter>::type&... values) const {
+  operator()(typename detail::Input<Parameter>::type... values) const {
     const auto arguments = detail::arguments_of<Parameter...>(values...);
     return detail::output_arrays<Result>(detail::call(*program_, arguments));
   }

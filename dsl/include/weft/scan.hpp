@@ -1,32 +1,15 @@
 // Scans. Each works along the innermost axis, or the one given as in `scanl<0>(f, seed, m)`.
 //
-// `f` must be associative, and need not commute: operands keep their order, with the seed at the
-// far left or the far right. The seed need not be neutral.
+// The result is that of a plain loop: `f(state, x)` from the left, and `f(x, state)` from the
+// right. The seed need not be neutral.
 #pragma once
 
 #include <tuple>
 
-#include <weft/acc.hpp>
-#include <weft/detail/algorithms.hpp>
+#include <weft/associative.hpp>
 
 namespace weft {
 namespace detail {
-
-/// The result refers to `f`.
-template <int Axis, ArrayLike A, class F>
-Accumulation accumulation(From from, F& f) {
-  const auto combine = [&f](const Exprs& left, const Exprs& right) {
-    return detail::combine_leaves<ElementOf<A>>(f, left, right);
-  };
-  return {resolve_axis<Axis, A::rank>(), from, combine, {}};
-}
-
-template <int Axis, ArrayLike A, class F, class Seed>
-Accumulation accumulation(From from, F& f, const Seed& seed) {
-  Accumulation how = detail::accumulation<Axis, A>(from, f);
-  how.seed = leaves_of(coerce<ElementOf<A>>(seed));
-  return how;
-}
 
 template <ScanKind Kind, ArrayLike A>
 auto scan_each_row(Origin origin, const Accumulation& how, const A& array) {

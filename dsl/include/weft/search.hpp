@@ -52,6 +52,19 @@ auto argmax(const A& array, detail::Location location = detail::Location::curren
   return detail::find_extreme<Axis>({"argmax", location}, detail::Extreme::Greatest, Acc(array));
 }
 
+/// The same over the whole array, as a row-major position.
+template <detail::ArrayLike A>
+auto argmin_all(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::find_extreme<0>({"argmin_all", location}, detail::Extreme::Least,
+                                 flatten(array, location));
+}
+
+template <detail::ArrayLike A>
+auto argmax_all(const A& array, detail::Location location = detail::Location::current()) {
+  return detail::find_extreme<0>({"argmax_all", location}, detail::Extreme::Greatest,
+                                 flatten(array, location));
+}
+
 /// True for an empty row.
 template <int Axis = detail::innermost, class P, detail::ArrayLike A>
 auto all_of(P predicate, const A& array, detail::Location location = detail::Location::current()) {

@@ -25,7 +25,7 @@ public:
   Shape(const Shape&) = default;
   Shape& operator=(const Shape&) & = default;
   template <class = detail::NotAVariable>
-  void operator=(const Shape&) const& = delete; // weft: not a variable; use where, imap or scatter
+  void operator=(const Shape&) const& = delete; // weft: not a variable; use at(...).set or where
 
   Index operator[](std::int64_t axis) const {
     return Index(exprs()[detail::checked_axis(axis, R)]);

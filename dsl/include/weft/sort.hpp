@@ -6,6 +6,7 @@
 
 #include <weft/acc.hpp>
 #include <weft/detail/algorithms.hpp>
+#include <weft/map.hpp>
 
 namespace weft {
 namespace detail {
@@ -44,6 +45,21 @@ Acc<Vector<std::int64_t>> argsort(const K& keys,
                                   detail::Location location = detail::Location::current()) {
   const detail::Origin origin{"argsort", location};
   return Acc<Vector<std::int64_t>>(detail::argsort(origin, detail::keys_expr(keys)));
+}
+
+/// For each key, how many elements of the sorted vector `table` come strictly before it. `keys` is
+/// an array, or a scalar, which gives an `Index`.
+template <detail::ArrayLike K, class X>
+auto search_sorted(const K& table, const X& keys,
+                   detail::Location location = detail::Location::current()) {
+  const auto search = [sorted = detail::keys_expr(table)](const auto& key) {
+    return Index(detail::count_before(sorted, detail::coerce<detail::ElementOf<K>>(key).expr()));
+  };
+  if constexpr (detail::ArrayLike<X>) {
+    return detail::zip_arrays<false>({"search_sorted", location}, search, keys);
+  } else {
+    return search(keys);
+  }
 }
 
 } // namespace weft

@@ -1,6 +1,8 @@
 // Stencils: each element of the result is a function of a neighbourhood of the source.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -39,6 +41,19 @@ inline constexpr Rule clamp = Rule::Clamp;   ///< `a(-1) = a(0)`
 inline constexpr Rule mirror = Rule::Mirror; ///< `a(-1) = a(1)`
 inline constexpr Rule wrap = Rule::Wrap;     ///< `a(-1) = a(n - 1)`
 
+template <std::size_t N>
+struct Each {
+  std::array<Rule, N> rules;
+};
+
+/// `clamp`, `mirror` or `wrap` for each axis in turn.
+template <class... Rules>
+Each<sizeof...(Rules)> each(Rules... rules) {
+  static_assert((std::is_same_v<Rules, Rule> && ...),
+                "weft: boundary::each takes clamp, mirror or wrap for each axis");
+  return {{rules...}};
+}
+
 template <class G>
 struct Function {
   G given;
@@ -62,15 +77,19 @@ namespace detail {
 template <class A, class B>
 StencilSource stencil_source(B edge, const A& array) {
   if constexpr (std::is_same_v<B, boundary::Rule>) {
-    return {expr_of(array), {edge}};
+    return {expr_of(array), {std::vector(A::rank, edge)}};
+  } else if constexpr (requires { edge.rules; }) {
+    static_assert(std::is_same_v<B, boundary::Each<A::rank>>,
+                  "weft: boundary::each needs one rule for each axis of the array");
+    return {expr_of(array), {{edge.rules.begin(), edge.rules.end()}}};
   } else {
     static_assert(
         requires { edge.given; }, "weft: a stencil's edge is boundary::clamp, mirror, wrap, "
-                                  "constant(x) or function(g)");
+                                  "each(…), constant(x) or function(g)");
     const auto given = [edge](const Exprs& index) mutable {
       return leaves_of(coerce<ElementOf<A>>(call_at<A::rank>(edge.given, index)));
     };
-    return {expr_of(array), {Edge::Rule::Given, given}};
+    return {expr_of(array), {std::vector(A::rank, Edge::Rule::Given), given}};
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <weft/acc.hpp>
 #include <weft/detail/views.hpp>
+#include <weft/stencil.hpp>
 
 namespace weft {
 
@@ -68,7 +69,7 @@ auto slice_axes(Origin origin, const A& array, const X&... axes) {
 template <class A, class... Other>
 constexpr void check_joinable() {
   static_assert((std::is_same_v<AccLike<A>, AccLike<Other>> && ...),
-                "weft: concat joins arrays of one element type and rank");
+                "weft: concat and stack join arrays of one element type and rank");
 }
 
 /// Converting to it captures the caller's line, which no parameter after a pack could.
@@ -171,6 +172,28 @@ detail::AccLike<A> reverse(const A& array,
                                             detail::resolve_axis<Axis, A::rank>()));
 }
 
+/// Moves the elements `places` on, or back if that is negative, and wraps them round.
+template <int Axis = detail::innermost, class Places, detail::ArrayLike A>
+detail::AccLike<A> roll(Places places, const A& array,
+                        detail::Location location = detail::Location::current()) {
+  static_assert(detail::is_integer_like<Places>, "weft: roll moves by an integer");
+  return detail::AccLike<A>(detail::roll({"roll", location}, detail::expr_of(array),
+                                         detail::resolve_axis<Axis, A::rank>(),
+                                         detail::lift(places).expr()));
+}
+
+/// Longer by `before` and `after`, filled as a stencil's `edge` says. A negative count is a
+/// `ShapeError`, as is clamping, mirroring or wrapping an empty row.
+template <int Axis = detail::innermost, class Before, class After, class Edge, detail::ArrayLike A>
+detail::AccLike<A> pad(Before before, After after, const Edge& edge, const A& array,
+                       detail::Location location = detail::Location::current()) {
+  using namespace detail;
+  constexpr int axis = resolve_axis<Axis, A::rank>();
+  return AccLike<A>(detail::pad({"pad", location}, stencil_source(edge, array), axis,
+                                to_index(before, Excess::ShapeError),
+                                to_index(after, Excess::ShapeError)));
+}
+
 /// The arrays end to end; `ShapeError` unless their other extents are equal.
 template <int Axis = detail::innermost, detail::ArrayLike A, detail::ArrayLike... More>
 detail::AccLike<A> concat(const A& first, std::type_identity_t<detail::SecondPart<A>> second,
@@ -186,6 +209,22 @@ template <int Axis = detail::innermost, detail::ArrayLike A>
 detail::AccLike<A> concat(const A& only, detail::Location location = detail::Location::current()) {
   return detail::AccLike<A>(detail::concat({"concat", location}, {detail::expr_of(only)},
                                            detail::resolve_axis<Axis, A::rank>()));
+}
+
+/// The arrays along a new first axis; `ShapeError` unless their shapes are equal.
+template <detail::ArrayLike A, detail::ArrayLike... More>
+auto stack(const A& first, std::type_identity_t<detail::SecondPart<A>> second,
+           const More&... more) {
+  using namespace detail;
+  check_joinable<A, More...>();
+  return AccOf<ElementOf<A>, A::rank + 1>(
+      detail::stack({"stack", second.location}, {expr_of(first), second.expr, expr_of(more)...}));
+}
+
+template <detail::ArrayLike A>
+auto stack(const A& only, detail::Location location = detail::Location::current()) {
+  return detail::AccOf<detail::ElementOf<A>, A::rank + 1>(
+      detail::stack({"stack", location}, {detail::expr_of(only)}));
 }
 
 } // namespace weft

@@ -9,6 +9,7 @@
 #include <weft/acc.hpp>
 #include <weft/array.hpp>
 #include <weft/array_control.hpp>
+#include <weft/associative.hpp>
 #include <weft/backend.hpp>
 #include <weft/cast.hpp>
 #include <weft/complex.hpp>
@@ -31,6 +32,7 @@
 #include <weft/profile.hpp>
 #include <weft/random.hpp>
 #include <weft/rearrange.hpp>
+#include <weft/recur.hpp>
 #include <weft/run.hpp>
 #include <weft/run_into.hpp>
 #include <weft/scan.hpp>
@@ -38,6 +40,9 @@
 #include <weft/segmented.hpp>
 #include <weft/shape.hpp>
 #include <weft/sort.hpp>
+#include <weft/statistics.hpp>
 #include <weft/stencil.hpp>
 #include <weft/struct.hpp>
+#include <weft/update.hpp>
 #include <weft/views.hpp>
+#include <weft/vmap.hpp>

@@ -110,13 +110,7 @@ ArrayExpr transpose(Origin origin, const ArrayExpr& array, int axis, int other_a
 ArrayExpr fold(Origin origin, const ArrayExpr& array, int axis, Combiner combine, Exprs seed) {
   const HalfSums sums(combine);
   auto [space, element, must_store] = copy_of(sums.widened(origin, array));
-  if (seed.empty()) {
-    const Exprs rows = without_axis(space.extents, axis);
-    Expr& length = space.extents[axis];
-    length = require(origin, (length > 0) | (product_of(rows) == 0), length,
-                     {ir::ErrorKind::Shape, "an array of shape {s} has an empty row to reduce"},
-                     shape_details(space.extents));
-  }
+  if (seed.empty()) space.extents[axis] = reduced_length(origin, space.extents, axis);
   ir::Signature signature = ir::signature_of(element, axis_count(space) - 1);
   ir::Fold form{std::move(space), std::move(element), axis, sums.widened(std::move(combine)),
                 sums.widened(std::move(seed))};

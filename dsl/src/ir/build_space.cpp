@@ -29,8 +29,7 @@ Exprs require_each(Origin origin, const Expr& holds, Exprs extents, ir::Complain
 Expr product_fits(const Exprs& extents) {
   Expr room = index_literal(std::numeric_limits<std::int64_t>::max());
   const Expr one = index_literal(1);
-  for (const Expr& extent : extents) // The divisor is never zero, so it needs no check.
-    room = ir::make_scalar(Type::I64, ir::Apply{Op::Div, {room, greatest(extent, one)}});
+  for (const Expr& extent : extents) room = divided(Op::Div, room, greatest(extent, one));
   return room > 0;
 }
 
@@ -46,6 +45,11 @@ Exprs without_axis(Exprs exprs, int axis) {
   return exprs;
 }
 
+Exprs with_new_axis(Exprs exprs, int axis, Expr value) {
+  exprs.insert(exprs.begin() + axis, std::move(value));
+  return exprs;
+}
+
 Exprs extents_of(const ArrayExpr& array) {
   const auto asked_of_array = [&] {
     Exprs extents;
@@ -54,9 +58,24 @@ Exprs extents_of(const ArrayExpr& array) {
     return extents;
   };
   const auto of_part = [&](const ir::Part& part) {
-    if (const auto* scan = part.whole->as<ir::Scan>()) return scan->outputs[part.number].extents;
-    const auto* composite = part.whole->as<ir::Composite>();
-    return composite != nullptr ? extents_of(composite->body[part.number]) : asked_of_array();
+    const auto number = static_cast<std::size_t>(part.number);
+    return std::visit(
+        ir::Overloaded{
+            [&](const ir::Scan& x) { return x.outputs[number].extents; },
+            [&](const ir::Recur& x) {
+              return number < x.outputs.size() ? x.outputs[number].extents
+                                               : without_axis(x.space.extents, x.axis);
+            },
+            [&](const ir::Vmap& x) {
+              const ir::Vmap::Result& result = x.results[number];
+              return result.is_uniform ? joined(x.rows.extents, result.extents)
+                                       : with_axis(asked_of_array(), 0, x.rows.extents.front());
+            },
+            [&](const ir::IfAssociative& x) { return extents_of(x.bracketed[number]); },
+            [&](const ir::Composite& x) { return extents_of(x.body[number]); },
+            [&](const auto&) { return asked_of_array(); },
+        },
+        part.whole->form);
   };
   return std::visit(ir::Overloaded{
       [](const ir::OneOf<ir::Generate, ir::Distribute> auto& x) { return x.space.extents; },
@@ -68,8 +87,7 @@ Exprs extents_of(const ArrayExpr& array) {
       of_part,
       [&](const ir::OneOf<ir::Input, ir::Parameter> auto&) { return asked_of_array(); },
       []<class F>(const F&) -> Exprs
-        requires ir::ScalarForm<F> ||
-                     ir::OneOf<F, ir::Scan, ir::Compact, ir::Branch, ir::Repeat, ir::Composite>
+        requires ir::ScalarForm<F> || ir::FormWithParts<F>
       { ir::internal_error("only one array has extents"); },
       },
       array->form);
@@ -108,6 +126,13 @@ Exprs unravel(const Expr& position, const Exprs& extents) {
 Space space_over(Exprs extents) {
   Exprs index = variables(Types(extents.size(), Type::I64));
   return {std::move(extents), std::move(index)};
+}
+
+Expr reduced_length(Origin origin, const Exprs& extents, int axis) {
+  const Expr& length = extents[axis];
+  return require(origin, (length > 0) | (product_of(without_axis(extents, axis)) == 0), length,
+                 {ir::ErrorKind::Shape, "an array of shape {s} has an empty row to reduce"},
+                 shape_details(extents));
 }
 
 Space checked_space(Origin origin, const Exprs& extents) {

@@ -200,6 +200,9 @@ struct Permute {
   Expr keep;
   Exprs target;
   Combiner combine;
+  Flag<"unique"> has_unique_targets = false;
+  /// `combine` is not associative and commutative, so it never gets two partial results.
+  Flag<"one_by_one"> is_one_by_one = false;
 };
 
 /// The elements of a rank-1 space, in ascending order of `digit`, a `U8`, and otherwise as they
@@ -254,6 +257,29 @@ struct Scan {
   std::vector<Output> outputs;
 };
 
+/// Takes a state along `axis` of the space, from `initial`. At each index, `step` gets the state
+/// and `element`, and gives the next state and what `emitted` is bound to for the outputs, which
+/// are as a `Scan`'s. Neither `initial` nor `step` depends on the position along `axis`.
+///
+/// Yields the outputs, and then each row's last state.
+struct Recur {
+  static constexpr std::string_view name = "recur";
+  struct Step {
+    Bound<Exprs> state;
+    Bound<Exprs> element;
+    Exprs next;
+    Exprs emitted;
+  };
+  Space space;
+  Exprs element;
+  int axis;
+  Flag<"backward"> is_backward;
+  Exprs initial;
+  Step step;
+  Bound<Exprs> emitted;
+  std::vector<Scan::Output> outputs;
+};
+
 /// Yields a vector as long as the rank-1 space, which begins with `element` wherever `keep` holds,
 /// in order; and, unless the space is empty, a scalar that counts those.
 struct Compact {
@@ -280,12 +306,37 @@ struct Repeat {
   ArrayExprs next;
 };
 
+/// Stacks each result over the index of the rank-1 space `rows`. It fails unless a result has the
+/// same shape in every row. `arguments` are computed even if there is no row.
+struct Vmap {
+  static constexpr std::string_view name = "vmap";
+  struct Result {
+    ArrayExpr row;
+    /// Those of a row if they are `uniform`, or if there is no row. They are free of its index.
+    Exprs extents;
+    Flag<"uniform"> is_uniform;
+  };
+  Space rows;
+  ArrayExprs arguments;
+  std::vector<Result> results;
+};
+
+/// `bracketed` if `function` is associative, and commutative too if it `must_commute`; otherwise
+/// `in_order`. That is decided before a back end runs. Both have the same extents.
+struct IfAssociative {
+  static constexpr std::string_view name = "if_associative";
+  Combiner function;
+  Flag<"commutative"> must_commute;
+  ArrayExprs bracketed;
+  ArrayExprs in_order;
+};
+
 /// An operation of the library, which keeps its identity so that a transformation can treat it as a
 /// whole. It means `body`, which is built over `arguments`, and replaces it before a back end runs.
 struct Composite {
   struct Stencil {
     static constexpr std::string_view name = "stencil";
-    std::vector<detail::Edge::Rule> edges; ///< Of each argument.
+    std::vector<detail::Edge::Rule> edges; ///< Of each axis of each argument.
   };
   struct ScanAlongAxis {
     static constexpr std::string_view name = "scan";
@@ -310,10 +361,10 @@ struct Part {
   int number;
 };
 
-using Form =
-    std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop, Project, Read,
-                 ExtentOf, Input, Generate, Fold, FoldSegments, Permute, Distribute, Spread,
-                 Foreign, Scan, Compact, Branch, Repeat, Composite, Part>;
+using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
+                          Project, Read, ExtentOf, Input, Generate, Fold, FoldSegments, Permute,
+                          Distribute, Spread, Foreign, Scan, Recur, Compact, Branch, Repeat, Vmap,
+                          IfAssociative, Composite, Part>;
 
 // A pass names the forms that it has nothing to do for, so that a new one does not compile until
 // each pass has a case for it.
@@ -326,10 +377,16 @@ concept ScalarForm =
     OneOf<F, Constant, Variable, Apply, Require, Ravel, Unravel, Loop, Project, Read, ExtentOf>;
 
 template <class F>
-concept ArrayForm = OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Distribute, Spread,
-                          Foreign, Scan, Compact, Branch, Repeat, Composite, Part>;
+concept ArrayForm =
+    OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Distribute, Spread, Foreign, Scan, Recur,
+          Compact, Branch, Repeat, Vmap, IfAssociative, Composite, Part>;
 
 template <class F>
-concept FormWithParts = OneOf<F, Scan, Compact, Branch, Repeat, Composite>;
+concept FormWithParts =
+    OneOf<F, Scan, Recur, Compact, Branch, Repeat, Vmap, IfAssociative, Composite>;
+
+/// Transformations replace these before the compiler sees a program.
+template <class F>
+concept TransformedForm = OneOf<F, Vmap, IfAssociative, Composite>;
 
 } // namespace weft::ir

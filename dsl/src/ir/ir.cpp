@@ -133,11 +133,21 @@ ArrayExprs make_parts(Form form, Origin origin) {
   const auto add_like = [&](const ArrayExprs& models) {
     for (const ArrayExpr& model : models) add(model->signature);
   };
+  const auto add_outputs = [&](const std::vector<Scan::Output>& outputs) {
+    for (const Scan::Output& output : outputs)
+      add(signature_of(output.element, static_cast<int>(output.extents.size())));
+  };
   std::visit(Overloaded{
-      [&](const Scan& x) {
-        for (const Scan::Output& output : x.outputs)
-          add(signature_of(output.element, static_cast<int>(output.extents.size())));
+      [&](const Scan& x) { add_outputs(x.outputs); },
+      [&](const Recur& x) {
+        add_outputs(x.outputs);
+        add(signature_of(x.initial, static_cast<int>(x.space.extents.size()) - 1));
       },
+      [&](const Vmap& x) {
+        for (const Vmap::Result& result : x.results)
+          add({result.row->signature.leaves, result.row->signature.rank + 1});
+      },
+      [&](const IfAssociative& x) { add_like(x.bracketed); },
       [&](const Compact& x) {
         add(signature_of(x.element, 1));
         add({{Type::I64}, 0});

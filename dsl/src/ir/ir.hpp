@@ -1,6 +1,7 @@
 // A node of the IR: a form, with what it yields and where it came from.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -45,6 +46,10 @@ ArrayExpr make_array(Signature signature, Form form, Origin origin = {});
 Signature signature_of(const Exprs& leaves, int rank = Signature::scalar);
 /// The `Part`s of a form that yields several arrays.
 ArrayExprs make_parts(Form form, Origin origin);
+
+inline bool depends_on(const Node& node, const Node& variable) {
+  return std::ranges::binary_search(node.free, &variable);
+}
 
 /// The `Variable`s or `Parameter`s that a node binds.
 std::vector<const Node*> binders_of(const Node& node);

@@ -53,6 +53,15 @@ inline Expr pick(const Expr& condition, const Expr& a, const Term auto& b) {
   return apply(Op::Select, condition, a, like(a, b));
 }
 
+inline Expr in_bounds(const Expr& position, const Expr& extent) {
+  return apply(Op::InBounds, position, extent);
+}
+
+/// `/` or `%` by what is never zero, with no check that would make it look as if it could fail.
+inline Expr divided(Op op, const Expr& a, const Expr& divisor) {
+  return ir::make_scalar(a->type(), ir::Apply{op, {a, divisor}});
+}
+
 /// `value`, or a failure unless `holds`.
 Expr require(Origin origin, Expr holds, Expr value, ir::Complaint complaint, Exprs details);
 
@@ -71,12 +80,33 @@ inline Types types_of(const ArrayExpr& array) {
   return {array->signature.leaves.begin(), array->signature.leaves.end()};
 }
 
-/// `exprs` with `value` on one axis, and without that axis.
+inline Types types_of(const Exprs& leaves) {
+  Types types;
+  for (const Expr& leaf : leaves) types.push_back(leaf->type());
+  return types;
+}
+
+inline Exprs zeros(const Types& types) {
+  Exprs leaves;
+  for (const Type type : types) leaves.push_back(literal(type, 0));
+  return leaves;
+}
+
+template <class T>
+List<T> joined(List<T> front, const List<T>& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+/// `exprs` with `value` on one axis, on one more axis, and without an axis.
 Exprs with_axis(Exprs exprs, int axis, Expr value);
+Exprs with_new_axis(Exprs exprs, int axis, Expr value);
 Exprs without_axis(Exprs exprs, int axis);
 
 /// A space over extents that are known to be valid.
 Space space_over(Exprs extents);
+/// The extent of `axis`; a failure if there is a row along it, and that is empty.
+Expr reduced_length(Origin origin, const Exprs& extents, int axis);
 /// The element at an index that is inside the array whenever the reader's is inside its space.
 Exprs read_inside(const ArrayExpr& array, const Exprs& index);
 /// The array with `change(leaf, value)` for each leaf of each element.

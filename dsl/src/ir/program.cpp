@@ -32,18 +32,6 @@ struct AttributeKey {
   void operator()(const auto& plain_value) const { key.add(plain_value); }
 };
 
-void check_nesting(const Node& array) {
-  const auto* generate = array.as<Generate>();
-  const auto* part = array.as<Part>();
-  // A composite's body answers for it.
-  if ((part != nullptr ? *part->whole : array).as<Composite>() != nullptr) return;
-  if (array.as<Fold>() != nullptr || (generate != nullptr && !generate->must_store)) return;
-  raise(ErrorKind::Unsupported, attribute(array.origin),
-        "this operation depends on a parameter of the scalar function around it, where only "
-        "reductions over generated, mapped, zipped, gathered or sliced arrays can run; move it out "
-        "of the function and give its arrays one more axis, or write it as a for_loop");
-}
-
 void check_closed(const Node& result, const std::vector<Handle>& parameters) {
   for (const Node* variable : result.free) {
     if (std::ranges::count(parameters, variable, &Handle::get) != 0) continue;
@@ -125,7 +113,6 @@ void Program::add_graph(const Node& root) {
 }
 
 void Program::add(const Node& node) {
-  if (node.is_array() && node.is_nested) check_nesting(node);
   numbers_.add(&node);
   nodes_.push_back(&node);
   positions_.push_back(bind(node));

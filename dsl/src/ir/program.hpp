@@ -19,11 +19,13 @@ struct Bindings {
   boost::container::small_vector<StoragePtr, 8> arrays;
   boost::container::small_vector<Bits, 32> scalars;
   std::vector<std::shared_ptr<const ForeignFunctions>> functions;
+  /// The positions of the arrays that nothing but this run holds, so that it may overwrite them.
+  boost::container::small_vector<std::uint32_t, 8> given_up;
 };
 
 class Program {
 public:
-  /// `UnsupportedError` if an `Exp` escaped its function, or array work cannot be nested in one.
+  /// `UnsupportedError` if an `Exp` escaped its function.
   Program(std::vector<Handle> parameters, ArrayExprs results);
   /// A rewritten program, which runs with the bindings of `original`.
   Program(const Program& original, ArrayExprs results);

@@ -11,93 +11,68 @@
 #include "dsl/src/ir/node_numbers.hpp"
 
 namespace weft::ir {
-namespace {
 
-class Rewriter {
-public:
-  Rewriter() = default;
-  /// `has_change` must hold for each node that refers to one for which it holds.
-  Rewriter(std::function<bool(const Node&)> has_change, RewriteRule rule)
-      : has_change_(std::move(has_change)), rule_(std::move(rule)) {}
+void Rewriter::replace(const Node& node, Handle replacement) {
+  numbers_.add(&node);
+  replacements_.push_back(std::move(replacement));
+}
 
-  void replace(const Node& node, Handle replacement) {
-    numbers_.add(&node);
-    replacements_.push_back(std::move(replacement));
-  }
-
-  template <class Roots>
-  Roots operator()(Roots roots) {
-    for (Handle& root : roots) {
-      copy_beneath(*root);
-      update(root);
-    }
-    return roots;
-  }
-
-private:
-  struct Visit {
-    const Node* node;
-    bool has_operands_copied;
-  };
-
-  void copy_beneath(const Node& root) {
-    stack_.push_back({&root, false});
-    while (!stack_.empty()) {
-      const Node& node = *stack_.back().node;
-      if (std::exchange(stack_.back().has_operands_copied, true)) {
-        // Bindings are found by these nodes' addresses, so they are never copied.
-        const bool is_bound_by_run = node.as<Constant>() != nullptr ||
-                                     node.as<Input>() != nullptr || node.as<Parameter>() != nullptr;
-        Handle copy = is_bound_by_run ? Handle(&node) : copy_of(node);
-        replace(node, rule_ ? rule_(node, std::move(copy)) : std::move(copy));
-        stack_.pop_back();
-      } else if (needs_copy(node)) {
-        push_operands(node);
-      } else {
-        stack_.pop_back();
-      }
+void Rewriter::copy_beneath(const Node& root) {
+  stack_.push_back({&root, false});
+  while (!stack_.empty()) {
+    const Node& node = *stack_.back().node;
+    if (std::exchange(stack_.back().has_operands_copied, true)) {
+      // Bindings are found by these nodes' addresses, so they are never copied.
+      const bool is_bound_by_run = node.as<Constant>() != nullptr || node.as<Input>() != nullptr ||
+                                   node.as<Parameter>() != nullptr;
+      Handle copy = is_bound_by_run ? Handle(&node) : copy_of(node);
+      replace(node, rule_ ? rule_(node, std::move(copy)) : std::move(copy));
+      stack_.pop_back();
+    } else if (needs_copy(node)) {
+      push_operands(node);
+    } else {
+      stack_.pop_back();
     }
   }
+}
 
-  [[nodiscard]] bool needs_copy(const Node& node) const {
-    const auto is_replaced = [&](const Node* each) { return numbers_.find(each).has_value(); };
-    return !is_replaced(&node) &&
-           (std::ranges::any_of(node.free, is_replaced) || (has_change_ && has_change_(node)));
-  }
+bool Rewriter::needs_copy(const Node& node) const {
+  const auto is_replaced = [&](const Node* each) { return numbers_.find(each).has_value(); };
+  return !is_replaced(&node) &&
+         (std::ranges::any_of(node.free, is_replaced) || (enters_ && enters_(node)));
+}
 
-  void push_operands(const Node& node) {
-    for_each_handle(node.form, [&](FieldRole role, const Handle& operand) {
-      if (role == FieldRole::Binder) {
-        replace(*operand, copy_of(*operand));
-      } else {
-        stack_.push_back({operand.get(), false});
-      }
-    });
-  }
+void Rewriter::push_operands(const Node& node) {
+  for_each_handle(node.form, [&](FieldRole role, const Handle& operand) {
+    if (role == FieldRole::Binder) {
+      replace(*operand, copy_of(*operand));
+    } else {
+      stack_.push_back({operand.get(), false});
+    }
+  });
+}
 
-  void update(Handle& operand) const {
-    if (const auto number = numbers_.find(operand.get())) operand = replacements_[*number];
-  }
+void Rewriter::update(Handle& operand) const {
+  if (const auto number = numbers_.find(operand.get())) operand = replacements_[*number];
+}
 
-  [[nodiscard]] Handle copy_of(const Node& node) const {
-    Form form = node.form;
-    for_each_handle(form, [&](FieldRole /*role*/, Handle& operand) { update(operand); });
-    if (node.is_array()) return make_array(node.signature, std::move(form), node.origin);
-    return make_scalar(node.signature, std::move(form), node.origin);
-  }
+Handle Rewriter::copy_of(const Node& node) const {
+  Form form = node.form;
+  for_each_handle(form, [&](FieldRole /*role*/, Handle& operand) { update(operand); });
+  return with_form(node, std::move(form));
+}
 
-  std::function<bool(const Node&)> has_change_;
-  RewriteRule rule_;
-  NodeNumbers numbers_;
-  boost::container::small_vector<Handle, 128> replacements_;
-  boost::container::small_vector<Visit, 128> stack_;
-};
-
-} // namespace
+Handle with_form(const Node& model, Form form) {
+  // The array that is asked may have become one that computes its extents.
+  if (const auto* extent = std::get_if<ExtentOf>(&form))
+    return detail::extents_of(extent->array)[extent->axis];
+  if (model.is_array()) return make_array(model.signature, std::move(form), model.origin);
+  return make_scalar(model.signature, std::move(form), model.origin);
+}
 
 Exprs substitute(const Exprs& roots, const Exprs& variables, const Exprs& values) {
   Rewriter rewriter;
-  for (std::size_t k = 0; k != variables.size(); ++k) rewriter.replace(*variables[k], values[k]);
+  rewriter.replace(variables, values);
   return rewriter(roots);
 }
 

@@ -102,12 +102,29 @@ public:
     indices(x.space.extents, 1);
     for (const Exprs* leaves : {&x.combine.left, &x.combine.right, &x.combine.result,
                                 static_cast<const Exprs*>(&x.prefix)})
-      ensure(signature_of(*leaves).leaves == signature_of(x.element).leaves, "a scan has one type");
-    for (const Scan::Output& output : x.outputs) {
-      condition(output.keep);
-      indices({output.target}, 1);
-    }
+      same_types(*leaves, x.element);
+    outputs(x.outputs);
   }
+
+  void operator()(const Recur& x) const {
+    const auto& [state, element, next, emitted] = x.step;
+    same_types(x.initial, state);
+    same_types(next, state);
+    same_types(x.element, element);
+    same_types(x.emitted, emitted);
+    for (const Exprs* leaves : {&x.initial, &next, &emitted})
+      for (const Expr& leaf : *leaves)
+        ensure(!depends_on(*leaf, *x.space.index.at(x.axis)), "a step does not see its position");
+    outputs(x.outputs);
+  }
+
+  void operator()(const Vmap& x) const {
+    indices(x.rows.extents, 1);
+    for (const Vmap::Result& result : x.results)
+      indices(result.extents, static_cast<std::size_t>(result.row->signature.rank));
+  }
+
+  void operator()(const IfAssociative& x) const { alike(x.bracketed, x.in_order); }
 
   void operator()(const Branch& x) const {
     condition(x.condition);
@@ -131,6 +148,18 @@ public:
 private:
   static void condition(const Expr& expr) {
     ensure(expr->type() == Type::Bool, "a test is a bool");
+  }
+
+  static void same_types(const Exprs& some, const Exprs& others) {
+    ensure(signature_of(some).leaves == signature_of(others).leaves,
+           "values that stand for each other have one type");
+  }
+
+  static void outputs(const std::vector<Scan::Output>& list) {
+    for (const Scan::Output& output : list) {
+      condition(output.keep);
+      indices({output.target}, 1);
+    }
   }
 
   static void alike(const ArrayExprs& some, const ArrayExprs& others) {

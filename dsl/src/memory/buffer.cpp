@@ -108,6 +108,15 @@ const Block& Buffer::on_host() {
   return host_;
 }
 
+Block Buffer::give_up(const std::shared_ptr<DeviceMemory>& memory) {
+  if (borrowed_ || bytes_ == 0) return {};
+  Block block = memory ? on_device(memory) : on_host();
+  if (block.use_count() != 2) return {};
+  host_.reset();
+  device_copies_.clear();
+  return block;
+}
+
 Block Buffer::on_device(const std::shared_ptr<DeviceMemory>& memory) {
   if (borrowed_) return memory->upload(on_host().get(), bytes_);
   const Lock lock(mutex_);

@@ -66,6 +66,9 @@ public:
   const Block& on_host();
   /// Borrowed host memory may have changed, so it is uploaded again each time.
   Block on_device(const std::shared_ptr<DeviceMemory>& memory);
+  /// Hands over its copy in that memory or, if that is null, on the host, and is then useless. It
+  /// gives nothing if the copy is borrowed or has another holder.
+  Block give_up(const std::shared_ptr<DeviceMemory>& memory);
 
 private:
   struct DeviceCopy {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "dsl/src/ir/algebra.hpp"
+#include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/rewrite.hpp"
-#include "dsl/src/ops/sweep.hpp"
 
 namespace weft::detail {
 
@@ -50,18 +50,6 @@ ArrayExpr HalfSums::narrowed(Origin origin, const ArrayExpr& array) const {
   return map_leaves(origin, array, [&](std::size_t leaf, const Expr& value) {
     return is_sum(leaf) ? convert(Type::F16, value) : value;
   });
-}
-
-ArrayExprs with_half_sums(Origin origin, const Accumulation& how, const ArrayExpr& array,
-                          const Accumulate& accumulate) {
-  if (std::ranges::count(array->signature.leaves, Type::F16) == 0) return accumulate(how, array);
-  const Combiner combine = traced(how.combine, types_of(array));
-  const HalfSums sums(combine);
-  ArrayExprs results =
-      accumulate({how.axis, how.from, as_function(sums.widened(combine)), sums.widened(how.seed)},
-                 sums.widened(origin, array));
-  for (ArrayExpr& result : results) result = sums.narrowed(origin, result);
-  return results;
 }
 
 } // namespace weft::detail

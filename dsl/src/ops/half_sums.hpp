@@ -2,7 +2,6 @@
 // the operation runs on a `float` for that leaf, and its results are rounded once.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include <weft/detail/algorithms.hpp>
@@ -25,11 +24,5 @@ private:
 
   std::vector<std::size_t> leaves_;
 };
-
-using Accumulate = std::function<ArrayExprs(const Accumulation& how, const ArrayExpr& array)>;
-
-/// What `accumulate` gives for the widened function and array, narrowed again.
-ArrayExprs with_half_sums(Origin origin, const Accumulation& how, const ArrayExpr& array,
-                          const Accumulate& accumulate);
 
 } // namespace weft::detail

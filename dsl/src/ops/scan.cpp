@@ -1,5 +1,4 @@
 // Every scan of whole rows is one sweep.
-#include "dsl/src/ops/half_sums.hpp"
 #include "dsl/src/ops/sweep.hpp"
 
 namespace weft::detail {
@@ -26,23 +25,22 @@ ArrayExprs scan_rows(Origin origin, ScanKind kind, const Accumulation& how,
                      const ArrayExpr& array) {
   if (kind == ScanKind::Whole || kind == ScanKind::Split)
     return scan_seed_and_row(origin, kind, how, array);
-  // The seed of a `Post` scan is combined with each total, which is a second use of the function.
-  const Accumulation once = kind == ScanKind::Post ? traced_once(how, array) : how;
-  const Sweep sweep(origin, once, array, extents_of(array)[how.axis]);
+  const Sweep sweep(origin, how, array, extents_of(array)[how.axis]);
   if (kind == ScanKind::Pre) {
     return sweep.scan(select(sweep.has_previous(), sweep.previous_element(), how.seed),
                       {sweep.output(sweep.prefix())});
   }
-  return sweep.scan(sweep.element(), {sweep.output(with_seed(once, sweep.prefix()))});
+  return sweep.scan(seeded_at(!sweep.has_previous(), how, sweep.element()),
+                    {sweep.output(sweep.prefix())});
 }
 
 } // namespace
 
 ArrayExprs scan(Origin origin, ScanKind kind, const Accumulation& how, const ArrayExpr& array) {
-  ArrayExprs body =
-      with_half_sums(origin, how, array, [&](const Accumulation& wide, const ArrayExpr& terms) {
-        return scan_rows(origin, kind, wide, terms);
-      });
+  ArrayExprs body = accumulate(origin, how, array, Rows::Whole,
+                               [&](const Accumulation& chosen, const ArrayExpr& terms) {
+                                 return scan_rows(origin, kind, chosen, terms);
+                               });
   const ir::Composite::ScanAlongAxis operation{how.axis, how.from, kind};
   return ir::make_parts(ir::Composite{operation, {array}, std::move(body)}, origin);
 }

@@ -2,7 +2,6 @@
 // afresh at each boundary. Both share the work out by elements, however uneven the segments are.
 #include <utility>
 
-#include "dsl/src/ops/half_sums.hpp"
 #include "dsl/src/ops/sweep.hpp"
 
 namespace weft::detail {
@@ -102,9 +101,23 @@ Exprs moved(Exprs exprs, int from, int to) {
   return exprs;
 }
 
+/// A loop for each segment. Its reads are checked, as its bounds may have failed.
+ArrayExpr fold_each_in_order(Origin origin, const Accumulation& how, const ArrayExpr& array,
+                             const Segments& segments) {
+  const Expr count = require(origin, segments.length >= 0, segments.count, {}, {});
+  const Space each = checked_space(origin, with_axis(extents_of(array), how.axis, count));
+  const Expr& segment = each.index[how.axis];
+  const Exprs bounds = checked_bounds(origin, segments, segment, segment + 1, !how.seed.empty());
+  const auto element_at = [&](const Expr& column) {
+    return read(origin, array, with_axis(each.index, how.axis, column));
+  };
+  return generate(origin, each, accumulate_in_loop(how, bounds[0], bounds[1], element_at));
+}
+
 /// The rows are laid end to end, with the segmented axis last.
 ArrayExpr fold_each(Origin origin, const Accumulation& how, const ArrayExpr& array,
                     const Segments& segments) {
+  if (!how.is_associative) return fold_each_in_order(origin, how, array, segments);
   const int last = array->signature.rank - 1;
   const Exprs rows = moved(with_axis(extents_of(array), how.axis, segments.length), how.axis, last);
   const Space flat = space_over({product_of(rows)});
@@ -133,8 +146,8 @@ ArrayExprs scan_each(Origin origin, ScanKind kind, const Accumulation& how, cons
     return sweep.scan_from_heads(head, select(head, how.seed, sweep.previous_element()),
                                  {sweep.output(sweep.prefix())});
   }
-  return sweep.scan_from_heads(head, sweep.element(),
-                               {sweep.output(with_seed(how, sweep.prefix()))});
+  return sweep.scan_from_heads(head, seeded_at(head, how, sweep.element()),
+                               {sweep.output(sweep.prefix())});
 }
 
 /// Each segment grows by a column for its seed. None is empty then, so counting the boundaries
@@ -159,18 +172,17 @@ ArrayExprs scan_seeds_and_segments(Origin origin, const Accumulation& how, const
 ArrayExprs scan_of_kind(Origin origin, ScanKind kind, const Accumulation& how,
                         const ArrayExpr& array, const Segments& segments) {
   if (kind == ScanKind::Whole) return scan_seeds_and_segments(origin, how, array, segments);
-  const Accumulation once = traced_once(how, array);
-  if (kind != ScanKind::Split) return scan_each(origin, kind, once, array, segments);
-  return {scan_each(origin, ScanKind::Pre, once, array, segments).front(),
-          fold_each(origin, once, array, segments)};
+  if (kind != ScanKind::Split) return scan_each(origin, kind, how, array, segments);
+  return {scan_each(origin, ScanKind::Pre, how, array, segments).front(),
+          fold_each(origin, how, array, segments)};
 }
 
-ArrayExpr fold_accurately(Origin origin, const Accumulation& how, const ArrayExpr& array,
-                          const Segments& segments) {
-  const auto fold_terms = [&](const Accumulation& wide, const ArrayExpr& terms) {
-    return ArrayExprs{fold_each(origin, wide, terms, segments)};
+ArrayExpr fold_by(Origin origin, const Accumulation& how, const ArrayExpr& array,
+                  const Segments& segments) {
+  const auto build = [&](const Accumulation& chosen, const ArrayExpr& terms) {
+    return ArrayExprs{fold_each(origin, chosen, terms, segments)};
   };
-  return with_half_sums(origin, how, array, fold_terms).front();
+  return accumulate(origin, how, array, Rows::Segmented, build).front();
 }
 
 } // namespace
@@ -178,21 +190,20 @@ ArrayExpr fold_accurately(Origin origin, const Accumulation& how, const ArrayExp
 ArrayExprs scan_segments(Origin origin, ScanKind kind, const Accumulation& how,
                          const ArrayExpr& array, const ArrayExpr& lengths) {
   const Segments segments = from_lengths(origin, lengths, extents_of(array)[how.axis]);
-  return with_half_sums(origin, how, array, [&](const Accumulation& wide, const ArrayExpr& terms) {
-    return scan_of_kind(origin, kind, wide, terms, segments);
-  });
+  const auto build = [&](const Accumulation& chosen, const ArrayExpr& terms) {
+    return scan_of_kind(origin, kind, chosen, terms, segments);
+  };
+  return accumulate(origin, how, array, Rows::Segmented, build);
 }
 
 ArrayExpr fold_segments(Origin origin, const Accumulation& how, const ArrayExpr& array,
                         const ArrayExpr& lengths) {
-  return fold_accurately(origin, how, array,
-                         from_lengths(origin, lengths, extents_of(array)[how.axis]));
+  return fold_by(origin, how, array, from_lengths(origin, lengths, extents_of(array)[how.axis]));
 }
 
 ArrayExpr fold_between_offsets(Origin origin, const Accumulation& how, const ArrayExpr& array,
                                const ArrayExpr& offsets) {
-  return fold_accurately(origin, how, array,
-                         from_offsets(origin, offsets, extents_of(array), how.axis));
+  return fold_by(origin, how, array, from_offsets(origin, offsets, extents_of(array), how.axis));
 }
 
 } // namespace weft::detail

@@ -102,4 +102,18 @@ ArrayExpr argsort(Origin origin, const ArrayExpr& keys) {
   return sort_together(origin, {keys, positions_in(origin, extents_of(keys))}).back();
 }
 
+/// A binary search with no branches: the count gains each of its bits in turn, from the highest.
+Expr count_before(const ArrayExpr& table, const Expr& key) {
+  const Expr size = size_of(table);
+  const Expr bits = index_literal(64) - apply(Op::LeadingZeros, size);
+  const Exprs loop = variables({Type::I64, Type::I64});
+  const Expr& count = loop[1];
+  const Expr more = count + (index_literal(1) << (bits - 1 - loop[0]));
+  const Expr last = read({}, table, {greatest(least(more, size) - 1, 0)}).front();
+  const Expr is_before = (more <= size) & (ordinal_of(last) < ordinal_of(key));
+  return repeat_for(loop[0], index_literal(0), bits, {count}, {index_literal(0)},
+                    {pick(is_before, more, count)})
+      .front();
+}
+
 } // namespace weft::detail

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include <weft/detail/stencil.hpp>
+#include <weft/detail/views.hpp>
 
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/rewrite.hpp"
@@ -43,15 +43,14 @@ Expr is_interior(const Space& space, const Reach& reach) {
 
 bool is_far(std::int64_t offset) { return offset < -1 || offset > 1; }
 
-/// Not `/` or `%`, whose check for a zero divisor would make every neighbour look as if it could
-/// fail. It does not depend on the element.
-Expr divided(Op op, std::int64_t offset, const Expr& length) {
-  return ir::make_scalar(Type::I64, ir::Apply{op, {index_literal(offset), greatest(length, 1)}});
+/// It does not depend on the element.
+Expr laps(Op op, std::int64_t offset, const Expr& length) {
+  return divided(op, index_literal(offset), greatest(length, 1));
 }
 
 /// What is left of `offset` after whole laps of `length`, but for a single step.
 Expr within_lap(std::int64_t offset, const Expr& length) {
-  return is_far(offset) ? divided(Op::Rem, offset, length) : index_literal(offset);
+  return is_far(offset) ? laps(Op::Rem, offset, length) : index_literal(offset);
 }
 
 /// On the longest axes `moved` may overflow, so it is not compared where it has grown.
@@ -70,7 +69,7 @@ Expr mirrored(const Expr& i, std::int64_t offset, const Expr& last) {
     distance = least(distance, last); // An axis of one element has no room for the step.
     return offset < 0 ? distance : last - distance;
   }
-  const Expr is_from_first = (divided(Op::Div, offset, last) & 1) == (offset < 0 ? 0 : 1);
+  const Expr is_from_first = (laps(Op::Div, offset, last) & 1) == (offset < 0 ? 0 : 1);
   return pick(is_from_first, distance, last - distance);
 }
 
@@ -79,6 +78,20 @@ Expr brought_inside(Edge::Rule rule, const Expr& i, std::int64_t offset, const E
   if (rule == Edge::Rule::Wrap) return wrapped(i, offset, extent);
   if (rule == Edge::Rule::Mirror) return mirrored(i, offset, extent - 1);
   return offset < 0 ? greatest(i + offset, 0) : i + least(extent - 1 - i, offset);
+}
+
+/// The same for a position that is known only when the program runs.
+Expr folded_into(Edge::Rule rule, const Expr& position, const Expr& extent) {
+  const Expr last = extent - 1;
+  if (rule == Edge::Rule::Clamp) return least(greatest(position, 0), last);
+  if (rule == Edge::Rule::Wrap) {
+    const Expr rest = divided(Op::Rem, position, greatest(extent, 1));
+    return pick(rest < 0, rest + extent, rest);
+  }
+  const Expr distance = apply(Op::Abs, position);
+  const Expr lap = greatest(last, 1);
+  const Expr rest = divided(Op::Rem, distance, lap);
+  return pick((divided(Op::Div, distance, lap) & 1) == 0, rest, last - rest);
 }
 
 Op hint_for(Edge::Rule rule) {
@@ -136,7 +149,7 @@ private:
     Expr is_inside; ///< Only for a given edge.
   };
 
-  [[nodiscard]] bool is_given() const { return source_.edge.rule == Edge::Rule::Given; }
+  [[nodiscard]] bool is_given() const { return source_.edge.given != nullptr; }
 
   /// Many neighbours share each, and a wide window would otherwise take long to trace.
   const Position& position(std::size_t axis, std::int64_t offset) {
@@ -144,10 +157,10 @@ private:
     if (!is_new) return known->second;
     const Expr& i = centre_[axis];
     const Expr wanted = i + offset;
-    const Edge::Rule rule = source_.edge.rule;
+    const Edge::Rule rule = source_.edge.rules[axis];
     const Expr inside = pick(interior_, wanted, brought_inside(rule, i, offset, extents_[axis]));
     return known->second = {wanted, apply(hint_for(rule), wanted, extents_[axis], inside),
-                            is_given() ? apply(Op::InBounds, wanted, extents_[axis]) : Expr()};
+                            is_given() ? in_bounds(wanted, extents_[axis]) : Expr()};
   }
 
   const StencilSource& source_;
@@ -158,6 +171,35 @@ private:
 };
 
 } // namespace
+
+ArrayExpr pad(Origin origin, const StencilSource& source, int axis, const Expr& before,
+              const Expr& after) {
+  const Exprs extents = extents_of(source.array);
+  const Expr& length = extents[axis];
+  const Edge::Rule rule = source.edge.rules[axis];
+  Expr longer =
+      require(origin, (before >= 0) & (after >= 0), before + after + length,
+              {ir::ErrorKind::Shape, "the counts {} and {} must not be negative"}, {before, after});
+  longer = require(origin, (longer >= 0) & (before + after >= 0), longer,
+                   {ir::ErrorKind::Shape, "the padded extent overflows 64 bits"}, {});
+  if (rule != Edge::Rule::Given) {
+    longer = require(origin, (length > 0) | (longer == 0), longer,
+                     {ir::ErrorKind::Shape, "an array of shape {s} has no element to pad with"},
+                     shape_details(extents));
+  }
+  const Space space = checked_space(origin, with_axis(extents, axis, longer));
+  const Expr wanted = space.index[axis] - before;
+  const Expr interior = apply(Op::Shortcut, (wanted >= 0) & (wanted < length));
+  const auto at = [&](const Expr& position) { return with_axis(space.index, axis, position); };
+  if (rule == Edge::Rule::Given) {
+    return generate(origin, space,
+                    select(interior || in_bounds(wanted, length),
+                           read(origin, source.array, at(wanted)), source.edge.given(at(wanted))));
+  }
+  const Expr inside = pick(interior, wanted, folded_into(rule, wanted, length));
+  return generate(origin, space,
+                  read_inside(source.array, at(apply(hint_for(rule), wanted, length, inside))));
+}
 
 ArrayExpr stencil(Origin origin, const std::vector<StencilSource>& sources,
                   const StencilBody& body) {
@@ -188,7 +230,8 @@ ArrayExpr stencil(Origin origin, const std::vector<StencilSource>& sources,
     }
   }
   ir::Composite::Stencil operation;
-  for (const StencilSource& source : sources) operation.edges.push_back(source.edge.rule);
+  for (const StencilSource& source : sources)
+    std::ranges::copy(source.edge.rules, std::back_inserter(operation.edges));
   const ArrayExpr result =
       generate(origin, space, ir::substitute(element, placeholders, neighbours));
   return ir::make_parts(ir::Composite{std::move(operation), std::move(arrays), {result}}, origin)

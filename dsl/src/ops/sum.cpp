@@ -28,18 +28,16 @@ Expr checked_total(Origin origin, Type type, const Expr& total) {
 
 ArrayExpr sum(Origin origin, const ArrayExpr& array, int axis, const Types& types) {
   Types wide = types;
-  Exprs zeros;
   for (Type& type : wide) {
     if (overflow_of(type) != nullptr) type = Type::I64;
     if (type == Type::F16) type = Type::F32;
-    zeros.push_back(literal(type, 0));
   }
   const auto narrow = [&](std::size_t leaf, const Expr& total) {
     return overflow_of(types[leaf]) != nullptr ? checked_total(origin, types[leaf], total)
                                                : convert(types[leaf], total);
   };
   const ArrayExpr terms = wide == types_of(array) ? array : convert_leaves(origin, array, wide);
-  const ArrayExpr totals = fold(origin, terms, axis, leafwise(Op::Add, wide), std::move(zeros));
+  const ArrayExpr totals = fold(origin, terms, axis, leafwise(Op::Add, wide), zeros(wide));
   return wide == types ? totals : map_leaves(origin, totals, narrow);
 }
 

@@ -7,23 +7,54 @@
 namespace weft::detail {
 namespace {
 
-Exprs in_order(const Accumulation& how, const Exprs& earlier, const Exprs& later) {
-  return how.from == From::Left ? how.combine(earlier, later) : how.combine(later, earlier);
+/// A float sum of this many terms is accurate. A power of two would put all chunks in the same few
+/// sets of a cache.
+constexpr std::int64_t longest_chunk = 240;
+
+/// A step that combines the state with its element or, where one more leaf says so, starts afresh.
+ir::Recur::Step restarting(const Combine& combine, const Types& types) {
+  const Exprs state = variables(types);
+  const Exprs element = variables(types);
+  const Expr is_head = variables({Type::Bool}).front();
+  const Exprs next = select(is_head, element, combine(state, element));
+  return {state, joined(element, {is_head}), next, next};
+}
+
+Expr quotient_up(const Expr& count, const Expr& divisor) {
+  return pick(count > 0, divided(Op::Div, count - 1, greatest(divisor, 1)) + 1, 0);
+}
+
+ArrayExprs outputs_of(ir::Recur form, Origin origin) {
+  ArrayExprs parts = ir::make_parts(std::move(form), origin);
+  parts.pop_back();
+  return parts;
 }
 
 Accumulation under(Op op) {
   const auto combine = [op](const Exprs& left, const Exprs& right) {
     return Exprs{apply(op, left.front(), right.front())};
   };
-  return {0, From::Left, combine, {}};
+  return {0, From::Left, combine, {}, true};
 }
 
 } // namespace
 
-Sweep::Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length)
-    : origin_(origin), how_(std::move(how)), array_(std::move(array)),
+Sweep::Sweep(Origin origin, const Accumulation& how, const ArrayExpr& array, const Expr& length)
+    : Sweep(origin, how, array, length,
+            !how.is_associative                     ? Way::InOrder
+            : how.axis == array->signature.rank - 1 ? Way::Flat
+                                                    : Way::InChunks) {}
+
+Sweep::Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way)
+    : origin_(origin), how_(std::move(how)), array_(std::move(array)), way_(way),
       extents_(with_axis(extents_of(array_), how_.axis, length)),
       prefix_(variables(types_of(array_))) {
+  if (way_ != Way::Flat) {
+    space_ = space_over(extents_);
+    index_ = space_.index;
+    step_ = how_.from == From::Left ? column() : length - 1 - column();
+    return;
+  }
   Exprs rows_first = without_axis(extents_, how_.axis);
   rows_first.push_back(length);
   space_ = space_over({product_of(rows_first)});
@@ -70,13 +101,14 @@ Sweep::Output Sweep::totals() const {
 
 Combiner Sweep::combiner() const {
   Combiner combiner{variables(types_of(array_)), variables(types_of(array_)), {}};
-  combiner.result = in_order(how_, combiner.left, combiner.right);
+  combiner.result = advanced(how_, combiner.left, combiner.right);
   return combiner;
 }
 
 /// One row needs no head flags, and without them back ends can recognise the operator.
 ArrayExprs Sweep::scan(Exprs taken, std::vector<Output> outputs) const {
-  if (extents_.size() > 1)
+  if (way_ == Way::InChunks) return in_chunks(taken, combiner(), prefix_, outputs);
+  if (way_ == Way::InOrder || extents_.size() > 1)
     return scan_from_heads(!has_previous(), std::move(taken), std::move(outputs));
   return ir::make_parts(ir::Scan{space_, std::move(taken), combiner(), prefix_, std::move(outputs)},
                         origin_);
@@ -86,6 +118,13 @@ ArrayExprs Sweep::scan(Exprs taken, std::vector<Output> outputs) const {
 /// dropped without calling the user's function, so that never combines across a boundary.
 ArrayExprs Sweep::scan_from_heads(const Expr& is_head, Exprs taken,
                                   std::vector<Output> outputs) const {
+  taken.push_back(is_head);
+  if (way_ == Way::InOrder) {
+    const Types types = types_of(array_);
+    return outputs_of({space_, std::move(taken), how_.axis, how_.from == From::Right, zeros(types),
+                       restarting(as_function(combiner()), types), prefix_, std::move(outputs)},
+                      origin_);
+  }
   const Exprs heads = variables(Types(3, Type::Bool));
   Combiner lifted = combiner();
   lifted.result = select(heads[1], lifted.right, lifted.result);
@@ -94,35 +133,65 @@ ArrayExprs Sweep::scan_from_heads(const Expr& is_head, Exprs taken,
   lifted.result.push_back(heads[0] | heads[1]);
   Exprs prefix = prefix_;
   prefix.push_back(heads[2]);
-  taken.push_back(is_head);
+  if (way_ == Way::InChunks) return in_chunks(taken, lifted, prefix, outputs);
   return ir::make_parts(
       ir::Scan{space_, std::move(taken), std::move(lifted), std::move(prefix), std::move(outputs)},
       origin_);
 }
 
-Combiner traced(const Combine& combine, const Types& types) {
-  Combiner combiner{variables(types), variables(types), {}};
-  combiner.result = combine(combiner.left, combiner.right);
-  return combiner;
-}
-
-Combine as_function(Combiner combiner) {
-  const auto joined = [](Exprs left, const Exprs& right) {
-    left.insert(left.end(), right.begin(), right.end());
-    return left;
+/// Each row is cut into chunks. A fold gives their totals, and a flat scan what comes before each.
+/// A recurrence then runs along all chunks at once, so every pass follows the order of memory.
+ArrayExprs Sweep::in_chunks(const Exprs& taken, const Combiner& combine, const Exprs& prefix,
+                            const std::vector<Output>& outputs) const {
+  const int axis = how_.axis;
+  const Expr& length = extents_[axis];
+  const Expr chunks = quotient_up(length, index_literal(longest_chunk));
+  const Expr chunk_length = greatest(quotient_up(length, chunks), 1);
+  const auto cut_into = [&](const Expr& count) {
+    return space_over(with_new_axis(with_axis(extents_, axis, chunk_length), axis, count));
   };
-  return [joined, combiner = std::move(combiner)](const Exprs& a, const Exprs& b) {
-    return ir::substitute(combiner.result, joined(combiner.left, combiner.right), joined(a, b));
+  const auto steps_before = [&](const Space& cut) {
+    return cut.index[axis] * chunk_length + cut.index[axis + 1];
   };
+  // The last chunk repeats its last element until it is as long as the others.
+  const auto index_in = [&](const Space& cut) {
+    const Expr steps = least(steps_before(cut), length - 1);
+    return with_axis(without_axis(cut.index, axis), axis,
+                     how_.from == From::Left ? steps : length - 1 - steps);
+  };
+  const Types types = types_of(taken);
+  const Combine function = as_function(combine);
+  const ArrayExpr terms = generate(origin_, space_, taken);
+
+  const Space whole = cut_into(greatest(chunks - 1, 0));
+  const ArrayExpr totals =
+      fold(origin_, generate(origin_, whole, read_inside(terms, index_in(whole))), axis + 1,
+           traced(function, types), {});
+  const Sweep across(origin_, {axis, From::Left, function, {}, true}, totals, whole.extents[axis],
+                     Way::Flat);
+  const ArrayExpr carries = across.scan(across.element(), {across.output(across.prefix())}).front();
+
+  const Space cut = cut_into(chunks);
+  const Expr& chunk = cut.index[axis];
+  const Expr is_real = steps_before(cut) < length;
+  const Exprs own = variables(types);
+  const Exprs carry =
+      read(origin_, carries, with_axis(without_axis(cut.index, axis), axis, chunk - 1));
+  const Exprs index = index_in(cut);
+  ir::Rewriter in_chunk;
+  in_chunk.replace(joined(space_.index, prefix),
+                   joined(index, select(chunk > 0, function(carry, own), own)));
+  std::vector<Output> moved;
+  for (const auto& [extents, keep, target, element] : outputs)
+    moved.push_back({extents, is_real && in_chunk(keep), in_chunk(target), in_chunk(element)});
+  return outputs_of(
+      {cut, joined(read_inside(terms, index), {(cut.index[axis + 1] == 0) | !is_real}), axis + 1,
+       false, zeros(types), restarting(function, types), own, std::move(moved)},
+      origin_);
 }
 
-Accumulation traced_once(Accumulation how, const ArrayExpr& array) {
-  how.combine = as_function(traced(how.combine, types_of(array)));
-  return how;
-}
-
-Exprs with_seed(const Accumulation& how, const Exprs& total) {
-  return how.seed.empty() ? total : in_order(how, how.seed, total);
+Exprs seeded_at(const Expr& is_head, const Accumulation& how, const Exprs& element) {
+  return how.seed.empty() ? element : select(is_head, advanced(how, how.seed, element), element);
 }
 
 ArrayExpr running(Origin origin, Op op, const ArrayExpr& vector) {

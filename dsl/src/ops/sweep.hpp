@@ -1,11 +1,11 @@
-// Scans along rows, in either direction and with restarts, as the IR's one flat `Scan`.
+// Scans along rows, in either direction and with restarts. Along the last axis that is the IR's one
+// flat `Scan`. Along another, or for a function that must run in order, it is a `Recur`.
 #pragma once
 
 #include <vector>
 
-#include <weft/detail/algorithms.hpp>
-
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ops/accumulate.hpp"
 
 namespace weft::detail {
 
@@ -16,7 +16,7 @@ public:
   using Output = ir::Scan::Output;
 
   /// Over rows of `length`, one for each row of `array`.
-  Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length);
+  Sweep(Origin origin, const Accumulation& how, const ArrayExpr& array, const Expr& length);
 
   [[nodiscard]] const Expr& column() const { return index_[how_.axis]; }
   /// Whether the sweep has visited, and will visit, another column of this row.
@@ -46,12 +46,18 @@ public:
                                            std::vector<Output> outputs) const;
 
 private:
+  enum class Way : std::uint8_t { Flat, InChunks, InOrder };
+
+  Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way);
+  [[nodiscard]] ArrayExprs in_chunks(const Exprs& taken, const Combiner& combine,
+                                     const Exprs& prefix, const std::vector<Output>& outputs) const;
   [[nodiscard]] Combiner combiner() const;
   [[nodiscard]] Expr likely_in_one_row(const Expr& condition) const;
 
   Origin origin_;
   Accumulation how_;
   ArrayExpr array_;
+  Way way_;
   Exprs extents_;
   Space space_;
   Expr step_; ///< How many columns of this row came before.
@@ -59,14 +65,8 @@ private:
   Exprs prefix_;
 };
 
-Combiner traced(const Combine& combine, const Types& types);
-/// It may be called again and again.
-Combine as_function(Combiner combiner);
-/// Traces `how.combine` once, on elements of `array`. The result's may be called again and again.
-Accumulation traced_once(Accumulation how, const ArrayExpr& array);
-
-/// `total` with the seed, if there is one, on the side that the accumulation starts from.
-Exprs with_seed(const Accumulation& how, const Exprs& total);
+/// `element`, taken into the seed where `is_head` holds, if there is a seed.
+Exprs seeded_at(const Expr& is_head, const Accumulation& how, const Exprs& element);
 
 /// The inclusive scan of a vector of 64-bit integers under `op`.
 ArrayExpr running(Origin origin, Op op, const ArrayExpr& vector);

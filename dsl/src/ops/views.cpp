@@ -1,4 +1,5 @@
 // Views are `Generate`s, so they fuse. Their indices stay affine, so loads stay vector loads.
+#include <bit>
 #include <utility>
 
 #include <weft/detail/views.hpp>
@@ -9,10 +10,6 @@ namespace weft::detail {
 namespace {
 
 using Kind = AxisChoice::Kind;
-
-Expr in_bounds(const Expr& position, const Expr& extent) {
-  return apply(Op::InBounds, position, extent);
-}
 
 Expr clamped(const Expr& count, const Expr& extent) { return least(greatest(count, 0), extent); }
 
@@ -40,24 +37,14 @@ Expr checked_length(Origin origin, const AxisChoice& range, const Expr& extent) 
                  {start, stop, any_step, extent});
 }
 
-} // namespace
-
-ArrayExpr replicate(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
-  const Exprs old_extents = extents_of(array);
-  auto kept = old_extents.begin();
-  Exprs extents;
-  for (const AxisChoice& choice : choices)
-    extents.push_back(choice.kind == Kind::All ? *kept++ : choice.value);
-
-  Space space = checked_space(origin, extents);
+/// The positions that a slice names, and the array's index at each.
+struct Selected {
+  Space space;
   Exprs index;
-  for (std::size_t axis = 0; axis != choices.size(); ++axis) {
-    if (choices[axis].kind == Kind::All) index.push_back(space.index[axis]);
-  }
-  return generate(origin, std::move(space), read_inside(array, index));
-}
+  bool has_fixed_axis = false;
+};
 
-ArrayExpr slice(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
+Selected part_of(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
   const Exprs old_extents = extents_of(array);
   Space space;
   Exprs index;
@@ -78,14 +65,59 @@ ArrayExpr slice(Origin origin, const ArrayExpr& array, const AxisChoices& choice
     space.index.push_back(i);
     index.push_back(is_whole ? i : choice.value + i * choice.step);
   }
-  if (fixed.empty()) return generate(origin, std::move(space), read_inside(array, index));
-
   // The index carries these checks, as there may be no extent left to. The extents carry them too,
   // as there may be no element. Only a position's own check can fail here.
   for (Expr& extent : space.extents) {
     for (const Expr& position : fixed) extent = require(origin, position >= 0, extent, {}, {});
   }
-  return generate(origin, std::move(space), read(origin, array, index));
+  return {std::move(space), std::move(index), !fixed.empty()};
+}
+
+} // namespace
+
+ArrayExpr replicate(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
+  const Exprs old_extents = extents_of(array);
+  auto kept = old_extents.begin();
+  Exprs extents;
+  for (const AxisChoice& choice : choices)
+    extents.push_back(choice.kind == Kind::All ? *kept++ : choice.value);
+
+  Space space = checked_space(origin, extents);
+  Exprs index;
+  for (std::size_t axis = 0; axis != choices.size(); ++axis) {
+    if (choices[axis].kind == Kind::All) index.push_back(space.index[axis]);
+  }
+  return generate(origin, std::move(space), read_inside(array, index));
+}
+
+ArrayExpr slice(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
+  auto [space, index, has_fixed_axis] = part_of(origin, array, choices);
+  return generate(origin, std::move(space),
+                  has_fixed_axis ? read(origin, array, index) : read_inside(array, index));
+}
+
+ArrayExpr update(Origin origin, const ArrayExpr& array, const AxisChoices& choices,
+                 const ArrayExpr& values, Combiner combine) {
+  auto [space, index, has_fixed_axis] = part_of(origin, array, choices);
+  const Exprs whole = space.extents;
+  const Exprs own = extents_of(values);
+  for (std::size_t axis = 0; axis != own.size(); ++axis) {
+    Expr& extent = space.extents[whole.size() - own.size() + axis];
+    extent = require(origin, extent == own[axis], extent,
+                     {ir::ErrorKind::Shape, "values of shape {s} do not fit a part of shape {s}"},
+                     shape_details(own, whole));
+  }
+  Exprs element = element_in(space, values);
+  const Space each = space_over(extents_of(array));
+  return ir::make_array(array->signature,
+                        ir::Permute{{each, element_in(each, array)},
+                                    std::move(space),
+                                    std::move(element),
+                                    literal(Type::Bool, 1),
+                                    std::move(index),
+                                    std::move(combine),
+                                    true},
+                        origin);
 }
 
 ArrayExpr take(Origin origin, const ArrayExpr& array, int axis, const Expr& count) {
@@ -146,6 +178,63 @@ ArrayExpr concat(Origin origin, const ArrayExprs& arrays, int axis) {
   for (std::size_t part = 1; part != arrays.size(); ++part)
     element = select(position < starts[part], element, read_part(part));
   return generate(origin, std::move(space), std::move(element));
+}
+
+ArrayExpr stack(Origin origin, const ArrayExprs& arrays) {
+  const Exprs first = extents_of(arrays.front());
+  ArrayExprs layers;
+  for (const ArrayExpr& array : arrays) {
+    const Exprs own = extents_of(array);
+    Space space = space_over(with_new_axis(own, 0, index_literal(1)));
+    for (std::size_t axis = 0; axis != own.size() && !layers.empty(); ++axis) {
+      space.extents[axis + 1] =
+          require(origin, own[axis] == first[axis], own[axis],
+                  {ir::ErrorKind::Shape, "shapes {s} and {s} differ"}, shape_details(first, own));
+    }
+    layers.push_back(generate(origin, space, element_in(space, array)));
+  }
+  return concat(origin, layers, 0);
+}
+
+ArrayExpr roll(Origin origin, const ArrayExpr& array, int axis, const Expr& places) {
+  const Expr extent = extents_of(array)[axis];
+  const Type wide = places->type() == Type::U64 ? Type::U64 : Type::I64;
+  const Expr rest = convert(
+      Type::I64, divided(Op::Rem, convert(wide, places), convert(wide, greatest(extent, 1))));
+  const Expr shift = pick(rest < 0, rest + extent, rest);
+  return along_axis(origin, array, axis, extent, [&](const Expr& i) {
+    const Expr moved = i - shift;
+    return apply(Op::Wrapped, moved, extent, pick(moved < 0, moved + extent, moved));
+  });
+}
+
+ArrayExpr gather(Origin origin, const ArrayExpr& indices, const ArrayExpr& array) {
+  const Exprs extents = joined(extents_of(indices), without_axis(extents_of(array), 0));
+  const Space space =
+      array->signature.rank == 1 ? space_over(extents) : checked_space(origin, extents);
+  const auto rest = space.index.begin() + indices->signature.rank;
+  const Expr picked =
+      index_from(read_inside(indices, {space.index.begin(), rest}).front(), Excess::IndexError);
+  return generate(origin, space,
+                  read(origin, array, with_new_axis({rest, space.index.end()}, 0, picked)));
+}
+
+ArrayExpr merge_axes(Origin origin, const ArrayExpr& array, unsigned axes) {
+  if (std::has_single_bit(axes)) return array;
+  const auto is_merged = [&](std::size_t axis) { return (axes >> axis & 1) != 0; };
+  const Exprs extents = extents_of(array);
+  Exprs merged;
+  Exprs kept;
+  for (std::size_t axis = 0; axis != extents.size(); ++axis)
+    (is_merged(axis) ? merged : kept).push_back(extents[axis]);
+  const auto place = static_cast<int>(std::bit_width(axes)) - std::popcount(axes);
+  const Space space = space_over(with_new_axis(kept, place, product_of(merged)));
+  Exprs index = without_axis(space.index, place);
+  const Exprs digits = unravel(space.index[place], merged);
+  auto digit = digits.begin();
+  for (int axis = 0; axis != std::ssize(extents); ++axis)
+    if (is_merged(axis)) index = with_new_axis(std::move(index), axis, *digit++);
+  return generate(origin, space, read_inside(array, index));
 }
 
 } // namespace weft::detail

@@ -17,6 +17,8 @@ struct CompiledProgram {
     auto next_scalar = bindings.scalars.begin();
     for (const Argument& argument : arguments) {
       if (argument.array) {
+        if (argument.array.use_count() == 1)
+          bindings.given_up.push_back(next_array - bindings.arrays.begin());
         *next_array++ = argument.array;
       } else {
         *next_scalar++ = argument.scalar;

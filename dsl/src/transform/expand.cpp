@@ -4,10 +4,12 @@
 
 namespace weft::ir {
 
-Program expand_composites(const Program& program) {
-  const auto is_part_of_composite = [](const Node& node) {
+Program expand_composites(const Program& program, Sorts sorts) {
+  const auto is_part_of_composite = [&](const Node& node) {
     const auto* part = node.as<Part>();
-    return part != nullptr && part->whole->as<Composite>() != nullptr;
+    const auto* composite = part != nullptr ? part->whole->as<Composite>() : nullptr;
+    return composite != nullptr && (sorts == Sorts::Expand ||
+                                    !std::holds_alternative<Composite::Sort>(composite->operation));
   };
   Program expanded =
       rewrite(program, is_part_of_composite, [](const Node& /*original*/, const Handle& copy) {

@@ -4,8 +4,9 @@
 
 namespace weft::ir {
 
-/// The program with each `Composite` replaced by its body, and verified. It is the last
-/// transformation, so no back end meets that form.
-Program expand_composites(const Program& program);
+enum class Sorts : bool { Expand, Keep };
+
+/// The program with each `Composite` replaced by its body.
+Program expand_composites(const Program& program, Sorts sorts = Sorts::Expand);
 
 } // namespace weft::ir

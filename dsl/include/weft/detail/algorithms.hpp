@@ -28,7 +28,15 @@ struct Accumulation {
   From from;
   Combine combine;
   Exprs seed;
+  bool is_associative = false; ///< The user says so.
 };
+
+/// With no seed, an empty row is a `ShapeError`.
+WEFT_API ArrayExpr fold_rows(Origin origin, const Accumulation& how, const ArrayExpr& array);
+/// `permute`, with a function that need not be associative or commutative.
+WEFT_API ArrayExpr permute_with(Origin origin, const ArrayExpr& defaults, Space space,
+                                Exprs element, Expr keep, Exprs target, Combiner combine,
+                                bool is_associative);
 
 WEFT_API ArrayExprs scan(Origin origin, ScanKind kind, const Accumulation& how,
                          const ArrayExpr& array);
@@ -52,6 +60,8 @@ WEFT_API ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector);
 /// Each of `vectors`, in the order that sorts the first.
 WEFT_API ArrayExprs sort_together(Origin origin, const ArrayExprs& vectors);
 WEFT_API ArrayExpr argsort(Origin origin, const ArrayExpr& keys);
+/// How many elements of a sorted vector come strictly before `key`.
+WEFT_API Expr count_before(const ArrayExpr& table, const Expr& key);
 
 WEFT_API ArrayExprs branch(Origin origin, Expr condition, ArrayExprs if_true, ArrayExprs if_false);
 /// Fresh parameters, with the types and ranks of `arrays`.

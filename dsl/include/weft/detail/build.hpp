@@ -92,10 +92,11 @@ WEFT_API ArrayExpr convert_leaves(Origin origin, const ArrayExpr& array, const T
 WEFT_API ArrayExpr reshape(Origin origin, const Exprs& extents, const ArrayExpr& array);
 WEFT_API ArrayExpr flatten(Origin origin, const ArrayExpr& array);
 WEFT_API ArrayExpr transpose(Origin origin, const ArrayExpr& array, int axis, int other_axis);
-/// With no `seed`, an empty row is a `ShapeError`.
+/// `combine` is associative. With no `seed`, an empty row is a `ShapeError`.
 WEFT_API ArrayExpr fold(Origin origin, const ArrayExpr& array, int axis, Combiner combine,
                         Exprs seed);
-/// Wherever in `space` `keep` holds, combines `element` (on the left) into `target`.
+/// Wherever in `space` `keep` holds, combines `element` (on the left) into `target`. `combine`
+/// is associative and commutative, or keeps one operand.
 WEFT_API ArrayExpr permute(Origin origin, const ArrayExpr& defaults, Space space, Exprs element,
                            Expr keep, Exprs target, Combiner combine);
 

@@ -13,7 +13,7 @@ namespace weft::detail {
 /// What a stencil reads outside its array.
 struct Edge {
   enum class Rule : std::uint8_t { Clamp, Mirror, Wrap, Given };
-  Rule rule = Rule::Clamp;
+  std::vector<Rule> rules; ///< For each axis. If one is `Given`, all are.
   std::function<Exprs(const Exprs& index)> given = {};
 };
 

@@ -63,7 +63,8 @@ extern template class HostVariable<Exprs>;
 extern template class HostVariable<ArrayExpr>;
 
 // NOLINTNEXTLINE(readability-identifier-naming): it is a message.
-struct only_a_variable_can_be_assigned_to_make_a_new_array_with_where_imap_or_scatter;
-using NotAVariable = only_a_variable_can_be_assigned_to_make_a_new_array_with_where_imap_or_scatter;
+struct only_a_variable_can_be_assigned_to_make_a_new_array_with_at_and_set_or_with_where;
+using NotAVariable =
+    only_a_variable_can_be_assigned_to_make_a_new_array_with_at_and_set_or_with_where;
 
 } // namespace weft::detail

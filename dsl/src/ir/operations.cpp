@@ -1,6 +1,6 @@
 // Integers of every width are computed in 64 bits and then cut to size. Floats are computed in
 // their own type, with the C library for maths.
-#include "interpreter/operations.hpp"
+#include "dsl/src/ir/operations.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,26 +11,22 @@
 
 #include "dsl/src/ir/failure.hpp"
 
-namespace weft::interpreter {
+namespace weft::ir {
 namespace {
 
 using detail::from_bits;
 using detail::to_bits;
-using ir::Bits;
-using ir::Op;
-using ir::Type;
 
 [[noreturn]] void undefined(Op op, Type type) {
-  ir::internal_error(std::string(ir::name_of(op)) + " is not defined on " +
-                     std::string(ir::name_of(type)));
+  internal_error(std::string(name_of(op)) + " is not defined on " + std::string(name_of(type)));
 }
 
 /// `T` is the 64-bit integer with the signedness of `type`. The caller cuts the result to size.
 template <class T>
 Bits on_integers(Op op, Type type, Bits a, Bits b) {
-  const auto x = static_cast<T>(ir::integer_value(type, a));
-  const auto y = static_cast<T>(ir::integer_value(type, b));
-  const auto width = static_cast<Bits>(ir::width_of(type));
+  const auto x = static_cast<T>(integer_value(type, a));
+  const auto y = static_cast<T>(integer_value(type, b));
+  const auto width = static_cast<Bits>(width_of(type));
   const bool is_negative = std::cmp_less(x, 0);
   // The lowest value over -1 traps in hardware, and wraps here.
   const bool is_over_minus_one = std::cmp_equal(y, -1);
@@ -172,24 +168,24 @@ To saturate(double value) {
 Bits operate(Op op, Type type, const Operands& operands) {
   const auto [a, b, unused] = operands;
   if (op == Op::BitCast) return a;
-  if (ir::is_hint(op)) return operands[ir::info(op).arity - 1];
+  if (is_hint(op)) return operands[info(op).arity - 1];
   if (type == Type::F32) return on_floats<float>(op, operands);
   if (type == Type::F64) return on_floats<double>(op, operands);
-  ir::ensure(b != 0 || (op != Op::Div && op != Op::Rem), "a division is guarded");
-  const Bits wide = ir::is_signed_integer(type) ? on_integers<std::int64_t>(op, type, a, b)
-                                                : on_integers<std::uint64_t>(op, type, a, b);
-  return wide & ir::all_ones(type);
+  ensure(b != 0 || (op != Op::Div && op != Op::Rem), "a division is guarded");
+  const Bits wide = is_signed_integer(type) ? on_integers<std::int64_t>(op, type, a, b)
+                                            : on_integers<std::uint64_t>(op, type, a, b);
+  return wide & all_ones(type);
 }
 
 Bits cast(Type to, Type from, Bits value) {
   if (from == Type::F16) return to_bits<float>(from_bits<Half>(value));
-  return ir::with_type(to, [&]<class To>() {
+  return with_type(to, [&]<class To>() {
     if (from == Type::U64) return to_bits(static_cast<To>(value));
-    if (!ir::is_float(from)) return to_bits(static_cast<To>(ir::integer_value(from, value)));
+    if (!is_float(from)) return to_bits(static_cast<To>(integer_value(from, value)));
     const double real = from == Type::F32 ? from_bits<float>(value) : from_bits<double>(value);
     if constexpr (detail::Integer<To>) return to_bits(saturate<To>(real));
     return to_bits(static_cast<To>(real));
   });
 }
 
-} // namespace weft::interpreter
+} // namespace weft::ir

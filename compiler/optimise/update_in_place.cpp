@@ -1,0 +1,216 @@
+// An update is a copy of an array, and a kernel that changes the copy. The copy is skipped if
+// nothing reads the original after it (plan/lifetimes.cpp), so this pass brings those reads
+// forward.
+//
+// Other stages move ahead of the copy, unless they need its result. An update that reads the
+// original is split: its new values go to a small buffer first, and are put in place from there.
+// That is not needed where an update reads its own original only at what it writes, or in a plane
+// that it leaves alone. A permute may have far more values than bins, so it is split only at sizes
+// where it has not.
+//
+// Last, an update whose targets are unique becomes a map, which stores whole vectors.
+#include <algorithm>
+#include <list>
+
+#include "compiler/graph/walk.hpp"
+#include "compiler/passes.hpp"
+
+namespace weft::compiler {
+namespace {
+
+using BufferIds = std::vector<BufferId>;
+
+/// Bounds the search for readers, so that the pass stays linear.
+constexpr int furthest_reader = 64;
+
+bool overlap(const BufferIds& a, const BufferIds& b) {
+  return std::ranges::find_first_of(a, b) != a.end();
+}
+
+struct Item {
+  Item(const Graph& graph, Stage own)
+      : stage(std::move(own)), reads(buffers_read(graph, stage.body)),
+        writes(buffers_written(stage.body)) {}
+
+  Stage stage;
+  BufferIds reads;
+  BufferIds writes;
+  std::optional<Value> is_split = {}; ///< Set once it has been split.
+};
+using Items = std::list<Item>;
+
+class Arranger {
+public:
+  explicit Arranger(Plan& plan) : plan_(plan), graph_(plan.graph) {}
+
+  void arrange(std::vector<Stage>& run) {
+    if (std::ranges::none_of(run, &Stage::starts_update)) return;
+    Items items;
+    std::vector<Items::iterator> copies;
+    for (Stage& stage : run) {
+      items.emplace_back(graph_, std::move(stage));
+      if (items.back().stage.starts_update) copies.push_back(std::prev(items.end()));
+    }
+    for (const Items::iterator copy : copies) free_original(items, copy);
+    run.clear();
+    for (Item& item : items) run.push_back(std::move(item.stage));
+  }
+
+private:
+  /// Does nothing unless every reader can be dealt with.
+  void free_original(Items& items, Items::iterator copy) {
+    const BufferIds& original = copy->reads;
+    // What stays after the copy: it, and all that must follow it.
+    BufferIds late_writes = copy->writes;
+    BufferIds late_reads;
+    std::vector<Items::iterator> early;
+    std::size_t needed = 0;
+    std::vector<Items::iterator> readers;
+    auto item = std::next(copy);
+    for (int distance = 0; item != items.end() && distance != furthest_reader; ++item, ++distance) {
+      const bool is_update = std::holds_alternative<Permute>(item->stage.body);
+      const bool is_late = is_update || item->stage.starts_update ||
+                           overlap(item->reads, late_writes) || overlap(item->writes, late_reads);
+      if (!is_late) early.push_back(item);
+      if (overlap(item->reads, original)) {
+        BufferIds sources = item->reads;
+        std::erase_if(sources,
+                      [&](BufferId id) { return std::ranges::count(item->writes, id) != 0; });
+        if (is_late && (!is_update || overlap(sources, late_writes) ||
+                        overlap(original, buffers_read(graph_, combine_of(*item)))))
+          return;
+        if (is_late) readers.push_back(item);
+        needed = early.size();
+      }
+      if (!is_late) continue;
+      append(late_writes, item->writes);
+      append(late_reads, item->reads);
+    }
+    for (std::size_t k = 0; k != needed; ++k) items.splice(copy, items, early[k]);
+    for (const Items::iterator reader : readers) {
+      Value condition = graph_.boolean(true);
+      if (reader->writes != copy->writes || !avoids_own_changes(*reader, copy->stage)) {
+        if (!reader->is_split) items.emplace(copy, graph_, split(*reader));
+        condition = reader->is_split.value_or(condition);
+      }
+      for (const BufferId buffer : original) reader->stage.spared.push_back({buffer, condition});
+    }
+  }
+
+  static const Function& combine_of(const Item& update) {
+    return std::get<Permute>(update.stage.body).combine.function;
+  }
+
+  /// Whether two offsets differ, as on some axis their indices are the host's, a constant apart.
+  [[nodiscard]] bool are_apart(Value a, Value b) const {
+    const auto unchecked = [&](Value value) {
+      while (graph_[value].kind == Kind::Require) value = graph_[value].operands[1];
+      return value;
+    };
+    const auto base_and_shift = [&](Value value) -> std::pair<std::optional<Value>, std::int64_t> {
+      const GraphNode& node = graph_[unchecked(value)];
+      if (const auto number = graph_.integer(unchecked(value))) return {std::nullopt, *number};
+      const auto shift =
+          node.is(Op::Add) || node.is(Op::Sub) ? graph_.integer(node.operands[1]) : std::nullopt;
+      if (!shift || *shift == INT64_MIN) return {unchecked(value), 0};
+      return {unchecked(node.operands[0]), node.is(Op::Add) ? *shift : -*shift};
+    };
+    const auto differ = [&](Value i, Value j) {
+      const auto [base, shift] = base_and_shift(i);
+      const auto [other_base, other_shift] = base_and_shift(j);
+      return base == other_base && shift != other_shift && (!base || graph_.traits(*base).is_host);
+    };
+    const GraphNode& x = graph_[a];
+    const GraphNode& y = graph_[b];
+    if (x.kind != Kind::Ravel || y.kind != Kind::Ravel) return differ(a, b);
+    const std::size_t rank = x.operands.size() / 2;
+    if (y.operands.size() != 2 * rank ||
+        !std::ranges::equal(x.operands_from(rank), y.operands_from(rank)))
+      return false;
+    for (std::size_t axis = 0; axis != rank; ++axis)
+      if (differ(x.operands[axis], y.operands[axis])) return true;
+    return false;
+  }
+
+  [[nodiscard]] bool avoids_own_changes(const Item& update, const Stage& copy) const {
+    const auto& permute = std::get<Permute>(update.stage.body);
+    if (!permute.has_unique_targets || !permute.element.target) return false;
+    const BufferIds original = buffers_read(graph_, copy.body);
+    const Value written = *permute.element.target;
+    return std::ranges::all_of(
+        device_cone(graph_, permute.element.outputs(), LoopBodies::Enter), [&](Value value) {
+          const GraphNode& node = graph_[value];
+          return node.kind != Kind::Load || std::ranges::count(original, node.immediate) == 0 ||
+                 node.operands[0] == written || are_apart(node.operands[0], written);
+        });
+  }
+
+  /// The stage that stores all of the update's element that needs memory. The update loads that.
+  Stage split(Item& update) {
+    auto& permute = std::get<Permute>(update.stage.body);
+    const Dimension& positions = permute.positions;
+    const Value always = graph_.boolean(true);
+    const Value is_small = permute.has_unique_targets
+                               ? always
+                               : graph_.apply(Op::Le, positions.extent, permute.bins.value);
+    const Value is_stored = graph_.make({Kind::Apply, Type::Bool, Op::Decided, 0, {is_small}});
+    Map first{Dimension::over(graph_, positions.shape)};
+    first.positions.extent = graph_.select(is_small, positions.extent, graph_.index(0));
+    const Values moved =
+        substitute(graph_, permute.element.outputs(), {positions.index}, {first.positions.index});
+    auto next = moved.begin();
+    Function::for_each_output(permute.element, [&](Value& output) {
+      const Value value = *next++;
+      if (buffers_read(graph_, Function{.results = {value}}).empty()) return;
+      const Type type = graph_.type(value);
+      const BufferId buffer = plan_.add_buffer(type, first.positions.extent);
+      plan_.buffers[buffer].maker = update.stage.label.root;
+      plan_.buffers[buffer].reason = "the update can then be made in place";
+      first.element.stores.push_back({buffer, first.positions.index, value, always});
+      output =
+          graph_.select(is_stored, graph_.load(type, buffer, positions.index, is_stored), output);
+    });
+    update.is_split = is_small;
+    update.reads = buffers_read(graph_, update.stage.body);
+    return {std::move(first), update.stage.label};
+  }
+
+  Plan& plan_;
+  Graph& graph_;
+};
+
+Map as_map(Plan& plan, const Permute& permute) {
+  Graph& graph = plan.graph;
+  const Value keep = permute.element.keep.value_or(graph.boolean(true));
+  const Value target = permute.element.target.value_or(permute.positions.index);
+  Values operands = permute.element.results;
+  for (const BufferId buffer : permute.targets)
+    operands.push_back(graph.load(plan.buffers[buffer].type, buffer, target, keep));
+  const Function& combine = permute.combine.function;
+  const Values combined = substitute(graph, combine.results, combine.parameters, operands);
+  Map map{permute.positions, {}, permute.targets};
+  for (std::size_t leaf = 0; leaf != combined.size(); ++leaf) {
+    const Traits traits = graph.traits(combined[leaf]);
+    const Value zero = graph.constant(graph.type(combined[leaf]), 0);
+    map.element.stores.push_back({permute.targets[leaf], target,
+                                  traits.is_fallible || traits.has_loop
+                                      ? graph.select(keep, combined[leaf], zero)
+                                      : combined[leaf],
+                                  keep});
+  }
+  return map;
+}
+
+} // namespace
+
+void update_in_place(Plan& plan) {
+  change_runs(plan, [&](std::vector<Stage>& run) {
+    Arranger(plan).arrange(run);
+    for (Stage& stage : run)
+      if (const auto* permute = std::get_if<Permute>(&stage.body);
+          permute && permute->has_unique_targets)
+        stage.body = as_map(plan, *permute);
+  });
+}
+
+} // namespace weft::compiler

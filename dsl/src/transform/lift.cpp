@@ -1,0 +1,409 @@
+// Each chosen array gets a leading axis, and each read of it the row's index. Scalar code is
+// otherwise left as it is.
+//
+// All rows are computed together, so an operation that could fail or loop for ever stands under a
+// mask of the rows that need it. Where extents differ between rows, the array is padded to the
+// longest and the padding is masked likewise. The checks on such extents, and on any under a mask,
+// move from the host into the elements and their readers.
+//
+// An array is lifted after its operands and after the conditions of its mask. Where those in turn
+// need the array, the arms in question get copies of their own, and lifting starts again.
+#include <algorithm>
+#include <utility>
+
+#include "dsl/src/transform/lifter.hpp"
+
+namespace weft::ir {
+
+using namespace detail;
+
+namespace {
+
+constexpr int most_restarts = 256;
+
+/// `roots`, in which the arms of `owner` share nothing that depends on the row.
+Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const Node& owner) {
+  const auto rule = [&](const Node& original, Handle copy) {
+    if (&original != &owner) return copy;
+    const auto own = [&](auto& arm) {
+      Rewriter fresh;
+      fresh.replace(*row, row);
+      for (const Node* variable : copy->free)
+        if (variable->is_array() && !std::ranges::binary_search(roots.front()->free, variable))
+          fresh.replace(*variable, Handle(variable));
+      arm = fresh(arm);
+    };
+    Form form = copy->form;
+    std::visit(Overloaded{[&](Apply& x) { std::ranges::for_each(x.operands, own); },
+                          [&](OneOf<Loop, Repeat> auto& x) { own(x.next); },
+                          [&](Branch& x) {
+                            own(x.if_true);
+                            own(x.if_false);
+                          },
+                          [](auto&) {}},
+               form);
+    return with_form(*copy, std::move(form));
+  };
+  Rewriter rewriter([&](const Node& node) { return code.is_inside(node); }, rule);
+  Handles copies;
+  for (const Handle& root : roots) copies.push_back(rewriter(root));
+  return copies;
+}
+
+/// Calls `finish` with a lifter that has done its work, and with the roots that it had.
+template <class Finish>
+auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choose,
+             DeviceKind device, const Finish& finish) {
+  for (int restarts = 0;; ++restarts) {
+    const RowCode code(space.index[axis], roots);
+    Lifter lifter(space, axis, code, roots, choose(code), device);
+    const Node* owner = lifter.lift_all();
+    if (owner == nullptr) return finish(lifter, roots);
+    if (restarts == most_restarts) {
+      raise(ErrorKind::Unsupported, attribute(owner->origin),
+            "more than " + std::to_string(most_restarts) +
+                " nested conditions guard array work that they also depend on");
+    }
+    Handles copies = with_own_arms(code, space.index[axis], roots, *owner);
+    roots = std::move(copies);
+  }
+}
+
+bool can_be_lifted(const RowCode& code, const Node& node) {
+  return node.is_array() && code.is_batched(node) && code.is_per_row(node);
+}
+
+Nodeset whole_arrays_and_inputs(const RowCode& code) {
+  Nodeset beneath;
+  Nodeset arrays;
+  for (auto node = code.nodes().rbegin(); node != code.nodes().rend(); ++node) {
+    if (can_be_lifted(code, **node) && (beneath.contains(*node) || !is_elementwise(**node))) {
+      arrays.insert(*node);
+    } else if (!beneath.contains(*node)) {
+      continue;
+    }
+    for_each_input(**node, [&](const Node& input) { beneath.insert(&input); });
+  }
+  return arrays;
+}
+
+} // namespace
+
+ArrayExprs lift_vmap(const Node& vmap, DeviceKind device) {
+  const auto& form = std::get<Vmap>(vmap.form);
+  Handles roots;
+  for (const Vmap::Result& result : form.results) roots.push_back(result.row);
+  const auto all_arrays = [](const RowCode& code) {
+    Nodeset arrays;
+    for (const Node* node : code.nodes())
+      if (can_be_lifted(code, *node)) arrays.insert(node);
+    return arrays;
+  };
+  return lifting(
+      form.rows, 0, std::move(roots), all_arrays, device,
+      [&](Lifter& lifter, const Handles& rows) { return lifter.results_of(vmap, rows); });
+}
+
+Exprs lift_from(const Space& space, int axis, Exprs code, const LiftChoice& choose,
+                DeviceKind device, ArrayExprs* made) {
+  const auto finish = [&](Lifter& lifter, const Handles& roots) {
+    Exprs results;
+    for (const Handle& root : roots) results.push_back(lifter.rewritten(Expr(root.get())));
+    if (made != nullptr) *made = joined(*made, lifter.made());
+    return results;
+  };
+  return lifting(space, axis, {code.begin(), code.end()}, choose, device, finish);
+}
+
+Exprs without_array_work(const Space& space, Exprs code, DeviceKind device) {
+  for (auto axis = static_cast<int>(space.index.size()); axis-- != 0;)
+    code = lift_from(space, axis, std::move(code), whole_arrays_and_inputs, device);
+  return code;
+}
+
+Lifter::Lifter(const Space& space, int axis, const RowCode& code, const Handles& roots,
+               Nodeset arrays, DeviceKind device)
+    : space_(space), row_(space.index[axis]), count_(space.extents[axis]), code_(code),
+      roots_(roots), arrays_(std::move(arrays)), device_(device), demand_(code, roots, arrays_),
+      rewriter_(
+          [&code](const Node& node) {
+            return node.as<Variable>() == nullptr && code.is_inside(node);
+          },
+          [this](const Node& original, Handle copy) { return redirect(original, copy); }) {}
+
+Handle Lifter::redirect(const Node& original, Handle copy) {
+  if (const auto* extent = original.as<ExtentOf>(); extent && arrays_.contains(extent->array.get()))
+    return lifted_.at(extent->array.get()).front().extents[extent->axis];
+  const auto* read = original.as<Read>();
+  if (read == nullptr || !arrays_.contains(read->array.get())) return copy;
+  return read_row(lifted_.at(read->array.get()).front(), std::get<Read>(copy->form).index,
+                  read->is_checked, original.origin)[read->leaf];
+}
+
+const Node* Lifter::lift_all() {
+  if (arrays_.empty() || demand_.mixed_owner() != nullptr) return demand_.mixed_owner();
+  struct Visit {
+    const Node* node;
+    const Node* owner; ///< Of the arm by whose condition the walk last went.
+    bool is_ready = false;
+  };
+  std::vector<Visit> stack;
+  for (const Handle& root : roots_) stack.push_back({root.get(), nullptr});
+  std::unordered_map<const Node*, bool> is_done;
+  std::set<std::size_t> finished_arms;
+  while (!stack.empty()) {
+    const auto [node, owner, is_ready] = stack.back();
+    stack.pop_back();
+    const bool is_lifted = arrays_.contains(node);
+    const bool has_mask = is_lifted && node->as<Parameter>() == nullptr;
+    if (is_ready) {
+      if (is_lifted) lift(*node);
+      if (has_mask)
+        finished_arms.merge(
+            std::set(demand_.scope_of(*node).begin(), demand_.scope_of(*node).end()));
+      is_done[node] = true;
+      continue;
+    }
+    const auto [known, is_new] = is_done.try_emplace(node, false);
+    if (!is_new && !known->second) return owner;
+    if (!is_new || !code_.is_inside(*node)) {
+      known->second = true;
+      continue;
+    }
+    stack.push_back({node, owner, true});
+    for_each_input(*node, [&, by = owner](const Node& input) { stack.push_back({&input, by}); });
+    if (const auto* loop = node->as<Repeat>())
+      for (const ArrayExpr& state : loop->state) stack.push_back({state.get(), owner});
+    std::set<std::size_t> arms;
+    if (has_mask) arms.insert(demand_.scope_of(*node).begin(), demand_.scope_of(*node).end());
+    while (!arms.empty()) {
+      const std::size_t number = arms.extract(std::prev(arms.end())).value();
+      if (number == 0 || finished_arms.contains(number)) continue;
+      const Arm& arm = demand_.arm(number);
+      stack.push_back({arm.condition.get(), arm.owner});
+      arms.insert(arm.parent.begin(), arm.parent.end());
+    }
+  }
+  return nullptr;
+}
+
+void Lifter::lift(const Node& node) {
+  const Rows rows = rows_of(node);
+  const std::vector<Lifted>& parts = lifted_[&node] =
+      std::visit([&](const auto& form) { return this->lift(rows, node, form); }, node.form);
+  if (node.signature.leaves.empty()) return;
+  rewriter_.replace(node, parts.front().array);
+  made_.push_back(parts.front().array);
+}
+
+Lifter::Rows Lifter::rows_of(const Node& node) const {
+  if (node.as<Parameter>() != nullptr) return {RowDemand::everywhere(), 0, node.origin};
+  Rows rows{without_uniform_arms(demand_.scope_of(node)), 0, node.origin};
+  // What depends on a loop's state depends on all that the loop does.
+  std::vector<const Node*> around{&node};
+  for (std::size_t next = 0; next != around.size(); ++next)
+    std::ranges::copy(code_.loops_of(*around[next]), std::back_inserter(around));
+  for (std::size_t axis = 0; axis != space_.index.size(); ++axis) {
+    const auto uses_axis = [&](const Node* each) { return depends_on(*each, *space_.index[axis]); };
+    if (space_.index[axis].get() != row_.get() && std::ranges::none_of(around, uses_axis))
+      rows.other_axes |= 1U << axis;
+  }
+  return rows;
+}
+
+Scope Lifter::without_uniform_arms(Scope scope) const {
+  while (scope.size() == 1 && demand_.arm(scope.front()).is_uniform)
+    scope = demand_.arm(scope.front()).parent;
+  return scope;
+}
+
+Expr Lifter::takes(std::size_t number) {
+  if (number == 0) return literal(Type::Bool, 1);
+  if (const auto known = arms_.find(number); known != arms_.end()) return known->second;
+  const Arm& arm = demand_.arm(number);
+  const Expr condition = rewritten(arm.condition);
+  return arms_[number] = is_in(arm.parent, 0) && (arm.is_taken_if ? condition : !condition);
+}
+
+/// Whether the row is in the scope at some position along those other axes.
+Expr Lifter::is_in(const Scope& scope, unsigned other_axes) {
+  if (scope == RowDemand::everywhere() && other_axes == 0) return takes(0);
+  ArrayExpr& mask = masks_[{scope, other_axes}];
+  if (mask.get() != nullptr) return read_inside(mask, {row_}).front();
+  Expr holds = takes(scope.front());
+  for (std::size_t k = 1; k != scope.size(); ++k) holds = holds || takes(scope[k]);
+  for (std::size_t axis = 0; axis != space_.index.size(); ++axis) {
+    if ((other_axes >> axis & 1) == 0) continue;
+    if (!depends_on(*holds, *space_.index[axis])) {
+      holds = space_.extents[axis] > 0 && holds;
+      continue;
+    }
+    const Space along = space_over({space_.extents[axis]});
+    const Exprs each = substitute({holds}, {space_.index[axis]}, along.index);
+    const ArrayExpr answers = generate({}, along, without_array_work(along, each, device_));
+    holds =
+        read_inside(fold({}, answers, 0, leafwise(Op::Or, {Type::Bool}), zeros({Type::Bool})), {})
+            .front();
+  }
+  const auto is_other_axis = [&](const Expr& index) {
+    return index.get() != row_.get() && depends_on(*holds, *index);
+  };
+  // It may yet be wanted for an array that does not depend on those axes.
+  if (!depends_on(*holds, *row_) ||
+      (other_axes == 0 && std::ranges::any_of(space_.index, is_other_axis)))
+    return holds;
+  mask = rebound(generate({"vmap"}, {{count_}, {row_}}, {holds}));
+  return read_inside(mask, {row_}).front();
+}
+
+std::optional<Expr> Lifter::mask_of(const Rows& rows) {
+  if (rows.scope == RowDemand::everywhere() && rows.other_axes == 0) return std::nullopt;
+  return is_in(rows.scope, rows.other_axes);
+}
+
+Expr Lifter::any_row(const Rows& rows) {
+  const std::optional<Expr> mask = mask_of(rows);
+  if (!mask) return count_ > 0;
+  if (!depends_on(**mask, *row_)) return count_ > 0 && *mask;
+  const ArrayExpr each = rebound(generate(rows.origin, {{count_}, {row_}}, {*mask}));
+  return read_inside(
+             fold(rows.origin, each, 0, leafwise(Op::Or, {Type::Bool}), zeros({Type::Bool})), {})
+      .front();
+}
+
+/// Or loop for ever. Arrays that are not nested count only if it `enters_arrays`.
+bool Lifter::can_fail(const Node& root, bool enters_arrays) {
+  held_.emplace_back(&root);
+  const auto known = [&](const Node& node) { return can_fail_.find({&node, enters_arrays}); };
+  for (std::vector<const Node*> stack{&root}; !stack.empty();) {
+    const Node& node = *stack.back();
+    const std::size_t depth = stack.size();
+    const auto* read = node.as<Read>();
+    bool found = node.as<Require>() != nullptr || node.as<Loop>() != nullptr ||
+                 node.as<Repeat>() != nullptr || node.as<Permute>() != nullptr ||
+                 node.as<Foreign>() != nullptr || (read != nullptr && read->is_checked);
+    if (!found && known(node) == can_fail_.end()) {
+      for_each_operand(node, [&](const Node& operand) {
+        if (operand.is_array() && !enters_arrays && !(operand.is_nested && is_elementwise(operand)))
+          return;
+        if (known(operand) == can_fail_.end()) return stack.push_back(&operand);
+        found |= known(operand)->second;
+      });
+    }
+    if (stack.size() != depth) continue;
+    can_fail_.try_emplace({&node, enters_arrays}, found);
+    stack.pop_back();
+  }
+  return known(root)->second;
+}
+
+Expr Lifter::longest(const Rows& rows, const Expr& extent) {
+  Expr& known = longest_[{rows.scope, rows.other_axes, unchecked_(extent).get()}];
+  if (known.get() != nullptr) return known;
+  const std::optional<Expr> mask = mask_of(rows);
+  const ArrayExpr each =
+      rebound(generate(rows.origin, {{count_}, {row_}}, {mask ? pick(*mask, extent, 0) : extent}));
+  return known =
+             read_inside(
+                 fold(rows.origin, each, 0, leafwise(Op::Max, {Type::I64}), zeros({Type::I64})), {})
+                 .front();
+}
+
+Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
+  Frame frame{std::move(own), {}, mask_of(rows)};
+  for (const Expr& extent : frame.own.extents) {
+    held_.push_back(extent);
+    frame.is_exact &= !depends_on(*extent, *row_) && !(frame.mask && can_fail(*extent, false));
+  }
+  frame.whole = {{count_}, joined({row_}, frame.own.index)};
+  for (const Expr& extent : frame.own.extents) {
+    const Expr value = unchecked_(extent);
+    const bool is_found_by_rows =
+        depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
+    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent)
+                                  : frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
+                                                   : unchecked_.natural(extent));
+  }
+  // The extents themselves stay as they are, so that later passes can tell that they are equal.
+  if (!frame.own.extents.empty()) {
+    const Expr checked = checked_space(rows.origin, frame.whole.extents).extents.front();
+    frame.whole.extents.front() = require(rows.origin, checked >= 0, count_, {}, {});
+  }
+  return frame;
+}
+
+std::optional<Expr> Lifter::is_real(const Frame& frame, const Exprs& code) {
+  if (frame.is_exact) {
+    const auto is_fallible = [&](const Expr& expr) { return can_fail(*expr, false); };
+    return frame.mask && std::ranges::any_of(code, is_fallible) ? frame.mask : std::nullopt;
+  }
+  Expr inside = literal(Type::Bool, 1);
+  for (std::size_t axis = 0; axis != frame.own.index.size(); ++axis)
+    inside = inside & in_bounds(frame.own.index[axis], frame.own.extents[axis]);
+  return frame.mask ? *frame.mask && inside : inside;
+}
+
+Exprs Lifter::guarded(const Frame& frame, Exprs code) {
+  const std::optional<Expr> guard = is_real(frame, code);
+  if (!guard || code.empty()) return code;
+  if (!frame.is_exact) {
+    // Its reads are unchecked on the strength of the row's own extents. As those of a nested array
+    // they are masked. One more leaf makes sure that it is nested.
+    code.push_back(in_bounds(row_, count_));
+    code = read_inside(rebound(generate({}, frame.own, std::move(code))), frame.own.index);
+    code.pop_back();
+  }
+  return select(*guard, code, zeros(types_of(code)));
+}
+
+ArrayExpr Lifter::rebound(const ArrayExpr& array) {
+  return Rewriter([&](const Node& node) { return &node == array.get(); }, {})(array);
+}
+
+ArrayExprs Lifter::parts_of(Form form, Origin origin) {
+  return make_parts(rebound(make_array({{}, 0}, std::move(form), origin))->form, origin);
+}
+
+Lifted Lifter::lifted_over(const Frame& frame, ArrayExpr array) {
+  if (!frame.is_exact) return {std::move(array), frame.own.extents, false};
+  return {std::move(array), without_axis(frame.whole.extents, 0)};
+}
+
+Lifted Lifter::stacked(const Rows& rows, Space own, Exprs element) {
+  const Frame frame = frame_over(rows, std::move(own));
+  return lifted_over(
+      frame, rebound(generate(rows.origin, frame.whole, guarded(frame, std::move(element)))));
+}
+
+Exprs Lifter::read_row(const Lifted& lifted, const Exprs& index, bool is_checked,
+                       Origin origin) const {
+  const Exprs whole = joined({row_}, index);
+  if (lifted.is_exact && !is_checked) return read_inside(lifted.array, whole);
+  Expr inside = literal(Type::Bool, 1);
+  for (const Expr& extent : lifted.checks) inside = inside & (extent >= 0);
+  for (std::size_t axis = 0; axis != index.size(); ++axis)
+    inside = inside & in_bounds(index[axis], lifted.extents[axis]);
+  Exprs leaves = read(origin, lifted.array, whole);
+  for (Expr& leaf : leaves)
+    leaf = require(origin, inside, leaf, read_outside, shape_details(index, lifted.extents));
+  return leaves;
+}
+
+Exprs Lifter::element_of(const ArrayExpr& original, const Exprs& index) {
+  if (arrays_.contains(original.get()))
+    return read_row(lifted_.at(original.get()).front(), index, false, {});
+  return read_inside(rewriter_(original), index);
+}
+
+Exprs Lifter::extents_of(const ArrayExpr& original) {
+  if (arrays_.contains(original.get())) return lifted_.at(original.get()).front().extents;
+  return detail::extents_of(rewriter_(original));
+}
+
+Lifted Lifter::lifted_or_repeated(const Rows& rows, const ArrayExpr& original) {
+  if (arrays_.contains(original.get())) return lifted_.at(original.get()).front();
+  const Space own = space_over(extents_of(original));
+  return stacked(rows, own, element_of(original, own.index));
+}
+
+} // namespace weft::ir

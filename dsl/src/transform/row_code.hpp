@@ -1,0 +1,54 @@
+// The code that runs for each value of one index, the *row*, and what in it differs between rows.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "dsl/src/ir/nested.hpp"
+
+namespace weft::ir {
+
+using Handles = std::vector<Handle>;
+
+/// As `for_each_operand`, but with no binders, and with a sort's extent for its body.
+void for_each_input(const Node& node, const std::function<void(const Node&)>& f);
+
+class RowCode {
+public:
+  RowCode(const Expr& row, const Handles& roots);
+
+  /// The nodes under the roots that depend on the row, or on what is bound inside. Operands first.
+  [[nodiscard]] const std::vector<const Node*>& nodes() const { return nodes_; }
+  [[nodiscard]] bool is_inside(const Node& node) const;
+  /// Whether it has one value for a row, as it depends on no variable that is bound inside.
+  [[nodiscard]] bool is_per_row(const Node& node) const;
+  /// Whether its value, or its failure, may differ between rows.
+  [[nodiscard]] bool is_batched(const Node& node) const { return batched_.contains(&node); }
+  /// Whether an array's extents may.
+  [[nodiscard]] bool is_ragged(const Node& array) const { return ragged_.contains(&array); }
+  [[nodiscard]] bool is_ragged_part(const Branch& branch, std::size_t part) const;
+  /// The `Repeat`s inside whose state the node depends on, in ascending order of address.
+  [[nodiscard]] std::vector<const Node*> loops_of(const Node& node) const;
+
+private:
+  void collect(const Handles& roots);
+  void update(const Node& node);
+  void update_state(const Repeat& loop);
+  [[nodiscard]] bool finds_ragged(const Node& node) const;
+  [[nodiscard]] bool have_same_extents(const ArrayExpr& a, const ArrayExpr& b) const;
+  void mark(std::unordered_set<const Node*>& set, const Node& node, bool holds);
+
+  const Node& row_;
+  std::vector<const Node*> nodes_;
+  std::unordered_map<const Node*, const Node*> binders_; ///< From each one inside to its owner.
+  std::unordered_set<const Node*> batched_;
+  /// Also the scalars whose values differ, and not only their checks.
+  std::unordered_set<const Node*> ragged_;
+  mutable Exprs held_;
+  mutable Unchecked unchecked_;
+  bool has_changed_ = true;
+};
+
+} // namespace weft::ir

@@ -1,0 +1,59 @@
+// Which rows need each array: those that take one of some arms of conditions and loops.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "dsl/src/transform/row_code.hpp"
+
+namespace weft::ir {
+
+/// The numbers of arms, in ascending order. A row is in the scope if it takes any of them.
+using Scope = std::vector<std::size_t>;
+
+struct Arm {
+  Scope parent;
+  Expr condition;
+  bool is_taken_if = true;
+  /// All rows take it or none does, so a real branch or loop already keeps its work from running.
+  bool is_uniform = false;
+  const Node* owner = nullptr;         ///< The select, `Loop`, `Branch` or `Repeat`.
+  std::vector<const Node*> loops = {}; ///< It means something only inside these.
+};
+
+class RowDemand {
+public:
+  /// The scope of all rows. Its one arm has no condition.
+  static Scope everywhere() { return {0}; }
+
+  RowDemand(const RowCode& code, const Handles& roots,
+            const std::unordered_set<const Node*>& arrays);
+
+  [[nodiscard]] const Arm& arm(std::size_t number) const { return arms_[number]; }
+  /// Of one of the arrays, or of what leads to one.
+  [[nodiscard]] const Scope& scope_of(const Node& node) const { return scopes_.at(&node); }
+  /// The rows that take an arm of a `Branch`, or a trip of a `Repeat`.
+  [[nodiscard]] const Scope& inner_scope(const Node& control, bool is_taken_if) const {
+    return inner_.at({&control, is_taken_if});
+  }
+  /// An arm's owner, if an array's scope mixes arms inside a loop with some outside it.
+  [[nodiscard]] const Node* mixed_owner() const { return mixed_owner_; }
+
+private:
+  Scope under(const Scope& parent, const Expr& condition, bool is_taken_if, const Node& owner);
+  [[nodiscard]] Scope simplified(std::set<std::size_t> arms) const;
+  void check_loops(const Node& array, const Scope& scope);
+  void pass_on(const Node& node, const Scope& scope);
+  void demand(const Node& node, const Scope& scope);
+
+  const RowCode& code_;
+  std::vector<Arm> arms_{1};
+  std::map<std::tuple<Scope, const Node*, bool>, std::size_t> numbers_;
+  std::unordered_set<const Node*> leads_to_array_;
+  std::unordered_map<const Node*, std::set<std::size_t>> demands_;
+  std::unordered_map<const Node*, Scope> scopes_;
+  std::map<std::pair<const Node*, bool>, Scope> inner_;
+  const Node* mixed_owner_ = nullptr;
+};
+
+} // namespace weft::ir

@@ -1,0 +1,216 @@
+// `vmap`, and array work inside scalar functions.
+#include "tests/support/test.hpp"
+
+namespace weft::test {
+namespace {
+
+using Row = Acc<Vector<int>>;
+
+Acc<Matrix<int>> two_rows() { return use(Matrix<int>{{3, 1, 4}, {4, 9, 7}}); }
+
+TEST_CASE("vmap stacks what its function returns for each slice") {
+  const auto m = two_rows();
+  check(vmap([](auto row) { return row - maximum(row); }, m), {{-1, -3, 0}, {-5, 0, -2}});
+  check(vmap([](Exp<int> x) { return x * x; }, Vector<int>{2, 3}), {4, 9});
+  check(vmap([](auto row, auto k) { return row * k; }, m, Vector<int>{2, -1}),
+        {{6, 2, 8}, {-4, -9, -7}});
+  const auto [totals, firsts] = vmap([](auto row) { return std::tuple{sum(row), row(0)}; }, m);
+  check(totals, {8, 20});
+  check(firsts, {3, 4});
+  check(vmap([](auto /*row*/) { return iota<int>(shape(2)); }, m), {{0, 1}, {0, 1}});
+  check(vmap([](auto row) { return vmap([&](auto x) { return sum(row * x); }, row); }, m),
+        {{24, 8, 32}, {80, 180, 140}});
+}
+
+TEST_CASE("any operation may stand inside vmap") {
+  const auto m = two_rows();
+  check(vmap([](Row row) { return scanl(std::plus{}, row(0), row); }, m),
+        {{3, 6, 7, 11}, {4, 8, 17, 24}});
+  check(vmap([](Row row) { return sort(row); }, m), {{1, 3, 4}, {4, 7, 9}});
+  check(vmap([](Row row) { return argsort(-row); }, m), {{2, 0, 1}, {1, 2, 0}});
+  check(vmap([](Row row) { return scatter(std::plus{}, row % 2, fill(shape(2), 0), row); }, m),
+        {{4, 4}, {4, 16}});
+  check(vmap([](Row row) { return fold_seg(std::plus{}, 0, row, Vector<int>{1, 2}); }, m),
+        {{3, 5}, {4, 16}});
+  check(vmap([](Row row) { return row.at(row(0) - 3).set(0); }, m), {{0, 1, 4}, {4, 0, 7}});
+  check(vmap([](Row row) { return stencil([](auto w) { return w(1); }, boundary::wrap, row); }, m),
+        {{1, 4, 3}, {9, 7, 4}});
+  check(vmap([](Row row) { return aiterate(2, [](Row x) { return x + sum(x); }, row); }, m),
+        {{43, 41, 44}, {104, 109, 107}});
+  const auto step = [](auto s, auto x) { return std::tuple{s + x, s}; };
+  check(vmap([&](Row row) { return std::get<1>(recur_back(step, row(1), row)); }, m),
+        {{6, 5, 1}, {25, 16, 9}});
+}
+
+TEST_CASE("a combining function may depend on the row") {
+  const auto m = two_rows();
+  const auto capped = [](Row row) {
+    return associative([row](auto a, auto b) { return min(a + b, 2 * row(0)); });
+  };
+  check(vmap([&](Row row) { return fold1(capped(row), row); }, m), {6, 8});
+  check(vmap([&](Row row) { return scanl1(capped(row), row); }, m), {{3, 4, 6}, {4, 8, 8}});
+  check(vmap([&](Row row) { return scatter(capped(row), row * 0, fill(shape(1), 0), row); }, m),
+        {{6}, {8}});
+}
+
+TEST_CASE("inner extents may differ between rows, but those of results may not") {
+  const auto m = two_rows();
+  const auto odd = [](Row row) { return filter([](auto x) { return x % 2 == 1 && x < 9; }, row); };
+  check(vmap([&](Row row) { return the(sum(odd(row))); }, m), {4, 7});
+  check(vmap([&](Row row) { return sort(odd(row))(0); }, m), {1, 7});
+  check(vmap([&](Row row) { return take(1, reverse(odd(row))); }, m), {{1}, {7}});
+  check_fails<ShapeError>(vmap(odd, m), {"vmap", "differ in shape"});
+  check_fails<ShapeError>(vmap([](auto row, auto) { return row; }, m, Vector<int>{1, 2, 3}),
+                          {"vmap", "2 and 3 rows"});
+  const auto doubled = [](Exp<int> trips) {
+    return aiterate(trips, [](Row x) { return concat(x, x); }, fill(shape(1), trips));
+  };
+  check(vmap([&](Exp<int> trips) { return sum(doubled(trips)); }, Vector<int>{3, 0, 1}),
+        {24, 0, 2});
+}
+
+TEST_CASE("a row's index is checked against its own extents") {
+  const auto m = two_rows();
+  check_fails<IndexError>(vmap([](Row row) { return compute(row)(6 - row(0)); }, m),
+                          {"index (3)", "shape (3)"});
+  check_fails<IndexError>(
+      vmap([](Row row) { return scatter(fill(shape(1), 6 - row(0)), row, 0); }, m),
+      {"target (3)", "shape (3)"});
+  check_fails<ShapeError>(vmap([](Row row) { return row + Vector<int>{1, 2}; }, m), {"(3)", "(2)"});
+  check_fails<ShapeError>(vmap([](Row row) { return maximum(take(4 - row(0), row)); }, m),
+                          {"empty"});
+}
+
+TEST_CASE("an arm that a row does not choose neither hangs nor fails") {
+  const auto halvings = [](Exp<int> x) {
+    const auto goes_on = [](auto state) { return std::get<0>(state) != 1; };
+    const auto halve = [](auto state) {
+      return std::tuple{std::get<0>(state) / 2, std::get<1>(state) + 1};
+    };
+    return acond(x > 0, std::get<1>(awhile(goes_on, halve, std::tuple{x, 0})), -1);
+  };
+  check(vmap(halvings, Vector<int>{8, 0, 1}), {3, -1, 0});
+  check(map(halvings, Vector<int>{8, 0, 1}), {3, -1, 0});
+  check(vmap([](Exp<int> d) { return acond(d != 0, 12 / d, -1); }, Vector<int>{4, 0}), {3, -1});
+  const auto triangle = [](Exp<int> n) { return scanl(std::plus{}, 0, iota<int>(shape(n)))(n); };
+  check(vmap([&](Exp<int> n) { return cond(n >= 0, triangle(n), -1); }, Vector<int>{4, -2}),
+        {6, -1});
+  const auto never = sum(gather(Vector<int>{5}, Vector<int>{1}));
+  check(vmap([&](Exp<int> x) { return acond(x > 9, never, x); }, Vector<int>{1, 2}), {1, 2});
+  check_fails<IndexError>(
+      vmap([&](Exp<int> x) { return acond(x > 1, never, x); }, Vector<int>{1, 2}));
+}
+
+TEST_CASE("a loop does not run on for a row that has finished") {
+  const auto shares = [](Exp<int> n) {
+    const auto goes_on = [](auto state) { return std::get<0>(state) > 0; };
+    const auto step = [](auto state) {
+      const auto [left, total] = state;
+      return std::tuple{left - 1, total + 12 / left};
+    };
+    return std::get<1>(awhile(goes_on, step, std::tuple{n, 0}));
+  };
+  check(vmap(shares, Vector<int>{0, 1, 3}), {0, 12, 22});
+  const auto shared = [](Exp<int> n) {
+    const auto part = compute(fill(shape(2), 12 / n));
+    const auto total = aiterate(n, [&](Row x) { return x + part; }, fill(shape(2), 0));
+    return total(0) + cond(n < 0, part(1), 0);
+  };
+  check(vmap(shared, Vector<int>{0, 2, -3}), {0, 12, -4});
+}
+
+TEST_CASE("conditions may guard array work that they also depend on") {
+  const auto crossed = [](Exp<int> x) {
+    const Exp<int> a = the(compute(unit(12 / (x - 1))));
+    const Exp<int> b = the(compute(unit(12 / (x - 2))));
+    return cond(x % 2 == 0, cond(a > 20 || a < 0, b, a), cond(b > 0, a, b));
+  };
+  check(map(crossed, Vector<int>{0, 1, 2, 3}), {-6, -12, 12, 6});
+}
+
+TEST_CASE("with no rows, extents that follow from shapes are kept, and the function never fails") {
+  const auto nothing = use(Vector<int>{});
+  const auto no_rows = use(Matrix<int>({0, 3}, {}));
+  check(vmap([&](Exp<int> i) { return nothing(i); }, nothing), {});
+  check(vmap([](Row row) { return sum(row); }, no_rows), {});
+  check(vmap([](Row row) { return maximum(row); }, Matrix<int>({0, 0}, {})), {});
+  check(vmap([](Row row) { return row + Vector<int>{1, 2}; }, no_rows), Matrix<int>({0, 3}, {}));
+  check(vmap([](Row row) { return aiterate(2, [](Row x) { return x + 1; }, row); }, no_rows),
+        Matrix<int>({0, 3}, {}));
+  check(vmap([](Row row) { return filter([](auto x) { return x > 0; }, row); }, no_rows),
+        Matrix<int>({0, 0}, {}));
+  check(vmap([&](Row row) { return row + sum(gather(Vector<int>{1}, nothing)); }, no_rows),
+        Matrix<int>({0, 3}, {}));
+}
+
+TEST_CASE(
+    "any operation may stand inside a scalar function, a loop's step or a combining function") {
+  const auto v = use(Vector<int>{3, 1, 2});
+  check(
+      generate(shape(2), [](Index i) { return scatter(Vector<int>{0}, fill(shape(2), i), 1)(1); }),
+      {0, 1});
+  const auto median = [&](Exp<int> x) { return sort(v * x % 5)(1); };
+  check(map(median, Vector<int>{1, 3}), {2, 3});
+  check(map([&](Exp<int> x) { return iterate(x, [&](auto s) { return median(s + 1); }, 0); }, v),
+        {2, 2, 3});
+  const auto mix = [&](Exp<int> s, Exp<int> x) { return median(s + x); };
+  check(scanl(mix, 0, v), {0, 3, 3, 0});
+  check(fold(mix, 0, take(2, v)), 3);
+  check(scatter(mix, Vector<int>{1}, v, 2), {3, 3, 2});
+}
+
+TEST_CASE("work that does not depend on an index fails only if an element needs it") {
+  const auto x = use(Matrix<int>{{1, 2}, {0, 3}});
+  const auto work = [&](Index i) { return the(sum(6 / slice(x, i, all))); };
+  check(generate(shape(2, 2), [&](Index i, Index j) { return cond(j > i, work(i), 0); }),
+        {{0, 9}, {0, 0}});
+  check(generate(shape(2, 0), [&](Index i, Index /*j*/) { return work(i); }),
+        Matrix<int>({2, 0}, {}));
+  check_fails<ArithmeticError>(
+      generate(shape(2, 2), [&](Index i, Index j) { return cond(j >= i, work(i), 0); }));
+}
+
+TEST_CASE("a softmax is one kernel, however it is spelt") {
+  const auto x =
+      use(tabulate<float>(std::array<int64_t, 2>{40, 64}, [](int64_t k) { return noise(k) % 7; }));
+  const auto by_rows = vmap(
+      [](auto row) {
+        const auto e = exp(row - maximum(row));
+        return e / sum(e);
+      },
+      x);
+  const auto nested = generate(shape(x), [&](Index i, Index j) {
+    const auto row = slice(x, i, all);
+    const auto top = the(maximum(row));
+    return exp(x(i, j) - top) / the(sum(exp(row - top)));
+  });
+  for (const auto& softmax : {by_rows, nested}) {
+    check(softmax, run(interpreter(), by_rows), {16});
+    on_each_backend([&](const Backend& backend) {
+      if (is_compiled(backend)) CHECK(explain(backend, softmax).kernel_count() == 1);
+    });
+  }
+}
+
+TEST_CASE("what unrelated arms share inside vmap is planned once") {
+  const auto chain = [](int steps) {
+    return vmap(
+        [steps](Row row) {
+          for (int k = 0; k != steps; ++k) {
+            const Row next = scanl1(op::max, 100 / (row % 7 + 1));
+            row = acond(row(0) > k, next, row) + acond(row(1) > k, reverse(next), row);
+          }
+          return row;
+        },
+        two_rows());
+  };
+  check_against_interpreter(chain(3));
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend))
+      CHECK(explain(backend, chain(12)).kernel_count() <=
+            3 * explain(backend, chain(6)).kernel_count());
+  });
+}
+
+} // namespace
+} // namespace weft::test
