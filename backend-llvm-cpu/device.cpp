@@ -44,6 +44,7 @@ public:
       : machine_(machine), workers_(workers), pool_(pool) {}
 
   [[nodiscard]] const void* latch() const override { return &latch_; }
+  void clear(void* device, std::size_t bytes) override { std::memset(device, 0, bytes); }
 
   void launch(const jit::Call& call) override {
     if (has_failed()) return;

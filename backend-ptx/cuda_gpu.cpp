@@ -11,6 +11,7 @@
 #include <weft/error.hpp>
 
 #include "backend-ptx/cuda_bus.hpp"
+#include "backend-ptx/cuda_graph.hpp"
 #include "backend-ptx/nvptx.hpp"
 #include "dsl/src/ir/failure.hpp"
 
@@ -216,6 +217,12 @@ public:
     in_order([&](void* stream) {
       driver_.launch(entry, static_cast<unsigned>(grid.blocks), 1, 1, grid.block_size, 1, 1,
                      static_cast<unsigned>(grid.shared_bytes), stream, parameters.data(), nullptr);
+    });
+  }
+
+  std::unique_ptr<gpu::Graph> record(std::span<gpu::Launch> launches) override {
+    return std::make_unique<CudaGraph>(context_, stream_, launches, [this](void* instance) {
+      in_order([&](void* stream) { driver_.launch_graph(instance, stream); });
     });
   }
 

@@ -66,7 +66,8 @@ Driver load() {
     d.download, d.set_bytes, d.load_library, d.library_module, d.unload_library, d.module_function,
     d.launch, d.synchronize_context, d.create_event, d.destroy_event, d.record_event, d.await_event,
     d.stream_await_event, d.copy, d.pointer_attributes, d.release_context, d.destroy_stream,
-    d.capture_status);
+    d.capture_status, d.create_graph, d.destroy_graph, d.add_kernel_node, d.instantiate,
+    d.destroy_instance, d.change_kernel_node, d.launch_graph);
   // Only a reset, a capture or a kernel with much shared memory needs one of these.
   find(d.set_function_attribute);
   find(d.context_id);

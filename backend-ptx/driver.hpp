@@ -1,6 +1,7 @@
 // The CUDA Driver API, loaded when it is first needed, so that Weft builds and runs without it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -117,6 +118,24 @@ struct Driver {
   Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
            void**, void**>
       launch{"cuLaunchKernel"};
+
+  struct KernelNode {
+    void* function;
+    std::array<unsigned, 3> grid;
+    std::array<unsigned, 3> block;
+    unsigned shared_bytes;
+    void** parameters;
+    std::array<void*, 3> unused = {};
+  };
+  Function<void**, unsigned> create_graph{"cuGraphCreate"};
+  Function<void*> destroy_graph{"cuGraphDestroy"};
+  /// The node; its graph; the nodes that it follows, and their count.
+  Function<void**, void*, void* const*, std::size_t, const KernelNode*> add_kernel_node{
+      "cuGraphAddKernelNode_v2"};
+  Function<void**, void*, unsigned long long> instantiate{"cuGraphInstantiateWithFlags"};
+  Function<void*> destroy_instance{"cuGraphExecDestroy"};
+  Function<void*, void*, const KernelNode*> change_kernel_node{"cuGraphExecKernelNodeSetParams_v2"};
+  Function<void*, void*> launch_graph{"cuGraphLaunch"};
 };
 
 } // namespace weft::ptx

@@ -33,8 +33,9 @@ jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Strategy strategy) {
 
 class GpuQueue final : public jit::Queue {
 public:
-  GpuQueue(Gpu& gpu, GpuMemory& memory, Latches& latches)
-      : entered_(gpu), gpu_(gpu), memory_(memory), latches_(latches) {}
+  GpuQueue(Gpu& gpu, GpuMemory& memory, Latches& latches, Recordings& recordings)
+      : entered_(gpu), gpu_(gpu), memory_(memory), latches_(latches),
+        batch_(gpu, memory.pool(), recordings) {}
 
   ~GpuQueue() override {
     try {
@@ -49,17 +50,27 @@ public:
 
   void launch(const jit::Call& call) override {
     is_busy_ = true;
-    Launcher launcher(call, gpu_, memory_.pool());
+    Launcher launcher(call, gpu_, memory_.pool(), batch_, gate_);
     halves_of(launcher.strategy()).run(launcher);
   }
 
+  void end_trip() override { batch_.end_trip(); }
+  void set_gate(const void* flag) override { gate_ = flag; }
+
+  void clear(void* device, std::size_t bytes) override {
+    is_busy_ = true;
+    batch_.clear(device, bytes);
+  }
+
   void read(void* host, const void* device, std::size_t bytes) override {
+    batch_.stop();
     memory_.download(host, device, bytes);
     is_busy_ = false;
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes == 0) return;
+    batch_.stop();
     is_busy_ = true;
     const auto [low, high] = std::minmax({jit::word_of(to), jit::word_of(from)});
     if (high - low >= bytes) {
@@ -77,6 +88,7 @@ public:
   }
 
   void call_out(const std::function<void(void*)>& code) override {
+    batch_.stop();
     is_busy_ = true;
     gpu_.call_out(code);
   }
@@ -99,6 +111,7 @@ private:
   }
 
   void finish() {
+    batch_.stop();
     if (is_busy_) gpu_.wait();
     is_busy_ = false;
   }
@@ -109,6 +122,8 @@ private:
   Latches& latches_;
   mutable Latches::Latch latch_;
   std::shared_ptr<void> callers_stream_;
+  Batch batch_;
+  const void* gate_ = nullptr;
   bool is_busy_ = false;
 };
 
@@ -180,7 +195,7 @@ public:
   }
 
   std::unique_ptr<jit::Queue> open_queue() override {
-    return std::make_unique<GpuQueue>(*gpu_, *memory_, latches_);
+    return std::make_unique<GpuQueue>(*gpu_, *memory_, latches_, recordings_);
   }
 
 private:
@@ -210,6 +225,7 @@ private:
   std::shared_ptr<Gpu> gpu_;
   std::shared_ptr<GpuMemory> memory_;
   Latches latches_;
+  Recordings recordings_;
 };
 
 } // namespace

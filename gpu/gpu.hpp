@@ -62,6 +62,26 @@ struct Grid {
   std::int64_t blocks = 1;
   int block_size = 1;
   std::int64_t shared_bytes = 0;
+
+  friend bool operator==(const Grid&, const Grid&) = default;
+};
+
+struct Launch {
+  void* entry;
+  Grid grid;
+  jit::Words words;
+
+  friend bool operator==(const Launch&, const Launch&) = default;
+};
+
+/// Launches that the device can run one after another, for the price of one to the host.
+class Graph {
+public:
+  virtual ~Graph() = default;
+
+  /// For later replays. The entry point stays the same.
+  virtual void change(std::size_t number, Launch& launch) = 0;
+  virtual void replay() = 0;
 };
 
 /// Copies and launches take effect in the order of their calls. Safe to call from many threads.
@@ -110,6 +130,7 @@ public:
   virtual void clear(void* device, std::size_t bytes) = 0;
 
   virtual void launch(void* entry, Grid grid, std::span<ir::Bits> words) = 0;
+  virtual std::unique_ptr<Graph> record(std::span<Launch> launches) = 0;
   virtual void wait() = 0;
   /// Waits for the application's streams too.
   virtual void wait_for_application() noexcept = 0;

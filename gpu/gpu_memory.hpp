@@ -24,7 +24,7 @@ public:
   [[nodiscard]] const void* address_space() const override { return gpu_->identity(); }
 
   ir::Block upload(const void* host, std::size_t bytes) override {
-    ir::Block block = pool_->allocate(bytes);
+    ir::Block block = pool_->allocate_unreserved(bytes);
     transfer(bytes, "device", [&] { gpu_->upload(block.get(), host, bytes); });
     bytes_to_device_ += static_cast<std::int64_t>(bytes);
     return block;

@@ -104,6 +104,7 @@ struct Check {
 struct ReadScalar {
   BufferId buffer;
   Value symbol;
+  bool decides_loop = false; ///< It is all of a loop's test, in a buffer that nothing else reads.
 };
 
 /// Gives buffers and symbols the values that others have, all at once.

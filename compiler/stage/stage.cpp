@@ -10,8 +10,8 @@
 namespace weft::compiler {
 
 Stager::Stager(const ir::Program& program, const Regions& regions, const Placements& placements,
-               const std::vector<bool>& is_promoted, Plan& plan)
-    : regions_(regions), placements_(placements), plan_(plan), graph_(plan.graph),
+               const std::vector<bool>& is_promoted, detail::DeviceKind device, Plan& plan)
+    : regions_(regions), placements_(placements), device_(device), plan_(plan), graph_(plan.graph),
       environment_{program, is_promoted, plan} {}
 
 void Stager::stage_program() {
@@ -172,7 +172,7 @@ Plan stage_arrays(const ir::Program& program, const std::vector<bool>& is_promot
   const Regions regions(program, device);
   const Placements placements = place_arrays(program, device);
   Plan plan;
-  Stager(program, regions, placements, is_promoted, plan).stage_program();
+  Stager(program, regions, placements, is_promoted, device, plan).stage_program();
   return plan;
 }
 

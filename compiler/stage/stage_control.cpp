@@ -101,6 +101,18 @@ std::vector<StoredArray> Stager::with_buffers(const ir::Node& loop,
   return state;
 }
 
+/// On a device, a test that depends on data is computed whole by a kernel. The kernels of later
+/// trips can then be queued ahead, and made to depend on it.
+Value Stager::loop_test(const ir::Node& loop, const ir::Expr& test) {
+  Lowering code(environment_, loop);
+  const Value value = code.lower({test}).front();
+  if (device_ == detail::DeviceKind::Host || graph_.traits(value).is_host)
+    return on_host(loop, {test}).front();
+  const Value symbol = read_scalar(store_scalar(code, {value}, "the host needs it").leaves.front());
+  std::get<ReadScalar>(plan_.steps.back()).decides_loop = true;
+  return symbol;
+}
+
 void Stager::stage(const ir::Node& array, const ir::Repeat& form) {
   const std::vector<bool> is_host = find_host_state(form);
   std::vector<StoredArray> state;
@@ -116,9 +128,7 @@ void Stager::stage(const ir::Node& array, const ir::Repeat& form) {
   for (std::size_t k = 0; k != state.size(); ++k)
     environment_.stored[form.state[k].get()] = current[k];
 
-  const auto end_test = [this, &array, &form] {
-    add_bracket(While{on_host(array, {form.test}).front()});
-  };
+  const auto end_test = [this, &array, &form] { add_bracket(While{loop_test(array, form.test)}); };
   const auto end_trip = [this, &array, &form, state] {
     assign(array, state, form.next);
     add_bracket(End{});

@@ -13,7 +13,7 @@ namespace weft::compiler {
 class Stager {
 public:
   Stager(const ir::Program& program, const Regions& regions, const Placements& placements,
-         const std::vector<bool>& is_promoted, Plan& plan);
+         const std::vector<bool>& is_promoted, detail::DeviceKind device, Plan& plan);
 
   void stage_program();
 
@@ -70,6 +70,7 @@ private:
   void assign(const ir::Node& control, const std::vector<StoredArray>& destinations,
               const ir::ArrayExprs& sources);
   std::vector<StoredArray> with_buffers(const ir::Node& loop, std::vector<StoredArray> state);
+  Value loop_test(const ir::Node& loop, const ir::Expr& test);
   void stage(const ir::Node& array, const ir::Branch& form);
   void stage(const ir::Node& array, const ir::Repeat& form);
   void stage(const ir::Node& array, const ir::Foreign& form);
@@ -89,6 +90,7 @@ private:
 
   const Regions& regions_;
   const Placements& placements_;
+  detail::DeviceKind device_;
   Plan& plan_;
   Graph& graph_;
   Environment environment_;

@@ -93,8 +93,9 @@ std::optional<Interval> binary(Op op, const Interval& a, const Interval& b) {
 
 class Analysis {
 public:
-  Analysis(const Kernel& kernel, std::span<const Bits> arguments, Vectorisation how)
-      : kernel_(kernel), graph_(kernel.graph), arguments_(arguments), how_(how),
+  Analysis(const Kernel& kernel, std::span<const Bits> lowest, std::span<const Bits> highest,
+           Vectorisation how)
+      : kernel_(kernel), graph_(kernel.graph), lowest_(lowest), highest_(highest), how_(how),
         intervals_(graph_.size()), facts_(graph_.size()) {}
 
   Facts run() && {
@@ -120,7 +121,9 @@ private:
     if (ir::is_float(node.type)) return std::nullopt;
     switch (node.kind) {
       case Kind::Constant: return exactly(node.type, node.immediate);
-      case Kind::Argument: return exactly(node.type, arguments_[node.immediate]);
+      case Kind::Argument:
+        return hull(exactly(node.type, lowest_[node.immediate]),
+                    exactly(node.type, highest_[node.immediate]));
       case Kind::Variable: return of_variable(value);
       case Kind::Apply: return of_apply(value, node);
       case Kind::Ravel: return of_ravel(value, node);
@@ -206,7 +209,10 @@ private:
       if (node.kind == Kind::Ravel) ravels.push_back(static_cast<Value>(k));
       if (node.kind != Kind::Unravel || node.operands[0] != positions.index) continue;
       const Wide width = of(node.operands.back()).low;
-      if (width <= 0 || of(positions.extent).low % width != 0) return;
+      const Interval& size = of(positions.extent);
+      if (width <= 0 || width != of(node.operands.back()).high || size.low != size.high ||
+          size.low % width != 0)
+        return;
       longest = std::min(longest, 2 * width + 2);
     }
     for (const Value ravel : ravels)
@@ -221,7 +227,8 @@ private:
 
   const Kernel& kernel_;
   const Graph& graph_;
-  std::span<const Bits> arguments_;
+  std::span<const Bits> lowest_;
+  std::span<const Bits> highest_;
   Vectorisation how_;
   std::vector<Interval> intervals_;
   Facts facts_;
@@ -230,7 +237,12 @@ private:
 } // namespace
 
 Facts analyse(const Kernel& kernel, std::span<const Bits> arguments, Vectorisation how) {
-  return Analysis(kernel, arguments, how).run();
+  return analyse(kernel, arguments, arguments, how);
+}
+
+Facts analyse(const Kernel& kernel, std::span<const Bits> lowest, std::span<const Bits> highest,
+              Vectorisation how) {
+  return Analysis(kernel, lowest, highest, how).run();
 }
 
 } // namespace weft::compiler

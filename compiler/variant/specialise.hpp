@@ -48,6 +48,9 @@ using Facts = std::vector<Fact>;
 
 /// A fact for each node, which holds whenever the kernel is launched with `arguments`.
 Facts analyse(const Kernel& kernel, std::span<const Bits> arguments, Vectorisation how);
+/// The same for any integer arguments from `lowest` to `highest`.
+Facts analyse(const Kernel& kernel, std::span<const Bits> lowest, std::span<const Bits> highest,
+              Vectorisation how);
 
 /// The site of the failure that `with_checked_facts` adds. Its detail is the node's position.
 inline constexpr std::int64_t broken_fact_site = -2;

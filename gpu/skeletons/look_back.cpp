@@ -29,7 +29,7 @@ void run_looking_back(Launcher& launcher) {
 
   append_words(call.words, tiles);
   append_words(call.words, share * geometry.warp_size);
-  launcher.gpu.clear(launcher.add_buffer(Type::U64, words), ir::bytes_for(Type::U64, words));
+  launcher.clear(launcher.add_buffer(Type::U64, words), ir::bytes_for(Type::U64, words));
   // With one lane, each element stays in its thread.
   const std::int64_t staged = launcher.lanes() > 1 ? share * staged_bytes(call.traits) : 0;
   const std::int64_t slot_bytes = ir::bytes_of(Type::U32) + 2 * call.traits.leaf_bytes;

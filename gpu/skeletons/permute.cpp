@@ -197,7 +197,7 @@ void run_permute(Launcher& launcher) {
   }
   const bool needs_locks = call.traits.update == UpdateKind::Locked;
   if (void* locks = launcher.add_buffer(Type::U32, needs_locks ? lock_count : 0))
-    launcher.gpu.clear(locks, ir::bytes_for(Type::U32, lock_count));
+    launcher.clear(locks, ir::bytes_for(Type::U32, lock_count));
   const int block_size = choose_block_size(launcher.strategy(), geometry);
   Grid grid = launcher.thread_per_strip(sizes.size);
   if (is_shared) {

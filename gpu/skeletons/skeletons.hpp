@@ -1,5 +1,5 @@
-// The GPU's kernel skeletons. No thread leaves early, even after a failure, so no barrier or
-// shuffle can hang.
+// The GPU's kernel skeletons. A launch whose gate is shut does nothing. Otherwise no thread leaves
+// early, even after a failure, so no barrier or shuffle can hang.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 
 #include <weft/error.hpp>
 
+#include "gpu/batch.hpp"
 #include "gpu/schedule.hpp"
 #include "gpu/skeletons/thread.hpp"
 #include "jit/skeleton/skeleton.hpp"
@@ -24,15 +25,22 @@ public:
   /// `words` counts the skeleton's own.
   void add(const std::string& name, std::size_t words,
            const std::function<void(jit::KernelEmitter&, Thread&)>& body) {
-    jit::Builder builder(module_for(name), gpu_.dialect(), name,
-                         jit::first_skeleton_word(kernel()) + words);
+    const std::size_t gate_word = jit::first_skeleton_word(kernel()) + words;
+    jit::Builder builder(module_for(name), gpu_.dialect(), name, gate_word + 1);
     const LaunchBounds bounds = choose_bounds(jit::traits_of(kernel()), strategy(), geometry());
     gpu_.intrinsics().declare_kernel(builder, bounds);
     Thread thread(builder, gpu_.intrinsics(), geometry().warp_size, bounds.block_size);
     jit::KernelEmitter::Options options = emitter_options();
     options.are_buffers_aligned = options.buffer_alignment > 1;
-    jit::KernelEmitter emitter(builder, kernel(), options);
-    body(emitter, thread);
+    const jit::Reg gate = builder.word(gate_word);
+    const jit::Var is_open(builder.boolean(true));
+    builder.if_(
+        gate != 0, [&] { is_open.set(builder.load(builder.pointer(ir::Type::Bool, gate))); }, {},
+        jit::Builder::Odds::Unlikely);
+    builder.if_(is_open.get(), [&] {
+      jit::KernelEmitter emitter(builder, kernel(), options);
+      body(emitter, thread);
+    });
   }
 
 private:
@@ -42,8 +50,12 @@ private:
 /// Its scratch memory may be reused at once, as the device works in order.
 class Launcher : public jit::LauncherBase<Strategy> {
 public:
-  Launcher(const jit::Call& launched, Gpu& on, jit::Pool& pool)
-      : LauncherBase(launched, pool), gpu(on) {}
+  /// `gate` is as in `jit::Queue::set_gate`.
+  Launcher(const jit::Call& launched, const Gpu& on, jit::Pool& pool, Batch& batch,
+           const void* gate)
+      : LauncherBase(launched, pool), gpu(on), batch_(batch), gate_(gate) {}
+
+  void clear(void* scratch, std::size_t bytes) const { batch_.clear(scratch, bytes); }
 
   void run(std::size_t entry, Grid grid) const {
     if (const std::int64_t most = gpu.geometry().most_shared_bytes; grid.shared_bytes > most) {
@@ -53,7 +65,9 @@ public:
                              " bytes of shared memory, and this GPU has " + std::to_string(most) +
                              "; give the array one more axis instead of so many fields");
     }
-    gpu.launch(call.code.entries[entry], grid, {call.words.data(), call.words.size()});
+    call.words.push_back(jit::word_of(gate_));
+    batch_.launch(call.code, entry, grid, call.words);
+    call.words.pop_back();
   }
 
   /// A grid with a thread for each strip of `size` elements.
@@ -62,7 +76,11 @@ public:
     return {jit::divide_up(size, std::int64_t{block_size} * lanes()), block_size};
   }
 
-  Gpu& gpu;
+  const Gpu& gpu;
+
+private:
+  Batch& batch_;
+  const void* gate_;
 };
 
 void write_map(EntryWriter& writer);

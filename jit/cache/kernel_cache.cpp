@@ -1,6 +1,7 @@
 #include "jit/cache/kernel_cache.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <weft/error.hpp>
 
@@ -67,19 +68,51 @@ std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
                                            std::span<const Bits> arguments) {
   const ir::Lock lock(mutex_);
   for (Entry& entry : entries_)
-    if (entry.variant == variant && std::ranges::equal(entry.last_arguments, arguments))
-      return use(entry);
+    if (entry.variant == variant && covers(entry, arguments)) return use(entry);
   compiler::Facts facts = analyse(*kernel_, arguments, variant.vectorisation);
   for (Entry& entry : entries_) {
     if (entry.variant != variant || entry.facts != facts) continue;
-    entry.last_arguments.assign(arguments.begin(), arguments.end());
+    widen(entry, arguments);
     return use(entry);
   }
   auto code = cache.find(specialise(*kernel_, facts, variant.vectorisation), variant, title_);
   if (entries_.size() == cache.variants_per_launch())
     entries_.erase(std::ranges::min_element(entries_, {}, &Entry::last_use));
-  entries_.push_back({variant, std::move(facts), code, {arguments.begin(), arguments.end()}});
+  const std::vector<Bits> only(arguments.begin(), arguments.end());
+  entries_.push_back({variant, std::move(facts), code, only, only});
   return use(entries_.back());
+}
+
+bool Variants::covers(const Entry& entry, std::span<const Bits> arguments) const {
+  for (std::size_t k = 0; k != arguments.size(); ++k)
+    if (arguments[k] - entry.lowest[k] > entry.highest[k] - entry.lowest[k] &&
+        !ir::is_float(kernel_->arguments[k]))
+      return false;
+  return true;
+}
+
+/// A loop's counter moves on steadily, so each range grows fourfold the way that its argument has
+/// gone. If the facts do not hold that far, the ranges start afresh.
+void Variants::widen(Entry& entry, std::span<const Bits> arguments) const {
+  constexpr Bits largest_widened = Bits{1} << 40;
+  for (std::size_t k = 0; k != arguments.size(); ++k) {
+    const Bits value = arguments[k];
+    Bits& low = entry.lowest[k];
+    Bits& high = entry.highest[k];
+    // From 0 up to there, the bits are in the order of the values.
+    const Bits largest = std::min(largest_widened, ir::highest_bits(kernel_->arguments[k]));
+    if (std::max(value, high) > largest) {
+      low = high = value;
+    } else if (value > high) {
+      high = std::min(value + 4 * (value - std::exchange(low, value)), largest);
+    } else if (value < low) {
+      low = value - std::min(value, 4 * (std::exchange(high, value) - value));
+    }
+  }
+  if (analyse(*kernel_, entry.lowest, entry.highest, entry.variant.vectorisation) == entry.facts)
+    return;
+  entry.lowest.assign(arguments.begin(), arguments.end());
+  entry.highest = entry.lowest;
 }
 
 std::shared_ptr<const Code> Variants::use(Entry& entry) {

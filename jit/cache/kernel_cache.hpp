@@ -59,10 +59,14 @@ private:
     Variant variant;
     compiler::Facts facts;
     std::shared_ptr<const Code> code;
-    std::vector<Bits> last_arguments; ///< The same ones again need no analysis.
+    /// The facts hold for all integer arguments between these, which so need no analysis.
+    std::vector<Bits> lowest;
+    std::vector<Bits> highest;
     std::uint64_t last_use = 0;
   };
 
+  [[nodiscard]] bool covers(const Entry& entry, std::span<const Bits> arguments) const;
+  void widen(Entry& entry, std::span<const Bits> arguments) const;
   std::shared_ptr<const Code> use(Entry& entry);
 
   std::shared_ptr<const compiler::Kernel> kernel_;

@@ -88,6 +88,7 @@ void BoundMemory::allocate(const compiler::Allocate& step, std::size_t position)
     return;
   }
   const std::size_t bytes = bytes_of(step.buffer);
+  bytes_claimed_ += bytes;
   const auto operand = std::ranges::find_if(step.overwritable, [&](BufferId buffer) {
     return executor_.runtime().device->gains_in_place(bytes) && is_unshared(buffer) &&
            slots_[buffer].capacity == bytes;
@@ -116,7 +117,10 @@ bool BoundMemory::inherit(const compiler::Inherit& step) {
   if (host_.bits(step.condition) == 0 ||
       !std::ranges::all_of(step.buffers, [&](auto move) { return is_unshared(move.from); }))
     return false;
-  for (const auto& [to, from] : step.buffers) slots_[to] = slots_[from];
+  for (const auto& [to, from] : step.buffers) {
+    slots_[to] = slots_[from];
+    bytes_claimed_ += slots_[to].capacity;
+  }
   has_overwritten_ = true;
   return true;
 }

@@ -20,11 +20,24 @@ public:
     std::size_t capacity = 0; ///< In bytes; 0 for an input or the destination.
   };
 
+  /// All that the steps change.
+  struct State {
+    boost::container::small_vector<Slot, 16> slots;
+    bool has_given_destination;
+  };
+
   /// `destination` may be null.
   BoundMemory(const Executor& executor, Allocator& allocator, const ir::Bindings& bindings,
               const ir::Destination* destination, HostValues& host);
 
   Slot& operator[](BufferId buffer) { return slots_[buffer]; }
+  [[nodiscard]] State state() const { return {slots_, has_given_destination_}; }
+  void restore(State state) {
+    slots_ = std::move(state.slots);
+    has_given_destination_ = state.has_given_destination;
+  }
+  /// The sum of all that steps have allocated or inherited so far.
+  [[nodiscard]] std::size_t bytes_claimed() const { return bytes_claimed_; }
   void* address_of(BufferId buffer);
   std::size_t bytes_of(BufferId buffer);
   [[nodiscard]] bool borrows_device_memory() const { return borrows_device_memory_; }
@@ -44,7 +57,7 @@ public:
   void make_room(const compiler::Launch& launch, std::int64_t count);
   void release(const compiler::Release& step) { slots_[step.buffer] = {}; }
   void assign(const compiler::Assign& step);
-  /// Returns false, and does nothing, if something else holds one of the buffers.
+  /// Returns false, and does nothing, if it needs copies.
   [[nodiscard]] bool inherit(const compiler::Inherit& step);
 
 private:
@@ -60,6 +73,7 @@ private:
   const ir::Destination* destination_;
   HostValues& host_;
   boost::container::small_vector<Slot, 16> slots_;
+  std::size_t bytes_claimed_ = 0;
   bool borrows_device_memory_ = false;
   bool has_given_destination_ = false;
   bool has_overwritten_ = false;

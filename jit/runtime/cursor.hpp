@@ -10,17 +10,17 @@ namespace weft::jit {
 class Cursor {
 public:
   Cursor(const compiler::Plan& plan, const compiler::Brackets& brackets)
-      : steps_(plan.steps), brackets_(brackets), is_forced_(plan.deferred_count) {}
+      : steps_(&plan.steps), brackets_(&brackets), is_forced_(plan.deferred_count) {}
 
   /// Null at the end.
-  const compiler::Step* next() { return next_ != steps_.size() ? &steps_[next_++] : nullptr; }
+  const compiler::Step* next() { return next_ != steps_->size() ? &(*steps_)[next_++] : nullptr; }
   [[nodiscard]] std::size_t position() const { return next_ - 1; }
   /// Of a bracket: the next of its construct or, for an `End`, the first.
   [[nodiscard]] const compiler::Step& partner() const {
-    return steps_[brackets_.partner[position()]];
+    return (*steps_)[brackets_->partner[position()]];
   }
   /// Continues after `partner()`.
-  void jump() { next_ = brackets_.partner[position()] + 1; }
+  void jump() { next_ = brackets_->partner[position()] + 1; }
 
   void defer(const compiler::Defer& step) {
     is_forced_[step.number] = false;
@@ -30,7 +30,7 @@ public:
   void force(const compiler::Force& step) {
     if (is_forced_[step.number]) return;
     is_forced_[step.number] = true;
-    returns_.push_back(std::exchange(next_, brackets_.deferred.at(step.number) + 1));
+    returns_.push_back(std::exchange(next_, brackets_->deferred.at(step.number) + 1));
   }
 
   /// At the `End` of deferred steps.
@@ -40,8 +40,8 @@ public:
   }
 
 private:
-  const compiler::Steps& steps_;
-  const compiler::Brackets& brackets_;
+  const compiler::Steps* steps_;
+  const compiler::Brackets* brackets_;
   std::size_t next_ = 0;
   std::vector<bool> is_forced_;
   std::vector<std::size_t> returns_;

@@ -66,6 +66,12 @@ public:
   /// The address of this run's `FailureLatch`.
   [[nodiscard]] virtual const void* latch() const = 0;
   virtual void launch(const Call& call) = 0;
+  /// A loop has made a trip. A device may put off its launches, to send several trips at once.
+  virtual void end_trip() {}
+  /// Kernels that are launched from now on do nothing if the `bool` at `flag` is false by the time
+  /// that they run. Null opens the gate. A queue that runs kernels as they come never gets one.
+  virtual void set_gate(const void* /*flag*/) {}
+  virtual void clear(void* device, std::size_t bytes) = 0;
   /// Waits for the kernels, and then copies from the device.
   virtual void read(void* host, const void* device, std::size_t bytes) = 0;
   /// From the device's memory to the same. The two may overlap.

@@ -26,7 +26,7 @@ HostCode::HostCode(const compiler::Plan& planned) : plan(planned) {
 }
 
 HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
-    : code_(code), values_(code.constants.begin(), code.constants.end()) {
+    : code_(&code), values_(code.constants.begin(), code.constants.end()) {
   const compiler::Plan& plan = code.plan;
   for (const auto& [binding, symbol] : plan.scalar_inputs) set(symbol, bindings.scalars[binding]);
   for (const auto& [binding, array] : plan.array_inputs) {
@@ -37,7 +37,7 @@ HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
 
 void HostValues::set(Value symbol, ir::Bits value) {
   values_[position(symbol)] = value;
-  done_ = std::min<std::size_t>(done_, code_.slots[position(symbol)].needs);
+  done_ = std::min<std::size_t>(done_, code_->slots[position(symbol)].needs);
 }
 
 void HostValues::assign(const compiler::Assign& step) {
@@ -49,7 +49,7 @@ void HostValues::assign(const compiler::Assign& step) {
 void HostValues::evaluate_until(std::size_t end) {
   const auto at = [&](Value value) -> ir::Bits& { return values_[position(value)]; };
   for (; done_ != end; ++done_) {
-    const auto& [result, op, type, operand_type, operands] = code_.instructions[done_];
+    const auto& [result, op, type, operand_type, operands] = code_->instructions[done_];
     at(result) = compiler::evaluate(op, type, operand_type,
                                     std::array{at(operands[0]), at(operands[1]), at(operands[2])});
   }

@@ -44,19 +44,19 @@ public:
   void assign(const compiler::Assign& step);
 
   ir::Bits bits(compiler::Value value) {
-    if (const std::size_t needs = code_.slots[position(value)].needs; done_ < needs)
+    if (const std::size_t needs = code_->slots[position(value)].needs; done_ < needs)
       evaluate_until(needs);
     return values_[position(value)];
   }
   std::int64_t integer(compiler::Value value) {
-    return ir::integer_value(code_.slots[position(value)].type, bits(value));
+    return ir::integer_value(code_->slots[position(value)].type, bits(value));
   }
   std::vector<std::int64_t> integers(const compiler::Values& values);
 
 private:
   void evaluate_until(std::size_t end);
 
-  const HostCode& code_;
+  const HostCode* code_;
   boost::container::small_vector<ir::Bits, 128> values_;
   std::size_t done_ = 0; ///< Instructions.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "dsl/src/run/fork.hpp"
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t smallest_block = 64;
 /// A pool may hold this much beyond twice its peak.
 constexpr std::size_t slack_bytes = std::size_t{32} << 20;
+
+constinit thread_local Pool::Reserve* reserve = nullptr;
 
 /// Eight classes between one power of two and the next, so at most an eighth is wasted.
 std::size_t size_class(std::size_t bytes) {
@@ -49,7 +52,28 @@ Block Pool::allocate(std::size_t bytes) {
   return {std::move(loan), address};
 }
 
+Block Pool::allocate_unreserved(std::size_t bytes) {
+  const auto restore = [](Reserve* own) { reserve = own; };
+  const std::unique_ptr<Reserve, decltype(restore)> set_aside(std::exchange(reserve, nullptr));
+  return allocate(bytes);
+}
+
+Pool::Reserve::Reserve(Pool& pool) : pool_(pool) { reserve = this; }
+
+Pool::Reserve::~Reserve() {
+  release();
+  reserve = nullptr;
+}
+
+void Pool::Reserve::release() noexcept {
+  Reserve* const own = std::exchange(reserve, nullptr);
+  while (!blocks_.empty()) pool_.give_back(blocks_.extract(blocks_.begin()));
+  reserve = own;
+}
+
 Pool::Blocks::node_type Pool::take(std::size_t size) {
+  if (reserve != nullptr && &reserve->pool_ == this)
+    if (Blocks::node_type own = reserve->blocks_.extract(size)) return own;
   {
     const ir::Lock lock(mutex_);
     const auto fit = idle_.lower_bound(size);
@@ -85,6 +109,10 @@ void Pool::make_way_for(std::size_t size) {
 }
 
 void Pool::give_back(Blocks::node_type block) noexcept {
+  if (reserve != nullptr && &reserve->pool_ == this) {
+    reserve->blocks_.insert(std::move(block));
+    return;
+  }
   const std::size_t size = block.key();
   const ir::Lock lock(mutex_);
   lent_bytes_ -= size;

@@ -28,8 +28,12 @@ public:
   Pool(Source source, std::size_t most_idle_bytes)
       : source_(std::move(source)), most_idle_bytes_(most_idle_bytes) {}
 
+  class Reserve;
+
   /// At least one whole cache line.
   Block allocate(std::size_t bytes);
+  /// The same, but not from a `Reserve`: for memory that is written at once.
+  Block allocate_unreserved(std::size_t bytes);
   /// Frees what is idle, and starts the peak afresh.
   void release_memory();
   [[nodiscard]] const ir::ByteCount& in_use() const { return in_use_; }
@@ -60,6 +64,25 @@ private:
   std::size_t most_lent_bytes_ = 0;
   std::uint64_t clock_ = 0;
   ir::IdleMemory under_pressure_{[this] { free_idle(); }};
+};
+
+/// While it lives, what this thread frees is reused by this thread alone. That is for a run which
+/// has put off launches that still need the memory.
+class Pool::Reserve {
+public:
+  explicit Reserve(Pool& pool);
+  Reserve(const Reserve&) = delete;
+  Reserve& operator=(const Reserve&) = delete;
+  ~Reserve();
+
+  /// Gives what it holds back to the pool.
+  void release() noexcept;
+
+private:
+  friend class Pool;
+
+  Pool& pool_;
+  Blocks blocks_;
 };
 
 } // namespace weft::jit

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <weft/error.hpp>
 #include <weft/run_options.hpp>
 
 #include "dsl/src/ir/foreign.hpp"
@@ -23,7 +24,8 @@ Submitter::Submitter(const Executor& executor, const ir::Bindings& bindings,
                      const ir::Request& request, HostValues& host, BoundMemory& memory)
     : executor_(executor), plan_(executor.plan()), bindings_(bindings), request_(request),
       host_(host), memory_(memory), cursor_(plan_, executor.brackets()),
-      queue_(executor.runtime().device->open_queue()) {
+      queue_(executor.runtime().device->open_queue()),
+      ahead_(*executor.runtime().device, *queue_, host, memory, cursor_, trips_) {
   // With no stream named, the caller's device memory is taken to be in use on the default one.
   if (request.options != nullptr && request.options->stream) {
     queue_->use_stream(*request.options->stream);
@@ -36,8 +38,46 @@ Submitter::Submitter(const Executor& executor, const ir::Bindings& bindings,
 }
 
 void Submitter::submit_all() {
-  while (const compiler::Step* step = cursor_.next())
-    std::visit([&](const auto& each) { this->perform(each); }, *step);
+  while (const compiler::Step* step = cursor_.next()) {
+    if (ahead_.is_guessing()) {
+      perform_on_guess(*step);
+    } else {
+      std::visit([&](const auto& each) { this->perform(each); }, *step);
+    }
+  }
+}
+
+bool Submitter::can_run_ahead(const compiler::Step& step) {
+  using namespace compiler;
+  return std::visit(
+      Overloaded{
+          [](const Launch& x) { return !std::holds_alternative<Compact>(x.kernel->body); },
+          [&](const Check& x) { return host_.bits(x.failure.failed) == 0; },
+          [&](const ReadScalar& x) { return ahead_.can_guess(x); },
+          [&](const End&) {
+            return !is<Repeat>(cursor_.partner()) || !is_watched(trips_.back() + 1);
+          },
+          [](const ir::OneOf<Stage, Foreign, Repeat> auto&) { return false; },
+          [](const ir::OneOf<Allocate, Release, Assign, If, Else, While, Defer, Force,
+                             Inherit> auto&) { return true; },
+      },
+      step);
+}
+
+void Submitter::perform_on_guess(const compiler::Step& step) {
+  if (!can_run_ahead(step) && !confirm_guesses()) return;
+  try {
+    std::visit([&](const auto& each) { this->perform(each); }, step);
+  } catch (const Error&) {
+    // A trip that is never made cannot fail, as for want of memory.
+    if (!ahead_.is_guessing() || confirm_guesses()) throw;
+  }
+}
+
+bool Submitter::confirm_guesses() {
+  const bool were_right = ahead_.confirm();
+  wait();
+  return were_right;
 }
 
 void Submitter::wait() {
@@ -156,6 +196,21 @@ void Submitter::perform(const compiler::Foreign& step) {
   profiler_ ? profiler_->time_step(&step, bytes, call) : call();
 }
 
+void Submitter::perform(const compiler::Allocate& step) {
+  if (!ahead_.allocate(step.buffer)) memory_.allocate(step, cursor_.position());
+}
+
+void Submitter::perform(const compiler::ReadScalar& step) {
+  if (ahead_.can_guess(step)) {
+    if (ahead_.guess() && confirm_guesses()) ahead_.note_trip(step);
+    return;
+  }
+  const Bits value = read_scalar(step.buffer);
+  host_.set(step.symbol, value);
+  if (!step.decides_loop) return;
+  value != 0 && !profiler_ ? ahead_.note_trip(step) : ahead_.stop();
+}
+
 void Submitter::perform(const compiler::Check& step) {
   if (host_.bits(step.failure.failed) == 0) return;
   wait(); // A kernel's failure came first.
@@ -187,13 +242,18 @@ void Submitter::perform(const compiler::End& /*step*/) {
   if (std::holds_alternative<compiler::Defer>(opener)) cursor_.return_from_force();
 }
 
+bool Submitter::is_watched(std::int64_t trips) const {
+  return request_.options != nullptr &&
+         ir::is_watched(*request_.options, trips, !executor_.runtime().id.is_host());
+}
+
 void Submitter::end_trip(const compiler::Repeat& loop) {
   cursor_.jump();
+  queue_->end_trip();
   if (queue_->has_failed()) wait();
   const std::int64_t trips = ++trips_.back();
-  if (request_.options == nullptr ||
-      !ir::is_watched(*request_.options, trips, !executor_.runtime().id.is_host()))
-    return;
+  // A request to stop may have come since this step was found fit to run ahead.
+  if (ahead_.is_guessing() || !is_watched(trips)) return;
   wait();
   queue_->call_out([&](void* /*stream*/) { ir::after_trip(*request_.options, trips, loop.where); });
 }

@@ -3,6 +3,7 @@
 #include "jit/runtime/bound_memory.hpp"
 #include "jit/runtime/cursor.hpp"
 #include "jit/runtime/profiler.hpp"
+#include "jit/runtime/run_ahead.hpp"
 
 namespace weft::jit {
 
@@ -31,16 +32,19 @@ private:
   void launch(const compiler::Launch& launch, std::int64_t room = 0);
   void compact(const compiler::Launch& launch);
   void end_trip(const compiler::Repeat& loop);
+  [[nodiscard]] bool is_watched(std::int64_t trips) const;
+  /// Whether the step needs no wait for the device, and can be undone.
+  bool can_run_ahead(const compiler::Step& step);
+  void perform_on_guess(const compiler::Step& step);
+  bool confirm_guesses();
 
   static void perform(const compiler::Stage& step);
   void perform(const compiler::Launch& step);
   void perform(const compiler::Foreign& step);
-  void perform(const compiler::Allocate& step) { memory_.allocate(step, cursor_.position()); }
+  void perform(const compiler::Allocate& step);
   void perform(const compiler::Release& step) { memory_.release(step); }
   void perform(const compiler::Check& step);
-  void perform(const compiler::ReadScalar& step) {
-    host_.set(step.symbol, read_scalar(step.buffer));
-  }
+  void perform(const compiler::ReadScalar& step);
   void perform(const compiler::Assign& step);
   void perform(const compiler::If& step);
   void perform(const compiler::Else& /*step*/) { cursor_.jump(); }
@@ -61,6 +65,7 @@ private:
   std::vector<std::int64_t> trips_; ///< Of each loop that is running.
   std::unique_ptr<Queue> queue_;
   std::unique_ptr<Profiler> profiler_;
+  RunAhead ahead_;
 };
 
 } // namespace weft::jit

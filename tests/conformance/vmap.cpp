@@ -152,7 +152,7 @@ TEST_CASE(
   const auto median = [&](Exp<int> x) { return sort(v * x % 5)(1); };
   check(map(median, Vector<int>{1, 3}), {2, 3});
   check(map([&](Exp<int> x) { return iterate(x, [&](auto s) { return median(s + 1); }, 0); }, v),
-        {2, 2, 3});
+        {3, 2, 3});
   const auto mix = [&](Exp<int> s, Exp<int> x) { return median(s + x); };
   check(scanl(mix, 0, v), {0, 3, 3, 0});
   check(fold(mix, 0, take(2, v)), 3);

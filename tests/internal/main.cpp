@@ -61,6 +61,7 @@ public:
   [[nodiscard]] std::string code_target() const override { return inner_->code_target(); }
   jit::Code load(const jit::Binary& binary) override { return inner_->load(binary); }
   ir::Block allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
+  ir::Block take_over(ir::Buffer& buffer) override { return inner_->take_over(buffer); }
   ir::Block resident(ir::Buffer& buffer) override { return inner_->resident(buffer); }
   std::unique_ptr<jit::Queue> open_queue() override { return inner_->open_queue(); }
 

@@ -54,6 +54,22 @@ private:
   }
 };
 
+class LaunchList final : public gpu::Graph {
+public:
+  LaunchList(gpu::Gpu& gpu, std::span<gpu::Launch> launches)
+      : gpu_(gpu), launches_(launches.begin(), launches.end()) {}
+
+  void change(std::size_t number, gpu::Launch& launch) override { launches_[number] = launch; }
+  void replay() override {
+    for (auto& [entry, grid, words] : launches_)
+      gpu_.launch(entry, grid, {words.data(), words.size()});
+  }
+
+private:
+  gpu::Gpu& gpu_;
+  std::vector<gpu::Launch> launches_;
+};
+
 class StandIn : public gpu::Gpu {
 public:
   StandIn() {
@@ -124,6 +140,10 @@ public:
     if (grid.blocks < 1) throw BackendError("a launch has no blocks, which CUDA would refuse");
     fibres::run_grid(grid,
                      [&] { reinterpret_cast<void (*)(const ir::Bits*)>(entry)(words.data()); });
+  }
+
+  std::unique_ptr<gpu::Graph> record(std::span<gpu::Launch> launches) override {
+    return std::make_unique<LaunchList>(*this, launches);
   }
 
   void wait() override {}

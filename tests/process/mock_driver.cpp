@@ -405,6 +405,50 @@ int cuLaunchKernel(void* function, unsigned blocks, unsigned grid_y, unsigned gr
   });
 }
 
+int cuGraphCreate(void** graph, unsigned /*flags*/) {
+  return call_in_context(__func__, [&] { *graph = create("graph"); });
+}
+
+int cuGraphDestroy(void* graph) {
+  return call_in_context(__func__, [&] { destroy("graph", graph); });
+}
+
+int cuGraphAddKernelNode_v2(void** node, void* graph, void* const* /*earlier*/,
+                            std::size_t /*count*/, void* const* function) {
+  return call_in_context(__func__, [&] {
+    require(is_inside("graph", graph) && is_inside("module", *function),
+            "the graph and the module are live");
+    *node = graph;
+  });
+}
+
+int cuGraphInstantiateWithFlags(void** instance, void* graph, unsigned long long /*flags*/) {
+  return call_in_context(__func__, [&] {
+    require(is_inside("graph", graph), "the graph is live");
+    *instance = create("graph instance");
+  });
+}
+
+int cuGraphExecDestroy(void* instance) {
+  return call_in_context(__func__, [&] { destroy("graph instance", instance); });
+}
+
+int cuGraphExecKernelNodeSetParams_v2(void* instance, void* node, void* const* function) {
+  return call_in_context(__func__, [&] {
+    require(is_inside("graph instance", instance) && is_inside("graph", node) &&
+                is_inside("module", *function),
+            "the instance, its graph and the module are live");
+  });
+}
+
+int cuGraphLaunch(void* instance, void* stream) {
+  return call_in_context(__func__, [&] {
+    require(is_inside("graph instance", instance), "the instance is live");
+    require_stream(stream);
+    state.has_loose_kernel |= stream == nullptr;
+  });
+}
+
 } // extern "C"
 // NOLINTEND(readability-identifier-naming)
 

@@ -44,7 +44,7 @@ Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const
                form);
     return with_form(*copy, std::move(form));
   };
-  Rewriter rewriter([&](const Node& node) { return code.is_inside(node); }, rule);
+  Rewriter rewriter([&](const Node& node) { return code.is_copied(node); }, rule);
   Handles copies;
   for (const Handle& root : roots) copies.push_back(rewriter(root));
   return copies;
@@ -127,7 +127,7 @@ Lifter::Lifter(const Space& space, int axis, const RowCode& code, const Handles&
       roots_(roots), arrays_(std::move(arrays)), device_(device), demand_(code, roots, arrays_),
       rewriter_(
           [&code](const Node& node) {
-            return node.as<Variable>() == nullptr && code.is_inside(node);
+            return code.is_copied(node);
           },
           [this](const Node& original, Handle copy) { return redirect(original, copy); }) {}
 

@@ -22,6 +22,10 @@ public:
   /// The nodes under the roots that depend on the row, or on what is bound inside. Operands first.
   [[nodiscard]] const std::vector<const Node*>& nodes() const { return nodes_; }
   [[nodiscard]] bool is_inside(const Node& node) const;
+  /// By a rewrite of the code. A variable is copied only with what binds it.
+  [[nodiscard]] bool is_copied(const Node& node) const {
+    return node.as<Variable>() == nullptr && is_inside(node);
+  }
   /// Whether it has one value for a row, as it depends on no variable that is bound inside.
   [[nodiscard]] bool is_per_row(const Node& node) const;
   /// Whether its value, or its failure, may differ between rows.
