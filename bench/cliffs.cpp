@@ -1,8 +1,10 @@
 #include "cliffs.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 
+#include "loops.hpp"
 #include "support/stopwatch.hpp"
 #include "table.hpp"
 
@@ -11,10 +13,16 @@ namespace {
 
 constexpr double seconds_in_turn = 0.02;
 
+std::vector<Cliff> all_cliffs() {
+  std::vector<Cliff> all(cliffs().begin(), cliffs().end());
+  std::ranges::copy(loop_cliffs(), std::back_inserter(all));
+  return all;
+}
+
 void measure(Suite& suite, const Cliff& cliff, const Table& table) {
+  const std::vector<Cliff> all = all_cliffs();
   const CliffTrial trial = cliff.make(suite.inputs);
-  const CliffTrial best =
-      std::ranges::find(cliffs(), cliff.best_case, &Cliff::name)->make(suite.inputs);
+  const CliffTrial best = std::ranges::find(all, cliff.best_case, &Cliff::name)->make(suite.inputs);
   const auto contender = [&](const CliffTrial& each) {
     return [&] { return support::seconds_of([&] { each.program(suite.backend); }); };
   };
@@ -24,7 +32,7 @@ void measure(Suite& suite, const Cliff& cliff, const Table& table) {
   const Columns results = trial.program(suite.backend);
   const Columns expected = trial.expected();
   for (std::size_t index = 0; index != expected.size(); ++index)
-    results.at(index).check_against(expected[index].bytes(), {});
+    results.at(index).check_against(expected[index].bytes(), trial.tolerance);
 
   const double bandwidth = static_cast<double>(trial.bytes) / seconds[0];
   const double best_bandwidth = static_cast<double>(best.bytes) / seconds[1];
@@ -38,13 +46,13 @@ void measure(Suite& suite, const Cliff& cliff, const Table& table) {
 } // namespace
 
 void measure_cliffs(Suite& suite, const Selection& selection) {
-  const std::vector<Cliff> selected = selection.among(cliffs());
+  const std::vector<Cliff> selected = selection.among<Cliff>(all_cliffs());
   if (selected.empty()) return;
   const Table table("Slowdown: the time for each byte read or written, over the best case's.",
                     {{"Cliff", -22},
                      {"Weft ms", 9},
                      {"GB/s", 7},
-                     {"Best case", -10},
+                     {"Best case", -17},
                      {"GB/s", 7},
                      {"Slowdown", 8},
                      {"Limit", 5},

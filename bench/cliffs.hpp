@@ -16,8 +16,9 @@ namespace bench {
 struct CliffTrial {
   std::int64_t bytes; ///< The least that must be read and written.
   std::function<Columns(const weft::Backend&)> program;
-  /// The exact result, from a host loop.
+  /// The result, from a host loop.
   std::function<Columns()> expected;
+  Tolerance tolerance{};
 };
 
 struct Cliff {

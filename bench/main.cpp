@@ -5,6 +5,7 @@
 
 #include "cliffs.hpp"
 #include "latency.hpp"
+#include "loops.hpp"
 #include "probes.hpp"
 #include "races.hpp"
 #include "support/command_line.hpp"
@@ -40,7 +41,7 @@ int main(int argc, char** argv) {
   support::CommandLine command("Times Weft against its targets, and checks its results.");
   command.option("filter", options.filters,
                  "A case's whole name, or any part of section/name. The sections are workloads, "
-                 "cliffs, transfers and latency");
+                 "cliffs, loops, transfers and latency");
   command.flag("--list", wants_list, "Names the cases that would run");
   // Beyond 7, the GPU's sizes no longer fit the peers' 32-bit counts.
   command.option("--scale", options.scale, 0, 7, "Multiplies the number of elements (default: 1)");
@@ -48,14 +49,15 @@ int main(int argc, char** argv) {
   command.flag("--fast-math", options.fast_math, "With --weft-only, runs them with fast_math");
   command.flag("--once", options.is_once, "Times one warm run of each, for a check or a profile");
   command.option("--peers", options.libraries, "Libraries of peers; bench/run passes them");
-  command.option("--torch-peers", options.torch_script, "Their script; bench/run passes it");
+  command.option("--python-peers", options.scripts, "Scripts of peers; bench/run passes them");
   command.option("--checkout", options.checkout, "Weft's source tree; bench/run passes it");
 
   return command.run(argc, argv, [&](const weft::Backend& backend) {
-    const Selection selection({section_of("workloads", workloads()), section_of("cliffs", cliffs()),
-                               section_of("transfers", transfers()),
-                               section_of("latency", latencies())},
-                              options.filters);
+    const Selection selection(
+        {section_of("workloads", workloads()), section_of("cliffs", cliffs()),
+         section_of("loops", loop_workloads()), section_of("loops", loop_cliffs()),
+         section_of("transfers", transfers()), section_of("latency", latencies())},
+        options.filters);
     if (wants_list) {
       for (const std::string& path : selection.paths()) std::cout << path << '\n';
     } else {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "peers/interface.hpp"
-#include "selection.hpp"
 
 namespace bench {
 
@@ -35,8 +34,8 @@ struct Peer {
 /// The peers in a shared library that bench/run has built.
 std::vector<Peer> library_peers(const std::string& path);
 
-/// The selected peers that peers/torch_peers.py serves; none where Python or PyTorch is missing.
-/// PyTorch starts only if there are some.
-std::vector<Peer> torch_peers(const std::string& script, const Selection& selection);
+/// The peers that a script serves through peers/server.py; none where Python or the script's
+/// framework is missing. The framework is loaded only when one of them is opened.
+std::vector<Peer> python_peers(const std::string& script, bool is_for_gpu);
 
 } // namespace bench

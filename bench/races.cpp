@@ -7,6 +7,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "loops.hpp"
 #include "peer.hpp"
 #include "support/stopwatch.hpp"
 #include "table.hpp"
@@ -37,14 +38,14 @@ Contender weft_side(const Trial& trial, const weft::Backend& backend) {
 
 class Races {
 public:
-  Races(Suite& suite, const Selection& selection) : suite_(suite) {
+  explicit Races(Suite& suite) : suite_(suite) {
     const Options& options = suite.options;
     if (options.libraries.empty())
       throw std::runtime_error("no peers; start this by bench/run, or pass --weft-only");
     for (const std::string& path : options.libraries)
       suite.attempt("loading peers", [&] { add(library_peers(path)); });
-    if (options.torch_script)
-      suite.attempt("loading peers", [&] { add(torch_peers(*options.torch_script, selection)); });
+    for (const std::string& path : options.scripts)
+      suite.attempt("loading peers", [&] { add(python_peers(path, suite.inputs.is_for_gpu)); });
   }
 
   void run(const std::vector<Workload>& selected) {
@@ -52,7 +53,7 @@ public:
     std::cout << "Copy bandwidth: " << gigabytes(*suite_.copy_bandwidth) << " GB/s\n";
     const Table table(
         "Ratio: the peer's time over Weft's. Of copy: Weft's bandwidth over the copy's.",
-        {{"Workload", -16},
+        {{"Workload", -19},
          {"Weft ms", 9},
          {"Peer", -14},
          {"Peer ms", 9},
@@ -135,7 +136,7 @@ void time_alone(Suite& suite, const std::vector<Workload>& selected) {
   const bool fast_math = suite.options.fast_math;
   const weft::Backend backend = weft::backend(suite.backend.name(), {.fast_math = fast_math});
   const Table table("Weft alone. With no peer, no result is checked.",
-                    {{"Workload", -16}, {"Weft ms", 9}, {"GB/s", 7}});
+                    {{"Workload", -19}, {"Weft ms", 9}, {"GB/s", 7}});
   for (const Workload& workload : selected) {
     suite.attempt(workload.name, [&] {
       const Trial trial = workload.make(suite.inputs);
@@ -151,12 +152,13 @@ void time_alone(Suite& suite, const std::vector<Workload>& selected) {
 } // namespace
 
 void race_workloads(Suite& suite, const Selection& selection) {
-  const std::vector<Workload> selected = selection.among(workloads());
+  std::vector<Workload> selected = selection.among(workloads());
+  std::ranges::copy(selection.among(loop_workloads()), std::back_inserter(selected));
   if (selected.empty()) return;
   if (suite.options.is_weft_only) {
     time_alone(suite, selected);
   } else {
-    Races(suite, selection).run(selected);
+    Races(suite).run(selected);
   }
 }
 

@@ -20,7 +20,7 @@ struct Options {
   bool fast_math = false; ///< Only without peers; beside one, Weft does as the peer does.
   bool is_once = false;
   std::vector<std::string> libraries;
-  std::optional<std::string> torch_script;
+  std::vector<std::string> scripts;
   std::optional<std::string> checkout;
 };
 

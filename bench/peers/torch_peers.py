@@ -1,17 +1,8 @@
-"""The torch.compile peers, served to the driver over the socket that is standard input.
+"""The torch.compile peers, which run only on the GPU."""
 
-The server first lists its peers, "WORKLOAD TARGET" on each line and then an empty line. It loads
-PyTorch when it is sent "start". After that it answers each request with one line, and ends with a
-traceback if anything fails:
+import importlib
 
-    open WORKLOAD INPUTS PARAMETER...   followed, for each input, by "TYPE BYTES EXTENT..." and data
-    time                                answers with the seconds of one run
-    output INDEX                        answers with a count of bytes, and then sends them
-"""
-
-import importlib.util
-import socket
-import time
+from server import serve
 
 DEVICE = "cuda"
 
@@ -97,59 +88,35 @@ PEERS = {
 }
 
 
-class Server:
-    def __init__(self, channel):
-        self.channel = channel
+class Torch:
+    module = "torch"
+    name = "torch.compile"
+    fast_math = True  # Triton contracts, and approximates division and the exponential.
+
+    @staticmethod
+    def targets(device):
+        return {workload: target for workload, (target, _) in PEERS.items() if device == DEVICE}
+
+    def __init__(self, _device):
         self.torch = importlib.import_module("torch")
-        self.function = self.arguments = self.outputs = None
 
-    def serve(self):
-        while words := self.read_words():
-            getattr(self, words[0])(*words[1:])
-
-    def open(self, workload, input_count, *parameters):
-        inputs = [self.read_tensor() for _ in range(int(input_count))]
-        self.arguments = inputs + [float(parameter) for parameter in parameters]
-        self.function = PEERS[workload][1](self.torch.compile(fullgraph=True, dynamic=False))
-        self.time()
-
-    def time(self):
-        self.outputs = None  # So that the run reuses their memory.
-        start = time.perf_counter()
-        self.outputs = self.function(*self.arguments)
-        self.torch.cuda.synchronize()
-        self.answer(time.perf_counter() - start)
-
-    def output(self, index):
-        data = self.outputs[int(index)].reshape(-1).cpu().numpy().data.cast("B")
-        self.answer(len(data), data)
-
-    def read_words(self):
-        return self.channel.readline().decode().split()
-
-    def read_tensor(self):
-        dtype, size, *extents = self.read_words()
-        data = bytearray(int(size))
-        self.channel.readinto(data)
+    def upload(self, data, dtype, extents):
         flat = self.torch.frombuffer(data, dtype=getattr(self.torch, dtype))
-        return flat.reshape([int(extent) for extent in extents]).to(DEVICE)
+        return flat.reshape(extents).to(DEVICE)
 
-    def answer(self, line, data=b""):
-        self.channel.write(f"{line}\n".encode())
-        self.channel.write(data)
-        self.channel.flush()
+    def prepare(self, workload, inputs, parameters):
+        function = PEERS[workload][1](self.torch.compile(fullgraph=True, dynamic=False))
 
+        def run():
+            outputs = function(*inputs, *parameters)
+            self.torch.cuda.synchronize()
+            return outputs
 
-def main():
-    channel = socket.socket(fileno=0).makefile("rwb")
-    peers = PEERS if importlib.util.find_spec("torch") else {}
-    listing = "".join(f"{workload} {target}\n" for workload, (target, _) in peers.items())
-    channel.write(f"{listing}\n".encode())
-    channel.flush()
-    # The import takes seconds, which the driver spends on other workloads.
-    if channel.readline() == b"start\n":
-        Server(channel).serve()
+        return run
+
+    def download(self, array):
+        return array.reshape(-1).cpu().numpy()
 
 
 if __name__ == "__main__":
-    main()
+    serve(Torch)

@@ -1,7 +1,8 @@
-// The client of peers/torch_peers.py, which describes the protocol.
+// The client of peers/server.py, which describes the protocol.
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 #include <limits>
 #include <sstream>
@@ -23,7 +24,7 @@ namespace {
 /// A Python script whose standard input is a socket to this process.
 class Server {
 public:
-  explicit Server(std::string script) {
+  Server(std::string script, std::string device) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
       throw std::system_error(errno, std::generic_category(), "socketpair");
@@ -34,7 +35,9 @@ public:
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     std::string python = "python3";
-    const std::array<char*, 3> arguments{python.data(), script.data(), nullptr};
+    std::string no_bytecode = "-B"; // A new file under peers/ would make bench/run rebuild them.
+    const std::array<char*, 5> arguments{python.data(), no_bytecode.data(), script.data(),
+                                         device.data(), nullptr};
     if (posix_spawnp(&process_, python.c_str(), &actions, nullptr, arguments.data(), environ) != 0)
       process_ = 0;
     posix_spawn_file_actions_destroy(&actions);
@@ -47,7 +50,7 @@ public:
   ~Server() {
     close(socket_);
     if (!has_started()) return;
-    kill(process_, SIGTERM); // It may still be importing PyTorch.
+    kill(process_, SIGTERM); // A framework is slow to shut down.
     waitpid(process_, nullptr, 0);
   }
 
@@ -81,7 +84,7 @@ public:
 
 private:
   static std::size_t moved(ssize_t count) {
-    if (count <= 0) throw std::runtime_error("the PyTorch process has ended");
+    if (count <= 0) throw std::runtime_error("the Python process has ended");
     return static_cast<std::size_t>(count);
   }
 
@@ -89,10 +92,10 @@ private:
   pid_t process_ = 0;
 };
 
-class OpenTorchPeer final : public OpenPeer {
+class OpenPythonPeer final : public OpenPeer {
 public:
-  OpenTorchPeer(std::shared_ptr<Server> server, const std::string& workload,
-                const PeerProblem& problem)
+  OpenPythonPeer(std::shared_ptr<Server> server, const std::string& workload,
+                 const PeerProblem& problem)
       : server_(std::move(server)) {
     std::ostringstream request;
     request.precision(std::numeric_limits<double>::max_digits10);
@@ -127,23 +130,21 @@ private:
 
 } // namespace
 
-std::vector<Peer> torch_peers(const std::string& script, const Selection& selection) {
-  const auto server = std::make_shared<Server>(script);
+std::vector<Peer> python_peers(const std::string& script, bool is_for_gpu) {
+  const auto server = std::make_shared<Server>(script, is_for_gpu ? "cuda" : "cpu");
   std::vector<Peer> peers;
   for (std::string line; server->has_started() && !(line = server->receive_line()).empty();) {
-    // Triton contracts, and approximates division and the exponential.
     Peer peer;
-    peer.fast_math = true;
-    peer.name = "torch.compile";
-    std::istringstream(line) >> peer.workload >> peer.target;
+    std::istringstream(line) >> peer.workload >> peer.name >> peer.target >> peer.fast_math;
     peer.open = [server, workload = peer.workload](const PeerProblem& problem) {
-      return std::make_unique<OpenTorchPeer>(server, workload, problem);
+      return std::make_unique<OpenPythonPeer>(server, workload, problem);
     };
     peers.push_back(std::move(peer));
   }
-  if (peers.empty()) std::cout << "PyTorch is not installed, so its peers are left out.\n";
-  std::erase_if(peers, [&](const Peer& peer) { return !selection.has(peer.workload); });
-  if (!peers.empty()) server->send_line("start");
+  if (peers.empty()) {
+    std::cout << "The framework of " << std::filesystem::path(script).filename().string()
+              << " is not installed, so its peers are left out.\n";
+  }
   return peers;
 }
 
