@@ -35,11 +35,17 @@ public:
       } else if (!is_given_up(from, at, inherit.condition)) {
         obstacle = "the update needs a copy, since the original is needed later";
       }
-      inherit.buffers.push_back({copy.buffers[store.buffer], from});
+      const BufferId to = copy.buffers[store.buffer];
+      inherit.buffers.push_back({to, from});
+      // It may be a copy of only the first part.
+      const Value is_whole =
+          plan_.graph.apply(Op::Eq, plan_.buffers[from].count, plan_.buffers[to].count);
+      inherit.condition = plan_.graph.apply(Op::And, inherit.condition, is_whole);
     }
     for (const auto& [to, from] : inherit.buffers) {
       plan_.buffers[to].reason =
-          obstacle.empty() ? "the update needs a copy, since the original is still held" : obstacle;
+          obstacle.empty() ? "the update needs a copy while the original has another holder"
+                           : obstacle;
     }
     return obstacle.empty() ? std::optional(inherit) : std::nullopt;
   }

@@ -50,7 +50,10 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
   add_stage(defaults, start, "it starts as the defaults");
   std::get<Stage>(plan_.steps.back()).starts_update =
       std::ranges::all_of(start.element.stores, [&](const Store& store) {
-        return copied_buffer(store, start.positions.extent).has_value();
+        const GraphNode& value = graph_[store.value];
+        return value.kind == Kind::Load && graph_.integer(value.operands[1]) == 1 &&
+               (value.operands[0] == store.offset ||
+                (bins.empty() && graph_.integer(value.operands[0]) == 0));
       });
 
   Lowering code(environment_, array);

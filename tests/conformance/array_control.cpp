@@ -184,10 +184,46 @@ TEST_CASE("a loop's state cannot be used outside it") {
   check_fails<UnsupportedError>(escaped.front(), {"outside"});
 }
 
-TEST_CASE("acond cannot depend on a scalar function's parameter") {
+TEST_CASE("acond may depend on a scalar function's parameter") {
   const Ints xs = Vector<int>{1, 2};
   const auto nested = [&](const Index& i) { return acond(i == 0, xs, -xs)(i); };
-  check_fails<UnsupportedError>(generate(shape(2), nested), {"acond"});
+  check(generate(shape(2), nested), {1, -2});
+}
+
+TEST_CASE(
+    "a long loop whose test depends on data stops at the right trip, whatever comes after it") {
+  using Row = Acc<Vector<int>>;
+  for (const int trips : {16, 17, 21, 150, 333}) {
+    // A trip past the last would divide by zero, and two past would have a negative extent.
+    const auto step = [&](auto state) {
+      const auto [left, done] = state;
+      const Row next = left - 1 + 0 * (1 / left) + sum(fill(shape(trips - done), 0));
+      return std::tuple{next.at(0).add(0), done + 1};
+    };
+    const auto [left, done] = awhile([](auto state) { return maximum(std::get<0>(state)) > 0; },
+                                     step, std::tuple{fill(shape(5), trips), Index(0)});
+    check(left, {0, 0, 0, 0, 0});
+    check(done, trips);
+  }
+}
+
+TEST_CASE("a failure late in a long loop is reported") {
+  using Row = Acc<Vector<int>>;
+  const auto step = [](Row v) { return v + 1 + 0 * (1 / (v - 77)); };
+  const auto zeros = fill(shape(3), 0);
+  check_fails<ArithmeticError>(aiterate(200, step, zeros));
+  check_fails<ArithmeticError>(awhile([](Row v) { return sum(v) < 600; }, step, zeros));
+}
+
+TEST_CASE("each trip of a long loop gets its own counter and buffers") {
+  using Row = Acc<Vector<uint32_t>>;
+  const auto step = [](Index k, auto state) {
+    const auto [a, b, c] = state;
+    return std::tuple{b, c, Row(reverse(a) * 3 + cast<uint32_t>(k) + sum(b))};
+  };
+  const Row start = iota<uint32_t>(shape(9));
+  const auto inner = [&](Row v) { return std::get<2>(afor(0, 61, step, std::tuple{v, v, start})); };
+  check_against_interpreter(aiterate(5, inner, start));
 }
 
 } // namespace

@@ -147,6 +147,8 @@ TEST_CASE("a function is bracketed freely only if nothing shows that it is not a
   check_order(fold(associative(horner), 0, ints), false);
   check_order(fold([](auto s, auto x) { return s + x * x; }, 0, ints), false);
   check_order(fold([](auto s, auto x) { return min(s + x, 1'000'000); }, 0, ints), true);
+  check_order(fold1([](auto s, auto x) { return cond(x * x == 1234 * 1234, s - x, s + x); }, ints),
+              true);
   check_order(scanl1([](auto s, auto x) { return 0.99999F * s + x; }, reals), true);
   check_order(fold1([](auto a, auto b) { return log(exp(a) + exp(b)); }, reals), false);
   const auto affine = [](auto p, auto q) {

@@ -160,9 +160,9 @@ TEST_CASE("a failure inside a scan is reported") {
   check_fails<ShapeError>(scanl(std::plus{}, 0, fill(shape(-1), 1)), {"negative"});
 }
 
-TEST_CASE("a scan cannot depend on a scalar function's parameter") {
+TEST_CASE("a scan may depend on a scalar function's parameter") {
   const auto nested = [](const Index& i) { return scanl(std::plus{}, i, iota(shape(3)))(2); };
-  check_fails<UnsupportedError>(generate(shape(2), nested), {"scanl", "for_loop"});
+  check(generate(shape(2), nested), {1, 2});
 }
 
 } // namespace

@@ -88,6 +88,17 @@ TEST_CASE("an update of a loop's state, or in a chain, needs no second array") {
   }
 }
 
+TEST_CASE("an update inside vmap is made in place too") {
+  const Matrix<int> grid = large_grid();
+  const auto bump = [](Row row) {
+    return afor(1, 9, [](Index k, Row v) { return v.at(k).add(v(k - 1)); }, row);
+  };
+  check_against_interpreter(vmap(bump, grid));
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend)) CHECK(peak_in_copies(backend, vmap(bump, grid), grid) < 1.5);
+  });
+}
+
 TEST_CASE("two states that read each other are both updated in place") {
   const Matrix<int> grid = large_grid();
   const auto step = [](Index k, auto state) {

@@ -6,6 +6,9 @@
 // rounding disturbed, and the difference counts only if it is far beyond what that does. A trial is
 // void if it fails, overflows, or divides by zero even in an arm that is not chosen, since there a
 // function such as the merging of two means is outside its domain.
+//
+// Nothing is known of an arm that no trial takes. So a function also fails if a comparison with one
+// of the user's numbers has always gone the same way.
 #include "dsl/src/transform/associativity.hpp"
 
 #include <algorithm>
@@ -33,6 +36,12 @@ constexpr int deepest_loop = 16;
 
 Type computed_as(Type type) { return is_float(type) ? Type::F64 : type; }
 
+bool is_users_number(const Expr& expr) {
+  const auto* constant = expr->as<Constant>();
+  return constant != nullptr && constant->role == Constant::Role::Slot &&
+         std::isfinite(from_bits<double>(cast(Type::F64, expr->type(), constant->value)));
+}
+
 /// One leaf. A float is held as a `double`.
 struct Number {
   Bits bits = 0;
@@ -58,7 +67,8 @@ public:
       if (associates == false || commutes == false) return false;
       valid += associates && commutes ? 1 : 0;
     }
-    return valid >= fewest_valid_trials;
+    const auto has_gone_both_ways = [](const auto& test) { return test.second == 0b11; };
+    return valid >= fewest_valid_trials && std::ranges::all_of(outcomes_, has_gone_both_ways);
   }
 
 private:
@@ -168,6 +178,9 @@ private:
     } else {
       result.bits = operate(form.op, computed_as(from), bits);
     }
+    if (is_comparison(form.op) && std::ranges::any_of(form.operands, is_users_number) &&
+        node.is_nested)
+      outcomes_[&node] |= 1U << result.bits;
     if (!is_float(to)) return result;
     const auto real = from_bits<double>(result.bits);
     is_void_ |= form.op == Op::Div && from_bits<double>(bits[1]) == 0;
@@ -264,6 +277,7 @@ private:
   std::unordered_map<const Node*, Element> states_;
   std::unordered_map<const Node*, Bits> names_;
   std::unordered_set<const Node*> noted_;
+  std::unordered_map<const Node*, unsigned> outcomes_; ///< Of comparisons: a bit for each.
   std::vector<double> constants_;
   std::mt19937_64 random_; // NOLINT(cert-msc32-c,cert-msc51-cpp): the answer must repeat.
   std::int64_t steps_ = 0;

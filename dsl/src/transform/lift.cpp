@@ -125,11 +125,8 @@ Lifter::Lifter(const Space& space, int axis, const RowCode& code, const Handles&
                Nodeset arrays, DeviceKind device)
     : space_(space), row_(space.index[axis]), count_(space.extents[axis]), code_(code),
       roots_(roots), arrays_(std::move(arrays)), device_(device), demand_(code, roots, arrays_),
-      rewriter_(
-          [&code](const Node& node) {
-            return code.is_copied(node);
-          },
-          [this](const Node& original, Handle copy) { return redirect(original, copy); }) {}
+      rewriter_([&code](const Node& node) { return code.is_copied(node); },
+                [this](const Node& original, Handle copy) { return redirect(original, copy); }) {}
 
 Handle Lifter::redirect(const Node& original, Handle copy) {
   if (const auto* extent = original.as<ExtentOf>(); extent && arrays_.contains(extent->array.get()))
@@ -252,7 +249,10 @@ Expr Lifter::is_in(const Scope& scope, unsigned other_axes) {
   if (!depends_on(*holds, *row_) ||
       (other_axes == 0 && std::ranges::any_of(space_.index, is_other_axis)))
     return holds;
-  mask = rebound(generate({"vmap"}, {{count_}, {row_}}, {holds}));
+  // Work that was copied for another axis may have come to depend on the row through its own masks.
+  const Space rows{{count_}, {row_}};
+  mask = rebound(generate(
+      {"vmap"}, rows, other_axes != 0 ? without_array_work(rows, {holds}, device_) : Exprs{holds}));
   return read_inside(mask, {row_}).front();
 }
 
