@@ -52,8 +52,8 @@ public:
         lanes_(lanes), rows_(kernel.extents<RecurExtents>().rows),
         length_(kernel.extents<RecurExtents>().length) {}
 
-  void across_rows(Reg first, Reg limit) {
-    const Pointers states = buffers_for(recur_.start.results, widest_tile);
+  void across_rows(Reg first, Reg limit, std::int64_t most_rows) {
+    const Pointers states = buffers_for(recur_.start.results, most_rows);
     const auto for_each_strip = [&](Reg column,
                                     const std::function<void(const Strip&, Reg)>& body) {
       b_.for_(first, limit, b_.index(lanes_),
@@ -182,7 +182,9 @@ void write_recur(EntryWriter& writer) {
       } else if (writer.strategy() == Strategy::RecurInTiles) {
         RecurWriter(kernel, writer.lanes()).in_tiles(first, limit);
       } else {
-        RecurWriter(kernel, writer.lanes()).across_rows(first, limit);
+        RecurWriter(kernel, writer.lanes())
+            .across_rows(first, limit,
+                         widest_recur_tile(traits_of(writer.kernel()), writer.lanes()));
       }
     });
   });
@@ -192,7 +194,7 @@ void run_recur(Launcher& launcher) {
   const Call& call = launcher.call;
   const auto sizes = std::get<RecurSizes>(call.sizes);
   const std::int64_t tile =
-      recur_tile(sizes, launcher.strategy(), launcher.lanes(), launcher.machine);
+      recur_tile(call.traits, sizes, launcher.strategy(), launcher.lanes(), launcher.machine);
   call.words.push_back(tile);
   // A step waits for the one before, so it costs several times its operations.
   const std::int64_t cost = (sizes.length + 1) * call.traits.cost * (tile == 1 ? 8 : 2);

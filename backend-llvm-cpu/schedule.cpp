@@ -45,11 +45,14 @@ Strategy choose_segmented(const jit::KernelTraits& traits, SegmentSizes sizes) {
              : Strategy::Plain;
 }
 
-Strategy choose_recur(RecurSizes sizes) {
+Strategy choose_recur(const jit::KernelTraits& traits, RecurSizes sizes) {
+  constexpr std::int64_t most_transposed_bytes = 256;
   constexpr std::int64_t fewest_in_tile = 8;
   if (sizes.rows < (sizes.width == 1 ? fewest_in_tile : 3)) return Strategy::RecurAlongRows;
-  return sizes.width == 1 && sizes.length >= fewest_in_tile ? Strategy::RecurInTiles
-                                                            : Strategy::RecurAcrossRows;
+  return sizes.width == 1 && sizes.length >= fewest_in_tile &&
+                 traits.step_bytes <= most_transposed_bytes
+             ? Strategy::RecurInTiles
+             : Strategy::RecurAcrossRows;
 }
 
 int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine machine) {
@@ -100,7 +103,7 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Mach
     case Skeleton::Map:
       return traits.updates_in_place ? Strategy::Plain
                                      : for_output(std::get<LineSizes>(sizes).size);
-    case Skeleton::Recur: return choose_recur(std::get<RecurSizes>(sizes));
+    case Skeleton::Recur: return choose_recur(traits, std::get<RecurSizes>(sizes));
     case Skeleton::Scan:
     case Skeleton::Compact: return for_output(std::get<LineSizes>(sizes).size);
     case Skeleton::RowPasses:
@@ -173,10 +176,17 @@ FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, RowSizes siz
   return shape;
 }
 
-std::int64_t recur_tile(RecurSizes sizes, Strategy strategy, int lanes, Machine machine) {
+std::int64_t widest_recur_tile(const jit::KernelTraits& traits, int lanes) {
+  return round_up(std::min(widest_tile, divide_up(2 * first_level_cache_bytes, traits.step_bytes)),
+                  lanes);
+}
+
+std::int64_t recur_tile(const jit::KernelTraits& traits, RecurSizes sizes, Strategy strategy,
+                        int lanes, Machine machine) {
   if (strategy != Strategy::RecurAcrossRows) return strategy == Strategy::RecurInTiles ? lanes : 1;
   // A tile should be one stretch of memory in each column, and each thread should have one.
-  const std::int64_t widest = std::clamp<std::int64_t>(sizes.width, lanes, widest_tile);
+  const std::int64_t widest =
+      std::clamp<std::int64_t>(sizes.width, lanes, widest_recur_tile(traits, lanes));
   const std::int64_t tiles = round_up(divide_up(sizes.rows, widest), machine.threads);
   return round_up(divide_up(sizes.rows, tiles), lanes);
 }

@@ -77,8 +77,11 @@ struct FoldShape {
 FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, RowSizes sizes,
                                    Strategy strategy, int lanes);
 
-/// How many rows a recurrence takes through their columns together. At most `widest_tile`.
-std::int64_t recur_tile(RecurSizes sizes, Strategy strategy, int lanes, Machine machine);
+/// How many rows a recurrence may keep states for, and how many it takes through their columns
+/// together.
+std::int64_t widest_recur_tile(const jit::KernelTraits& traits, int lanes);
+std::int64_t recur_tile(const jit::KernelTraits& traits, RecurSizes sizes, Strategy strategy,
+                        int lanes, Machine machine);
 
 /// How many elements and ends of segments a segmented fold takes at once.
 std::int64_t segment_tile(Strategy strategy);

@@ -11,6 +11,7 @@ namespace {
 constexpr int trips_before_collecting = 4;
 constexpr std::size_t fewest_in_graph = 24;
 constexpr std::size_t most_in_graph = 256;
+constexpr std::size_t most_reserved_bytes = std::size_t{64} << 20;
 constexpr std::size_t most_recordings = 16;
 
 } // namespace
@@ -39,7 +40,9 @@ void Batch::launch(const jit::Code& code, std::size_t entry, Grid grid, jit::Wor
   const Geometry& geometry = gpu_.geometry();
   const bool is_small =
       grid.blocks <= geometry.resident_blocks() && grid.shared_bytes <= geometry.shared_bytes;
-  if (!is_small || collected_.launches.size() == most_in_graph) send_singly();
+  if (!is_small || collected_.launches.size() == most_in_graph ||
+      (reserve_ && reserve_->bytes() > most_reserved_bytes))
+    send_singly();
   if (!is_small || !reserve_) {
     gpu_.launch(code.entries[entry], grid, {words.data(), words.size()});
     return;

@@ -148,7 +148,7 @@ const ir::Storage& Evaluator::made(Cell& array) {
   if (++depth_ > deepest) {
     ir::raise(ir::ErrorKind::Unsupported, ir::attribute(array.node->origin),
               "the interpreter follows at most " + std::to_string(deepest) +
-                  " conditions around array work in one scalar function; use acond");
+                  " conditions around array work in one scalar function");
   }
   const std::size_t waiting = std::exchange(waiting_, pending_.size());
   const ir::Origin operation = operation_;

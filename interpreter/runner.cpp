@@ -149,7 +149,8 @@ private:
     const auto reach = [&](const ir::Node& node) {
       if (is_lazy(node) && seen.insert(&node).second) stack.push_back(&node);
     };
-    for (ir::for_each_operand(operation, reach); !stack.empty();) {
+    operation.is_array() ? ir::for_each_operand(operation, reach) : reach(operation);
+    while (!stack.empty()) {
       const ir::Node& node = *stack.back();
       stack.pop_back();
       const auto* apply = node.as<ir::Apply>();
@@ -162,6 +163,12 @@ private:
       }
     }
     return *found;
+  }
+
+  /// For an operation, or for a condition.
+  bool have_lazy_operands(const ir::Node& node) {
+    return std::ranges::all_of(std::views::reverse(lazy_operands_of(node)),
+                               [&](const ir::Node* operand) { return have(*operand); });
   }
 
   // Each returns whether the node is now ready. If not, it is called again after what it pushed.
@@ -181,7 +188,7 @@ private:
   }
 
   bool step(const ir::Node& node, const ir::Branch& branch) {
-    if (!have(*branch.condition)) return false;
+    if (!have(*branch.condition) || !have_lazy_operands(*branch.condition)) return false;
     const ir::ArrayExprs& arm = holds(node, branch.condition) ? branch.if_true : branch.if_false;
     if (!have(arm)) return false;
     state_of(node).parts = arrays_of(arm);
@@ -235,8 +242,7 @@ private:
   bool step_strictly(const ir::Node& node) {
     if (!have_operands(node)) return false;
     if (!is_operation(node)) return true;
-    for (const ir::Node* operand : std::views::reverse(lazy_operands_of(node)))
-      if (!have(*operand)) return false;
+    if (!have_lazy_operands(node)) return false;
     ++counters_.operations_run;
     const ir::Stopwatch stopwatch;
     if (has_parts(node)) {

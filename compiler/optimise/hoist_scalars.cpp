@@ -30,7 +30,10 @@ public:
     for (Step& step : plan_.steps) {
       if (closes_scope(step)) stored_.close_scope();
       if (opens_scope(step)) stored_.open_scope();
-      if (auto* stage = std::get_if<Stage>(&step)) hoist_from(*stage);
+      if (auto* stage = std::get_if<Stage>(&step)) {
+        hoist_from(*stage, *functions_in(stage->body).front());
+        if (auto* recur = std::get_if<Recur>(&stage->body)) hoist_from(*stage, recur->step);
+      }
       steps_.push_back(std::move(step));
     }
     plan_.steps = std::move(steps_);
@@ -45,8 +48,8 @@ private:
   /// For each value, when an element needs it.
   using Needs = std::map<Value, Value>;
 
-  void hoist_from(Stage& stage) {
-    Function& element = *functions_in(stage.body).front();
+  /// `element` is called at each of the stage's positions.
+  void hoist_from(const Stage& stage, Function& element) {
     Values extents;
     for (const Dimension& dimension : dimensions_of(stage.body))
       extents.push_back(dimension.extent);
@@ -82,6 +85,8 @@ private:
         stored.load = store_with_failure(stage, scalars, earlier(value));
       } else if (graph_.traits(need).has_loop) {
         continue; // The fold would run that loop at each element, which is what this avoids.
+      } else if (uses_parameters(element, need)) {
+        continue; // No fold could tell whether it is needed.
       } else {
         stored.guard = graph_.integer(need) == 1 ? is_nonempty
                                                  : whether_any(stage, is_nonempty, earlier(need));
@@ -97,10 +102,15 @@ private:
     for (const auto& [value, stored] : added) stored_.set(value, stored);
   }
 
+  [[nodiscard]] bool uses_parameters(const Function& function, Value value) const {
+    const Values used = device_cone(graph_, {&value, 1}, LoopBodies::Enter);
+    return std::ranges::find_first_of(used, function.parameters) != used.end();
+  }
+
   /// Among `values`, the outermost loops and recurrences that depend on no index.
   Values choose(const Stage& stage, const Function& element, const Values& values,
                 const std::function<bool(Value)>& is_computed, bool is_single) {
-    const Values indices = indices_of(stage.body);
+    const Values indices = joined(indices_of(stage.body), element.parameters);
     std::unordered_set<Value> varying(indices.begin(), indices.end());
     const auto is_varying = [&](Value value) { return varying.contains(value); };
     for (const Value value : cone(graph_, element.outputs(), LoopBodies::Enter, is_computed))

@@ -5,6 +5,9 @@
 // Loops add two cases. Their state is also released after a trip's last read of it, as the trip
 // ends by replacing it. What their test makes for the trip is also released after the loop, as the
 // last test has no trip.
+//
+// What an update or a loop could take over is also released inside the arms of a branch that ends
+// its life, after its last read on each path.
 #include "compiler/plan/last_uses.hpp"
 
 #include <algorithm>
@@ -31,6 +34,7 @@ public:
     keep_inputs();
     for (const StoredArray& result : plan_.results) keep(result);
     for (BufferId buffer = 0; buffer != buffers_.size(); ++buffer) release(buffer);
+    release_in_arms();
     return std::move(releases_);
   }
 
@@ -45,13 +49,27 @@ private:
     Span span;
     std::optional<std::size_t> scope; ///< The step that opens it, unless it is the whole plan.
     std::optional<Span> in_trip = {}; ///< While the walk is in the loop whose state it is.
+    std::vector<std::size_t> reads = {};
+    bool is_read_deferred = false;
+    bool is_passed_on = false; ///< To an update, an arm's result or a loop's state.
   };
 
   void find_scopes() {
     std::vector<std::size_t> scopes;
+    std::vector<bool> is_deferred;
     for (std::size_t at = 0; at != steps_.size(); ++at) {
       if (closes_scope(steps_[at])) scopes.pop_back();
       last_forces_[at].depth = scopes.size();
+      openers_.push_back(scopes.empty() ? std::nullopt : std::optional(scopes.back()));
+      is_deferred.push_back(!scopes.empty() &&
+                            (is<Defer>(steps_[scopes.back()]) || is_deferred[scopes.back()]));
+      for (const BufferId buffer : reads_[at]) {
+        const auto* launch = std::get_if<Launch>(&steps_[at]);
+        Uses& uses = buffers_[buffer];
+        uses.reads.push_back(at);
+        uses.is_read_deferred |= is_deferred.back();
+        uses.is_passed_on |= is<Assign>(steps_[at]) || (launch != nullptr && launch->starts_update);
+      }
       if (opens_scope(steps_[at])) scopes.push_back(at);
       for (const BufferId buffer : mentions_[at]) {
         Uses& uses = buffers_[buffer];
@@ -101,20 +119,44 @@ private:
 
   /// The caller may have given an input up. That matters only if an update could take it over.
   void keep_inputs() {
-    std::vector<bool> is_passed_on(buffers_.size());
-    for (std::size_t at = 0; at != steps_.size(); ++at) {
-      const auto* launch = std::get_if<Launch>(&steps_[at]);
-      if (is<Assign>(steps_[at]) || (launch != nullptr && launch->starts_update))
-        for (const BufferId buffer : reads_[at]) is_passed_on[buffer] = true;
-    }
+    const auto is_passed_on = [&](BufferId leaf) { return buffers_[leaf].is_passed_on; };
     for (const auto& input : plan_.array_inputs)
-      if (!std::ranges::any_of(input.array.leaves,
-                               [&](BufferId leaf) -> bool { return is_passed_on[leaf]; }))
-        keep(input.array);
+      if (std::ranges::none_of(input.array.leaves, is_passed_on)) keep(input.array);
+  }
+
+  void release_in_arms() {
+    for (std::size_t end = 0; end != steps_.size(); ++end) {
+      if (!is<End>(steps_[end]) || !is<If>(steps_[brackets_.partner[end]])) continue;
+      for (const BufferId buffer : releases_[end]) {
+        const Uses& uses = buffers_[buffer];
+        if (!uses.is_passed_on || uses.is_read_deferred) continue;
+        for (auto read = std::ranges::upper_bound(uses.reads, brackets_.partner[end]);
+             read != uses.reads.end() && *read < end; ++read)
+          if (is_last_on_path(uses.reads, *read, end)) releases_[*read].push_back(buffer);
+      }
+    }
+  }
+
+  /// Whether no read can follow the one at `at`, before `end`. Deep nests are not searched.
+  [[nodiscard]] bool is_last_on_path(const std::vector<std::size_t>& reads, std::size_t at,
+                                     std::size_t end) const {
+    constexpr int deepest = 64;
+    for (int depth = 0; depth != deepest; ++depth) {
+      const std::size_t opener = openers_[at].value_or(end);
+      const auto next = std::ranges::upper_bound(reads, at);
+      if (!is<If, Else>(steps_[opener]) ||
+          (next != reads.end() && *next < brackets_.partner[opener]))
+        return false;
+      at = brackets_.end_of(opener);
+      if (at == end) return true;
+    }
+    return false;
   }
 
   void release(BufferId buffer) {
-    const auto& [first, span, scope, in_trip] = buffers_[buffer];
+    const std::optional<std::size_t> first = buffers_[buffer].first;
+    const std::optional<std::size_t> scope = buffers_[buffer].scope;
+    const Span span = buffers_[buffer].span;
     if (!first) return;
     releases_[span.last].push_back(buffer);
     if (!scope || !is<Repeat>(steps_[*scope])) return;
@@ -127,6 +169,7 @@ private:
   Brackets brackets_;
   std::vector<std::vector<BufferId>> reads_;
   std::vector<std::vector<BufferId>> mentions_;
+  std::vector<std::optional<std::size_t>> openers_; ///< Of the scope that each step is in.
   std::vector<Uses> buffers_;
   std::vector<Span> last_forces_; ///< By the position of the `Defer`.
   /// For each enclosing construct: its `End`, or its last `Force` if it is deferred.

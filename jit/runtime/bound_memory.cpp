@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace weft::jit {
+namespace {
+
+/// Whether another input borrows its memory.
+bool is_lent(const ir::Buffer& buffer, const ir::Bindings& bindings) {
+  for (const ir::StoragePtr& array : bindings.arrays)
+    for (const auto& leaf : array->leaves)
+      if (leaf->is_borrowed() && buffer.owns_any_of(leaf->borrowed().data, leaf->bytes()))
+        return true;
+  return false;
+}
+
+} // namespace
 
 BoundMemory::BoundMemory(const Executor& executor, Allocator& allocator,
                          const ir::Bindings& bindings, const ir::Destination* destination,
@@ -12,16 +24,22 @@ BoundMemory::BoundMemory(const Executor& executor, Allocator& allocator,
   for (const auto& [binding, array] : plan_.array_inputs) {
     for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf) {
       const auto& input = bindings.arrays[binding]->leaves[leaf];
-      Slot& slot = slots_[array.leaves[leaf]];
-      if (input.use_count() == 1 && std::ranges::count(bindings.given_up, binding) != 0)
-        slot.block = allocator.take_over(*input);
-      if (slot.block) {
-        slot.capacity = input->bytes();
-        has_overwritten_ = true; // It may be less aligned than the pool's.
-        continue;
-      }
-      slot.input = input;
+      slots_[array.leaves[leaf]].input = input;
       borrows_device_memory_ |= input->is_borrowed_on_device();
+    }
+  }
+}
+
+void BoundMemory::take_over_inputs() {
+  for (const auto& [binding, array] : plan_.array_inputs) {
+    if (std::ranges::count(bindings_.given_up, binding) == 0) continue;
+    for (const BufferId leaf : array.leaves) {
+      const std::shared_ptr<ir::Buffer> input = std::move(slots_[leaf].input);
+      // Its holders are its array, and this.
+      const bool is_free = input.use_count() == 2 && !is_lent(*input, bindings_);
+      const Block block = is_free ? executor_.runtime().device->take_over(*input) : nullptr;
+      slots_[leaf] = block ? Slot{block, nullptr, input->bytes()} : Slot{nullptr, input};
+      has_overwritten_ |= block != nullptr; // It may be less aligned than the pool's.
     }
   }
 }
@@ -60,7 +78,8 @@ bool BoundMemory::can_write_directly(const compiler::Allocate& step, std::size_t
     return false;
   const DirectWrites& writes = executor_.direct_writes();
   const auto direct = writes.allocations.find(position);
-  if (direct == writes.allocations.end() ||
+  // An update may start from only the first part of a buffer.
+  if (direct == writes.allocations.end() || bytes_of(step.buffer) != destination_->bytes ||
       !destination_->fits(host_.integers(direct->second.extents)))
     return false;
 

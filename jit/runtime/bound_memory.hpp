@@ -30,6 +30,8 @@ public:
   BoundMemory(const Executor& executor, Allocator& allocator, const ir::Bindings& bindings,
               const ir::Destination* destination, HostValues& host);
 
+  /// Makes the inputs that the caller has given up its own, so that kernels may overwrite them.
+  void take_over_inputs();
   Slot& operator[](BufferId buffer) { return slots_[buffer]; }
   [[nodiscard]] State state() const { return {slots_, has_given_destination_}; }
   void restore(State state) {

@@ -96,8 +96,6 @@ public:
   /// The buffer's elements where kernels can read them, followed by at least one if it has none.
   /// The caller keeps the buffer alive.
   virtual Block resident(ir::Buffer& buffer) = 0;
-  /// Their memory, for kernels to write, if nothing else holds it; the buffer is then useless.
-  virtual Block take_over(ir::Buffer& buffer) = 0;
 };
 
 /// Safe to call from many threads at once.
@@ -113,6 +111,8 @@ public:
   [[nodiscard]] virtual ir::DeviceId id() const = 0;
   virtual void wait_for_application() noexcept = 0;
 
+  /// The buffer's memory, for kernels to write, if nothing else holds it. It is then useless.
+  virtual Block take_over(ir::Buffer& buffer) = 0;
   virtual std::shared_ptr<ir::Buffer> adopt(Block block, std::size_t bytes) = 0;
 
   /// Whether a result of this size is worth writing over a dead operand, which takes a variant.

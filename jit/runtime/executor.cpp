@@ -76,6 +76,8 @@ std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings,
       !has_run_.exchange(true))
     submitter.timed(&Profiler::time_compilation,
                     [&] { compile_ahead(*this, bindings, request.destination); });
+  if (!bindings.given_up.empty())
+    submitter.timed(&Profiler::time_transfer, [&] { memory.take_over_inputs(); });
   submitter.submit_all();
   return complete(*this, request.destination, host, memory, submitter);
 }

@@ -65,6 +65,12 @@ Pool::Reserve::~Reserve() {
   reserve = nullptr;
 }
 
+std::size_t Pool::Reserve::bytes() const {
+  std::size_t total = 0;
+  for (const auto& [size, idle] : blocks_) total += size;
+  return total;
+}
+
 void Pool::Reserve::release() noexcept {
   Reserve* const own = std::exchange(reserve, nullptr);
   while (!blocks_.empty()) pool_.give_back(blocks_.extract(blocks_.begin()));

@@ -75,6 +75,7 @@ public:
   Reserve& operator=(const Reserve&) = delete;
   ~Reserve();
 
+  [[nodiscard]] std::size_t bytes() const;
   /// Gives what it holds back to the pool.
   void release() noexcept;
 

@@ -31,7 +31,6 @@ public:
     return buffer.is_borrowed() ? Block(Block(), const_cast<void*>(buffer.borrowed().data))
                                 : allocate(0);
   }
-  Block take_over(ir::Buffer& /*buffer*/) override { return {}; }
 
 private:
   std::uintptr_t next_ = std::uintptr_t{1} << 63;

@@ -36,6 +36,10 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
   }
   if (const auto* map = std::get_if<compiler::Map>(&body))
     traits.updates_in_place = !map->updated.empty();
+  if (const auto* recur = std::get_if<compiler::Recur>(&body))
+    for (const Type type :
+         kernel.types_of(compiler::joined(recur->step.parameters, recur->step.results)))
+      traits.step_bytes += ir::bytes_of(type);
   const auto note_data = [&](Type type) {
     traits.widest_data = std::max(traits.widest_data, ir::bytes_of(type));
   };

@@ -24,6 +24,7 @@ struct KernelTraits {
   int widest_load = 0;           ///< In bytes; 0 if it loads nothing.
   std::int64_t leaf_count = 0;   ///< Of what it combines.
   std::int64_t leaf_bytes = 0;   ///< Their sum.
+  std::int64_t step_bytes = 0;   ///< Of what goes into and comes out of a recurrence's step.
   std::int64_t target_bytes = 0; ///< Of one element of the targets.
   std::int64_t stored_bytes = 0; ///< For each element.
 };

@@ -77,6 +77,18 @@ TEST_CASE("recurrences are right along either axis, at every shape") {
   }
 }
 
+TEST_CASE("a loop that depends on no step is run before the recurrence") {
+  const auto start = use(Scalar<int>(27));
+  const auto step = [&](auto s, auto x) {
+    return std::tuple{s + x + collatz_steps(the(start)), s};
+  };
+  const auto ys = std::get<1>(recur(step, 0, Vector<int>{1, 2, 3}));
+  check(ys, {0, 112, 225});
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend)) CHECK(explain(backend, ys).kernel_count() == 2);
+  });
+}
+
 TEST_CASE("a float scan along an outer axis is accurate") {
   const int64_t length = capped(1 << 20);
   const auto last = slice(scanl1<0>(std::plus{}, fill(shape(length, 2), 0.1F)), length - 1, all);
@@ -149,6 +161,11 @@ TEST_CASE("a function is bracketed freely only if nothing shows that it is not a
   check_order(fold([](auto s, auto x) { return min(s + x, 1'000'000); }, 0, ints), true);
   check_order(fold1([](auto s, auto x) { return cond(x * x == 1234 * 1234, s - x, s + x); }, ints),
               true);
+  check_order(fold1([](auto s, auto x) { return cond(isnan(x), s, s + x); }, reals), true);
+  check_order(fold1([](auto s, auto x) { return cond(isfinite(x), s + x, s); }, reals), true);
+  check_order(scanl1([](auto s, auto x) { return cond(isnan(x), s, x); }, reals), false);
+  check_order(fold1([](auto s, auto x) { return s - (s >> 12) + x; }, cast<uint32_t>(ints)), true);
+  check_order(fold1(std::multiplies{}, cast<std::complex<float>>(reals)), false);
   check_order(scanl1([](auto s, auto x) { return 0.99999F * s + x; }, reals), true);
   check_order(fold1([](auto a, auto b) { return log(exp(a) + exp(b)); }, reals), false);
   const auto affine = [](auto p, auto q) {

@@ -79,6 +79,10 @@ TEST_CASE("an update of a loop's state, or in a chain, needs no second array") {
       sweep([&](Index k, Grid g) {
         return permute(std::plus{}, g, [&](Index j) { return ix(k, j / 2); }, before(g, k) % 5);
       }),
+      sweep([&](Index k, Grid g) {
+        return acond(k % 2 == 0, g.at(k, all).set(1),
+                     acond(k % 3 == 0, g, g.at(k, 0).add(g(0, 0))));
+      }),
       use(grid).at(0, all).set(1).at(all, 0).add(2).at(3, 3).set(0)};
   for (const Grid& program : programs) {
     check_against_interpreter(program);
@@ -130,6 +134,26 @@ TEST_CASE("an array that is moved into a compiled function is updated in place, 
     v = bump(std::move(v), 1);
     if (is_compiled(backend) && !has_own_memory(backend)) CHECK(v.span().data() == memory);
     CHECK(v == Vector<int>{2, 5, 4});
+  });
+}
+
+TEST_CASE("an array that is moved in is left alone if the same call borrows it") {
+  on_each_backend([](const Backend& backend) {
+    const auto shift = compile(
+        backend, [](Index size, Row a, Row b) { return a.at(range(1, size)).set(init(b)); });
+    Vector<int> a = tabulate<int>(100, std::identity{});
+    const Vector<int> b = borrow(a.span());
+    check_same(shift(a.size(), std::move(a), b),
+               tabulate<int>(100, [](int64_t k) { return std::max<int64_t>(k - 1, 0); }));
+  });
+}
+
+TEST_CASE("an update of the start of a longer array writes only the destination") {
+  on_each_backend([](const Backend& backend) {
+    std::vector<int> memory(5, -1);
+    run_into(backend, std::span(memory).first(2),
+             take(2, compute(iota<int>(shape(5))).at(3).set(7)).at(0).set(9));
+    CHECK(memory == std::vector{9, 1, -1, -1, -1});
   });
 }
 

@@ -192,6 +192,25 @@ TEST_CASE("a softmax is one kernel, however it is spelt") {
   }
 }
 
+TEST_CASE("a long chain of conditions runs inside vmap") {
+  const auto count_down = [](Row row) {
+    for (int k = 0; k != 150; ++k) row = acond(row(0) > 3, row - 1, row);
+    return row;
+  };
+  check_same(run(interpreter(), vmap(count_down, two_rows())), Matrix<int>{{3, 1, 4}, {3, 8, 6}});
+}
+
+TEST_CASE("work that goes straight into a fold is not stored for the sake of hoisting") {
+  const auto grown = [](Index i, Index j) {
+    return iterate(3, [](auto x) { return 2 * x; }, i) * j;
+  };
+  const auto total = sum_all(generate(shape(100, 3), grown));
+  check(total, 8 * 4950 * 3);
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend)) CHECK(explain(backend, total).kernel_count() == 1);
+  });
+}
+
 TEST_CASE("what unrelated arms share inside vmap is planned once") {
   const auto chain = [](int steps) {
     return vmap(

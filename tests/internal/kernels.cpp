@@ -13,19 +13,20 @@ namespace weft::test {
 namespace {
 
 template <class A>
-std::shared_ptr<const compiler::Kernel> last_kernel(const Acc<A>& array) {
+std::vector<std::shared_ptr<const compiler::Kernel>> kernels_of(const Acc<A>& array) {
   const ir::Program program({}, {array.expr()});
   const compiler::Plan plan = compiler::compile(
       program, std::vector<bool>(program.bindings().scalars.size()), ir::DeviceKind::Host);
-  std::shared_ptr<const compiler::Kernel> last;
+  std::vector<std::shared_ptr<const compiler::Kernel>> kernels;
   for (const compiler::Step& step : plan.steps)
-    if (const auto* launch = std::get_if<compiler::Launch>(&step)) last = launch->kernel;
-  return last;
+    if (const auto* launch = std::get_if<compiler::Launch>(&step))
+      kernels.push_back(launch->kernel);
+  return kernels;
 }
 
 template <class A>
 compiler::Fold last_fold(const Acc<A>& array) {
-  return std::get<compiler::Fold>(last_kernel(array)->body);
+  return std::get<compiler::Fold>(kernels_of(array).back()->body);
 }
 
 template <class T, class F>
@@ -57,8 +58,11 @@ TEST_CASE("operators are recognised from their bodies") {
 
 TEST_CASE("scattering tuples takes no lock") {
   const auto pairs = zip(Vector<int>{1, 2}, Vector<float>{3, 4});
-  CHECK(jit::update_kind(*last_kernel(scatter(Vector<int>{0, 0}, pairs, pairs))) ==
-        jit::UpdateKind::Overwrite);
+  std::vector<jit::UpdateKind> updates;
+  for (const auto& kernel : kernels_of(scatter(Vector<int>{0, 0}, pairs, pairs)))
+    if (std::holds_alternative<compiler::Permute>(kernel->body))
+      updates.push_back(jit::update_kind(*kernel));
+  CHECK(updates == std::vector{jit::UpdateKind::Overwrite});
 }
 
 TEST_CASE("a stencil's repeated columns are shared, and so is an outer product's row") {
@@ -113,7 +117,7 @@ TEST_CASE("checks that remain add code in proportion to their number") {
       for (int k = 0; k != reads; ++k) total = total * v(x + k) + total / (x - k);
       return total;
     };
-    return last_kernel(map(horner, v))->graph.size();
+    return kernels_of(map(horner, v)).back()->graph.size();
   };
   CHECK(nodes_for(200) < 12 * nodes_for(20));
 }
@@ -138,8 +142,8 @@ TEST_CASE("element-wise work on matrices is vector code, and a transpose goes in
   CHECK(has_in_code(backend("cpu"), m * other, "fmul <"));
   CHECK(gathers(map([&](const Exp<float>& x) { return other(0, cast<int>(x)); }, m)));
   CHECK(!gathers(m * other));
-  CHECK(skeleton_of(last_kernel(transpose(m))->body) == compiler::Skeleton::Tiles);
-  CHECK(skeleton_of(last_kernel(m * other)->body) == compiler::Skeleton::Map);
+  CHECK(skeleton_of(kernels_of(transpose(m)).back()->body) == compiler::Skeleton::Tiles);
+  CHECK(skeleton_of(kernels_of(m * other).back()->body) == compiler::Skeleton::Map);
 }
 
 TEST_CASE("neither a matrix's indices nor a divisor that is an argument make a kernel divide") {

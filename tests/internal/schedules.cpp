@@ -100,6 +100,7 @@ TEST_CASE("a GPU tile fits a block's shared memory, however wide its elements") 
 
 TEST_CASE("bins are private when they are few beside the elements") {
   jit::KernelTraits permute = on_floats(Skeleton::Permute);
+  permute.merges_partial_results = true;
   CHECK(cpu::choose_strategy(permute, BinSizes{20, 10}, eight_cores) ==
         cpu::Strategy::PermuteAlone);
   CHECK(cpu::choose_strategy(permute, BinSizes{large, 256}, eight_cores) ==
@@ -111,6 +112,7 @@ TEST_CASE("bins are private when they are few beside the elements") {
   CHECK(gpu::choose_strategy(permute, BinSizes{large, 1 << 20}, large_gpu) ==
         gpu::Strategy::PermuteGlobal);
   permute.update = jit::UpdateKind::Overwrite;
+  permute.merges_partial_results = false;
   CHECK(cpu::choose_strategy(permute, BinSizes{large, 256}, eight_cores) ==
         cpu::Strategy::PermuteShared);
   CHECK(gpu::choose_strategy(permute, BinSizes{large, 256}, large_gpu) ==
@@ -118,7 +120,8 @@ TEST_CASE("bins are private when they are few beside the elements") {
 }
 
 TEST_CASE("shared bins fit a block's shared memory") {
-  const jit::KernelTraits permute = on_floats(Skeleton::Permute);
+  jit::KernelTraits permute = on_floats(Skeleton::Permute);
+  permute.merges_partial_results = true;
   for (std::int64_t bins = 1; gpu::choose_strategy(permute, BinSizes{large, bins}, large_gpu) ==
                               gpu::Strategy::PermuteShared;
        bins += 1 + bins / 8) {

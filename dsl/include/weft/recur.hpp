@@ -11,10 +11,11 @@ namespace weft {
 namespace detail {
 
 template <class X>
-constexpr void check_step_result() {
+constexpr bool check_step_result() {
   static_assert(
       requires { requires std::tuple_size<X>::value == 2; },
       "weft: the function of recur or arecur returns std::tuple{next_state, y}");
+  return true;
 }
 
 template <int R, class Init>
@@ -42,7 +43,7 @@ auto recur_rows(Origin origin, From from, F& f, const Init& init, const A& array
   const auto result =
       detail::trace(f, from_leaves<State>(step.state), from_leaves<T>(step.element));
   scope.check_replacements();
-  check_step_result<std::remove_const_t<decltype(result)>>();
+  static_assert(check_step_result<std::remove_const_t<decltype(result)>>());
   const auto& [next, emitted] = result;
   step.next = leaves_of(coerce<State>(next));
   step.emitted = leaves_of(detail::lift(emitted));
@@ -80,7 +81,7 @@ auto arecur(F f, const Init& init, const A& array,
                 "weft: arecur's function takes the whole state as one argument, and then a slice "
                 "of the array: an Exp of a Vector, and otherwise an Acc of one rank less");
   using Result = std::remove_cvref_t<std::invoke_result_t<F&, State, RowOf<A>>>;
-  check_step_result<Result>();
+  static_assert(check_step_result<Result>());
   using Emitted = std::remove_cvref_t<std::tuple_element_t<1, Result>>;
 
   const Origin origin{"arecur", location};

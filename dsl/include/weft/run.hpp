@@ -91,7 +91,7 @@ struct Input<Acc<Array<T, R>>> {
     parameters.push_back(parameter);
     return Acc<type>(parameter);
   }
-  static void pass(type& array, Argument*& next) { (next++)->array = std::move(array).storage(); }
+  static void pass(const type& array, Argument*& next) { (next++)->array = array.storage(); }
   static constexpr std::size_t count = 1;
 };
 
@@ -121,11 +121,16 @@ struct Input<Exp<T>> {
 };
 
 template <class... Parameter>
-auto arguments_of(typename Input<Parameter>::type&... values) {
+auto arguments_of(const typename Input<Parameter>::type&... values) {
   std::array<Argument, (Input<Parameter>::count + ... + 0)> arguments;
   [[maybe_unused]] Argument* next = arguments.data();
   (Input<Parameter>::pass(values, next), ...);
   return arguments;
+}
+
+template <class X>
+void give_up(X&& value) {
+  if constexpr (is_host_array<X>) std::ignore = X(std::forward<X>(value));
 }
 
 } // namespace detail
@@ -145,10 +150,18 @@ public:
     program_ = detail::compile(backend, parameters, detail::output_exprs(std::apply(f, traced)));
   }
 
-  /// An array that is moved in, and has no other holder, may be updated in place.
   typename detail::Outputs<Result>::type
-  operator()(typename detail::Input<Parameter>::type... values) const {
+  operator()(const typename detail::Input<Parameter>::type&... values) const {
     const auto arguments = detail::arguments_of<Parameter...>(values...);
+    return detail::output_arrays<Result>(detail::call(*program_, arguments));
+  }
+
+  /// An array that is moved in, and has no other holder, may be updated in place.
+  template <class... X>
+    requires(sizeof...(X) == sizeof...(Parameter) && (detail::is_host_array<X> || ...))
+  typename detail::Outputs<Result>::type operator()(X&&... values) const {
+    const auto arguments = detail::arguments_of<Parameter...>(values...);
+    (detail::give_up(std::forward<X>(values)), ...);
     return detail::output_arrays<Result>(detail::call(*program_, arguments));
   }
 

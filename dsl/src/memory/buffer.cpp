@@ -1,5 +1,6 @@
 #include "dsl/src/memory/buffer.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -111,10 +112,23 @@ const Block& Buffer::on_host() {
 Block Buffer::give_up(const std::shared_ptr<DeviceMemory>& memory) {
   if (borrowed_ || bytes_ == 0) return {};
   Block block = memory ? on_device(memory) : on_host();
-  if (block.use_count() != 2) return {};
+  // Another back end's block would go back to a pool that does not wait for these kernels.
+  const auto is_foreign = [&](const DeviceCopy& copy) {
+    return copy.block == block && copy.memory != memory;
+  };
+  if (block.use_count() != 2 || std::ranges::any_of(device_copies_, is_foreign)) return {};
   host_.reset();
   device_copies_.clear();
   return block;
+}
+
+bool Buffer::owns_any_of(const void* data, std::size_t bytes) const {
+  const auto overlaps = [&](const Block& block) {
+    const auto own = reinterpret_cast<std::uintptr_t>(block.get());
+    const auto other = reinterpret_cast<std::uintptr_t>(data);
+    return own != 0 && own < other + bytes && other < own + bytes_;
+  };
+  return overlaps(host_) || std::ranges::any_of(device_copies_, overlaps, &DeviceCopy::block);
 }
 
 Block Buffer::on_device(const std::shared_ptr<DeviceMemory>& memory) {

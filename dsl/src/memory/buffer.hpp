@@ -69,6 +69,8 @@ public:
   /// Hands over its copy in that memory or, if that is null, on the host, and is then useless. It
   /// gives nothing if the copy is borrowed or has another holder.
   Block give_up(const std::shared_ptr<DeviceMemory>& memory);
+  /// Whether one of the copies that it owns has any of those bytes.
+  [[nodiscard]] bool owns_any_of(const void* data, std::size_t bytes) const;
 
 private:
   struct DeviceCopy {

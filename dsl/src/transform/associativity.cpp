@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <random>
 #include <unordered_map>
 #include <unordered_set>
@@ -116,7 +117,8 @@ private:
         if (!is_real) return p[leaf].bits != q[leaf].bits ? 1 : 0;
         const auto u = from_bits<double>(p[leaf].bits);
         const auto v = from_bits<double>(q[leaf].bits);
-        return u == v ? 0 : std::abs(u - v);
+        if (u == v || (std::isnan(u) && std::isnan(v))) return 0;
+        return std::isnan(u - v) ? HUGE_VAL : std::abs(u - v);
       };
       double noise = 0;
       for (const auto& [p, q] : disturbed) noise += distance(x, p) + distance(y, q);
@@ -155,8 +157,7 @@ private:
     const std::optional<Bits> fixed = value_of_(node);
     if (!fixed) return made_up(node, {});
     const Bits bits = cast(computed_as(node.type()), node.type(), *fixed);
-    if (noted_.insert(&node).second)
-      constants_.push_back(from_bits<double>(cast(Type::F64, computed_as(node.type()), bits)));
+    note(from_bits<double>(cast(Type::F64, computed_as(node.type()), bits)));
     return {bits};
   }
 
@@ -181,12 +182,27 @@ private:
     if (is_comparison(form.op) && std::ranges::any_of(form.operands, is_users_number) &&
         node.is_nested)
       outcomes_[&node] |= 1U << result.bits;
+    note_special_values(form, bits);
     if (!is_float(to)) return result;
     const auto real = from_bits<double>(result.bits);
     is_void_ |= form.op == Op::Div && from_bits<double>(bits[1]) == 0;
-    result.has_failed |= !std::isfinite(real) && form.op != Op::Min && form.op != Op::Max;
+    const auto is_finite = [](Bits each) { return std::isfinite(from_bits<double>(each)); };
+    result.has_failed |= !is_finite(result.bits) && std::ranges::all_of(bits, is_finite);
     if (is_disturbed_) result.bits = to_bits(real * (1 + 4e-15 * between(-1, 1)));
     return result;
+  }
+
+  /// A shift names a power of two, and a float that is compared with itself names NaN.
+  void note_special_values(const Apply& form, const Operands& bits) {
+    const Expr& last = form.operands.back();
+    if (form.op == Op::Shr && !last->is_nested && bits[1] < 64)
+      note(std::ldexp(1, static_cast<int>(bits[1])));
+    if (is_comparison(form.op) && is_float(last->type()) && form.operands[0].get() == last.get())
+      note(std::numeric_limits<double>::quiet_NaN());
+  }
+
+  void note(double constant) {
+    if (noted_.insert(to_bits(constant)).second) constants_.push_back(constant);
   }
 
   Number value(const Node& /*node*/, const Require& form) {
@@ -261,7 +277,8 @@ private:
                                 0.6 * constant, 1.5 * constant, -constant};
         value = around[random_() % around.size()];
       }
-      element.push_back(number_of(leaf->type(), value));
+      element.push_back(
+          number_of(leaf->type(), is_float(leaf->type()) || std::isfinite(value) ? value : 0));
     }
     return element;
   }
@@ -276,7 +293,7 @@ private:
   std::unordered_map<const Node*, Number> values_;
   std::unordered_map<const Node*, Element> states_;
   std::unordered_map<const Node*, Bits> names_;
-  std::unordered_set<const Node*> noted_;
+  std::unordered_set<Bits> noted_;
   std::unordered_map<const Node*, unsigned> outcomes_; ///< Of comparisons: a bit for each.
   std::vector<double> constants_;
   std::mt19937_64 random_; // NOLINT(cert-msc32-c,cert-msc51-cpp): the answer must repeat.

@@ -2,9 +2,11 @@
 // those, by lifting (lift.cpp). So does the fold of a vector's element along a row of a matrix,
 // since a real fold follows memory, and a nested one would take a row in each lane.
 //
-// An array over several axes could be far larger than any that the program stores, so it is made
-// only for work that reads an array at all of them.
+// An array over several axes, or one that a fold would otherwise take in as it goes, could be far
+// larger than any that the program stores. It is made only for work that reads an array at all its
+// axes. Work under a condition stays a loop, so that rows which do not need it skip it.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "dsl/src/ir/notation.hpp"
@@ -53,15 +55,23 @@ bool runs_along_row(const Node& fold, const Expr& row) {
   });
 }
 
-bool is_worth_hoisting(const Node& work, const Space& space) {
+/// An operation's scalar code, and whether its elements go into a fold.
+struct Operation {
+  const Space& space;
+  const Exprs& code;
+  bool feeds_fold;
+};
+
+bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_guarded) {
+  const Space& space = operation.space;
   Exprs axes = space.index;
   std::erase_if(axes, [&](const Expr& index) { return !depends_on(work, *index); });
   const auto variables = std::ranges::count_if(
       work.free, [](const Node* variable) { return variable->as<Variable>() != nullptr; });
   if (variables != std::ssize(axes)) return false;
   if (axes.size() == space.index.size())
-    return axes.size() == 1 && work.is_array() && runs_along_row(work, axes.front());
-  return axes.size() == 1 || finds_read(work, [&](const Read& read) {
+    return axes.size() == 1 && work.is_array() && !is_guarded && runs_along_row(work, axes.front());
+  return (axes.size() == 1 && !operation.feeds_fold) || finds_read(work, [&](const Read& read) {
            return read.index.size() >= axes.size() &&
                   std::ranges::all_of(axes, [&](const Expr& axis) {
                     return std::ranges::any_of(
@@ -70,22 +80,44 @@ bool is_worth_hoisting(const Node& work, const Space& space) {
          });
 }
 
-/// Among those that the code runs once for each element, at most.
-Nodeset find_hoisted(const Space& space, const Exprs& code) {
-  Nodeset found;
-  walk(code, [&](const Node& node) {
-    if (node.signature.rank > 0) return false;
-    if (repeats(node) && is_worth_hoisting(node, space)) found.insert(&node);
-    return !repeats(node);
-  });
+/// Among those that the code runs at most once for each element. Each maps to whether it is
+/// guarded.
+using Work = std::unordered_map<const Node*, bool>;
+
+Work find_hoisted(const Operation& operation) {
+  Work found;
+  Exprs roots = operation.code;
+  for (const bool is_guarded : {false, true}) {
+    Exprs arms;
+    for (Exprs next = std::move(roots); !next.empty();) {
+      walk(std::exchange(next, {}), [&](const Node& node) {
+        if (node.signature.rank > 0) return false;
+        if (repeats(node) && is_worth_hoisting(node, operation, is_guarded))
+          found.try_emplace(&node, is_guarded);
+        const auto* apply = node.as<Apply>();
+        if (is_guarded || apply == nullptr || apply->op != Op::Select) return !repeats(node);
+        next.push_back(apply->operands.front());
+        arms.insert(arms.end(), apply->operands.begin() + 1, apply->operands.end());
+        return false;
+      });
+    }
+    roots = std::move(arms);
+  }
   return found;
 }
 
-/// Only arrays are lifted, so each of `loops` becomes one.
-Exprs with_arrays_for_loops(const Exprs& code, const Nodeset& work, ArrayExprs& arrays) {
+/// Gives `arrays` one for each piece of work. A loop, or a fold that is to stay one, is wrapped.
+Exprs with_arrays_for(const Work& work, const Exprs& code, ArrayExprs& arrays) {
   std::unordered_map<const Node*, ArrayExpr> of_loops;
+  const auto wrapped = [&](Origin origin, Exprs element) {
+    return arrays.emplace_back(generate(origin, {}, std::move(element)));
+  };
   const auto rule = [&](const Node& original, Handle copy) -> Handle {
-    if (work.contains(&original) && copy->is_array()) arrays.emplace_back(copy.get());
+    if (const auto fold = work.find(&original); fold != work.end() && copy->is_array()) {
+      const ArrayExpr array(copy.get());
+      return fold->second ? wrapped(array->origin, read_inside(array, {}))
+                          : arrays.emplace_back(array);
+    }
     const auto* project = original.as<Project>();
     if (project == nullptr || !work.contains(project->loop.get())) return copy;
     const Expr& loop = std::get<Project>(copy->form).loop;
@@ -93,7 +125,7 @@ Exprs with_arrays_for_loops(const Exprs& code, const Nodeset& work, ArrayExprs& 
       Exprs state;
       for (const Type type : loop->signature.leaves)
         state.push_back(make_scalar(type, Project{loop, static_cast<int>(state.size())}));
-      arrays.push_back(of_loops[loop.get()] = generate({"loop"}, {}, std::move(state)));
+      of_loops[loop.get()] = wrapped({"loop"}, std::move(state));
     }
     return read_inside(of_loops[loop.get()], {})[project->leaf];
   };
@@ -103,56 +135,56 @@ Exprs with_arrays_for_loops(const Exprs& code, const Nodeset& work, ArrayExprs& 
   return Rewriter(is_code, rule)(code);
 }
 
-class Hoister {
-public:
-  explicit Hoister(DeviceKind device) : device_(device) {}
+Exprs hoisted(const Operation& operation, DeviceKind device) {
+  ArrayExprs arrays;
+  Exprs code = with_arrays_for(find_hoisted(operation), operation.code, arrays);
+  const auto choose = [&](const RowCode& row) {
+    Nodeset chosen;
+    for (const ArrayExpr& array : arrays)
+      if (row.is_batched(*array)) chosen.insert(array.get());
+    return chosen;
+  };
+  for (auto axis = static_cast<int>(operation.space.index.size()); axis-- != 0;)
+    code = lift_from(operation.space, axis, std::move(code), choose, device, &arrays);
+  return code;
+}
 
-  Handle operator()(const Node& /*original*/, const Handle& operation) const {
-    Form form = operation->form;
-    std::visit(Overloaded{[&](OneOf<Generate, Fold> auto& x) { hoist(x.space, x.element); },
-                          [](auto& /*other*/) {}},
-               form);
-    return with_form(*operation, std::move(form));
+/// The operations that have work to hoist, and whether each feeds a fold.
+std::unordered_map<const Node*, bool> find_operations(const Program& program) {
+  std::unordered_map<const Node*, bool> found;
+  Nodeset feeding;
+  for (const Node* node : std::views::reverse(program.nodes())) {
+    const bool feeds_fold = node->as<Fold>() != nullptr || feeding.contains(node);
+    if (feeds_fold && (!node->is_array() || is_elementwise(*node)))
+      for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
+    const auto note = [&](const OneOf<Generate, Fold> auto& x) {
+      if (!find_hoisted({x.space, x.element, feeds_fold}).empty()) found[node] = feeds_fold;
+    };
+    if (!node->is_nested) std::visit(Overloaded{note, [](const auto& /*other*/) {}}, node->form);
   }
-
-  static bool matches(const Node& node) {
-    const auto has_work = Overloaded{[](const OneOf<Generate, Fold> auto& x) {
-                                       return !find_hoisted(x.space, x.element).empty();
-                                     },
-                                     [](const auto& /*other*/) { return false; }};
-    return !node.is_nested && std::visit(has_work, node.form);
-  }
-
-private:
-  void hoist(const Space& space, Exprs& code) const {
-    ArrayExprs arrays;
-    code = with_arrays_for_loops(code, find_hoisted(space, code), arrays);
-    for (auto axis = static_cast<int>(space.index.size()); axis-- != 0;) {
-      const auto choose = [&](const RowCode& row) {
-        Nodeset chosen;
-        for (const ArrayExpr& array : arrays)
-          if (row.is_batched(*array)) chosen.insert(array.get());
-        return chosen;
-      };
-      code = lift_from(space, axis, std::move(code), choose, device_, &arrays);
-    }
-  }
-
-  DeviceKind device_;
-};
+  return found;
+}
 
 } // namespace
 
 Program hoist_from_indices(const Program& program, DeviceKind device) {
   // What has been hoisted may hold more to hoist, as a variance holds a mean.
   constexpr int most_rounds = 4;
-  Program hoisted = program;
+  Program result = program;
   for (int round = 0; round != most_rounds; ++round) {
-    const auto matches = [](const Node* node) { return Hoister::matches(*node); };
-    if (std::ranges::none_of(hoisted.nodes(), matches)) break;
-    hoisted = rewrite(hoisted, Hoister::matches, Hoister(device));
+    const auto operations = find_operations(result);
+    if (operations.empty()) break;
+    const auto rule = [&](const Node& original, const Handle& copy) {
+      const auto hoist = [&](OneOf<Generate, Fold> auto& x) {
+        x.element = hoisted({x.space, x.element, operations.at(&original)}, device);
+      };
+      Form form = copy->form;
+      std::visit(Overloaded{hoist, [](auto& /*other*/) {}}, form);
+      return with_form(*copy, std::move(form));
+    };
+    result = rewrite(result, [&](const Node& node) { return operations.contains(&node); }, rule);
   }
-  return hoisted;
+  return result;
 }
 
 } // namespace weft::ir

@@ -19,6 +19,8 @@ using namespace detail;
 
 namespace {
 
+/// Copies may need copies in their turn, so their growth is bounded.
+constexpr std::size_t most_copied_nodes = 4000;
 constexpr int most_restarts = 256;
 
 /// `roots`, in which the arms of `owner` share nothing that depends on the row.
@@ -54,15 +56,17 @@ Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const
 template <class Finish>
 auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choose,
              DeviceKind device, const Finish& finish) {
+  std::size_t first_size = 0;
   for (int restarts = 0;; ++restarts) {
     const RowCode code(space.index[axis], roots);
     Lifter lifter(space, axis, code, roots, choose(code), device);
     const Node* owner = lifter.lift_all();
     if (owner == nullptr) return finish(lifter, roots);
-    if (restarts == most_restarts) {
-      raise(ErrorKind::Unsupported, attribute(owner->origin),
-            "more than " + std::to_string(most_restarts) +
-                " nested conditions guard array work that they also depend on");
+    if (restarts == 0) first_size = code.nodes().size();
+    if (restarts == most_restarts || code.nodes().size() > 2 * first_size + most_copied_nodes) {
+      raise(ErrorKind::Unsupported, attribute(owner->origin, {"cond"}),
+            "too many conditions guard array work that they themselves may need; use that work "
+            "once outside any condition, or compute it afresh in each arm");
     }
     Handles copies = with_own_arms(code, space.index[axis], roots, *owner);
     roots = std::move(copies);
@@ -271,7 +275,7 @@ Expr Lifter::any_row(const Rows& rows) {
       .front();
 }
 
-/// Or loop for ever. Arrays that are not nested count only if it `enters_arrays`.
+/// Or loop for long. Arrays that are not nested count only if it `enters_arrays`.
 bool Lifter::can_fail(const Node& root, bool enters_arrays) {
   held_.emplace_back(&root);
   const auto known = [&](const Node& node) { return can_fail_.find({&node, enters_arrays}); };
@@ -281,7 +285,8 @@ bool Lifter::can_fail(const Node& root, bool enters_arrays) {
     const auto* read = node.as<Read>();
     bool found = node.as<Require>() != nullptr || node.as<Loop>() != nullptr ||
                  node.as<Repeat>() != nullptr || node.as<Permute>() != nullptr ||
-                 node.as<Foreign>() != nullptr || (read != nullptr && read->is_checked);
+                 node.as<Foreign>() != nullptr || (node.as<Fold>() != nullptr && !enters_arrays) ||
+                 (read != nullptr && read->is_checked);
     if (!found && known(node) == can_fail_.end()) {
       for_each_operand(node, [&](const Node& operand) {
         if (operand.is_array() && !enters_arrays && !(operand.is_nested && is_elementwise(operand)))
