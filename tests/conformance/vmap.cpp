@@ -128,6 +128,15 @@ TEST_CASE("conditions may guard array work that they also depend on") {
   check(map(crossed, Vector<int>{0, 1, 2, 3}), {-6, -12, 12, 6});
 }
 
+TEST_CASE("the two sides of && may share array work that neither always needs") {
+  const auto median_if_large = [](const Row& row) {
+    const auto totals = scanl1(std::plus{}, row);
+    const auto starts_well = cond(row(0) > 3, totals(0) > 1, row(1) > 0);
+    return cond(starts_well && totals(1) > 5, sort(row)(1), -1);
+  };
+  check(vmap(median_if_large, two_rows()), {-1, 7});
+}
+
 TEST_CASE("with no rows, extents that follow from shapes are kept, and the function never fails") {
   const auto nothing = use(Vector<int>{});
   const auto no_rows = use(Matrix<int>({0, 3}, {}));

@@ -37,7 +37,7 @@ detail::Bits any_value(Dice& dice, Type type) {
 
 std::string describe(const AnyAcc& array) {
   constexpr std::array names{"bool", "i8",  "i16", "i32", "i64", "u8",
-                             "u16",  "u32", "u64", "f32", "f64"};
+                             "u16",  "u32", "u64", "f16", "f32", "f64"};
   std::string text;
   for (const Type type : array.types) text += std::string(names[static_cast<int>(type)]) + ' ';
   text += "within (";

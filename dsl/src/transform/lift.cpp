@@ -7,7 +7,7 @@
 // move from the host into the elements and their readers.
 //
 // An array is lifted after its operands and after the conditions of its mask. Where those in turn
-// need the array, the arms in question get copies of their own, and lifting starts again.
+// need the array, the condition in question gets copies of its own, and lifting starts again.
 #include <algorithm>
 #include <utility>
 
@@ -20,13 +20,14 @@ using namespace detail;
 namespace {
 
 /// Copies may need copies in their turn, so their growth is bounded.
-constexpr std::size_t most_copied_nodes = 4000;
+constexpr std::size_t most_copied_nodes = 16000;
 constexpr int most_restarts = 256;
 
-/// `roots`, in which the arms of `owner` share nothing that depends on the row.
-Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const Node& owner) {
+/// `roots`, in which the condition, or else the owner's arms, share nothing that depends on the
+/// row.
+Handles untangled(const RowCode& code, const Expr& row, Handles roots, Tangle tangle) {
   const auto rule = [&](const Node& original, Handle copy) {
-    if (&original != &owner) return copy;
+    if (&original != (tangle.condition != nullptr ? tangle.condition : tangle.owner)) return copy;
     const auto own = [&](auto& arm) {
       Rewriter fresh;
       fresh.replace(*row, row);
@@ -35,6 +36,11 @@ Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const
           fresh.replace(*variable, Handle(variable));
       arm = fresh(arm);
     };
+    if (tangle.condition != nullptr) {
+      Handle condition = copy;
+      own(condition);
+      return condition;
+    }
     Form form = copy->form;
     std::visit(Overloaded{[&](Apply& x) { std::ranges::for_each(x.operands, own); },
                           [&](OneOf<Loop, Repeat> auto& x) { own(x.next); },
@@ -60,15 +66,16 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choo
   for (int restarts = 0;; ++restarts) {
     const RowCode code(space.index[axis], roots);
     Lifter lifter(space, axis, code, roots, choose(code), device);
-    const Node* owner = lifter.lift_all();
+    const Tangle tangle = lifter.lift_all();
+    const Node* owner = tangle.owner;
     if (owner == nullptr) return finish(lifter, roots);
     if (restarts == 0) first_size = code.nodes().size();
-    if (restarts == most_restarts || code.nodes().size() > 2 * first_size + most_copied_nodes) {
+    if (restarts == most_restarts || code.nodes().size() > 4 * first_size + most_copied_nodes) {
       raise(ErrorKind::Unsupported, attribute(owner->origin, {"cond"}),
             "too many conditions guard array work that they themselves may need; use that work "
             "once outside any condition, or compute it afresh in each arm");
     }
-    Handles copies = with_own_arms(code, space.index[axis], roots, *owner);
+    Handles copies = untangled(code, space.index[axis], roots, tangle);
     roots = std::move(copies);
   }
 }
@@ -141,11 +148,11 @@ Handle Lifter::redirect(const Node& original, Handle copy) {
                   read->is_checked, original.origin)[read->leaf];
 }
 
-const Node* Lifter::lift_all() {
-  if (arrays_.empty() || demand_.mixed_owner() != nullptr) return demand_.mixed_owner();
+Tangle Lifter::lift_all() {
+  if (arrays_.empty() || demand_.mixed_owner() != nullptr) return {demand_.mixed_owner()};
   struct Visit {
     const Node* node;
-    const Node* owner; ///< Of the arm by whose condition the walk last went.
+    const Arm* via; ///< The arm by whose condition the walk last went.
     bool is_ready = false;
   };
   std::vector<Visit> stack;
@@ -153,7 +160,7 @@ const Node* Lifter::lift_all() {
   std::unordered_map<const Node*, bool> is_done;
   std::set<std::size_t> finished_arms;
   while (!stack.empty()) {
-    const auto [node, owner, is_ready] = stack.back();
+    const auto [node, via, is_ready] = stack.back();
     stack.pop_back();
     const bool is_lifted = arrays_.contains(node);
     const bool has_mask = is_lifted && node->as<Parameter>() == nullptr;
@@ -166,26 +173,27 @@ const Node* Lifter::lift_all() {
       continue;
     }
     const auto [known, is_new] = is_done.try_emplace(node, false);
-    if (!is_new && !known->second) return owner;
+    if (!is_new && !known->second)
+      return {via->owner, via->owner->as<Loop>() != nullptr ? nullptr : via->condition.get()};
     if (!is_new || !code_.is_inside(*node)) {
       known->second = true;
       continue;
     }
-    stack.push_back({node, owner, true});
-    for_each_input(*node, [&, by = owner](const Node& input) { stack.push_back({&input, by}); });
+    stack.push_back({node, via, true});
+    for_each_input(*node, [&, by = via](const Node& input) { stack.push_back({&input, by}); });
     if (const auto* loop = node->as<Repeat>())
-      for (const ArrayExpr& state : loop->state) stack.push_back({state.get(), owner});
+      for (const ArrayExpr& state : loop->state) stack.push_back({state.get(), via});
     std::set<std::size_t> arms;
     if (has_mask) arms.insert(demand_.scope_of(*node).begin(), demand_.scope_of(*node).end());
     while (!arms.empty()) {
       const std::size_t number = arms.extract(std::prev(arms.end())).value();
       if (number == 0 || finished_arms.contains(number)) continue;
       const Arm& arm = demand_.arm(number);
-      stack.push_back({arm.condition.get(), arm.owner});
+      stack.push_back({arm.condition.get(), &arm});
       arms.insert(arm.parent.begin(), arm.parent.end());
     }
   }
-  return nullptr;
+  return {};
 }
 
 void Lifter::lift(const Node& node) {

@@ -20,14 +20,19 @@ struct Lifted {
   Exprs checks = {};
 };
 
+/// What needs its own copies of shared arrays: the condition if there is one, or the owner's arms.
+struct Tangle {
+  const Node* owner = nullptr; ///< Null if there is no tangle.
+  const Node* condition = nullptr;
+};
+
 class Lifter {
 public:
   Lifter(const Space& space, int axis, const RowCode& code, const Handles& roots, Nodeset arrays,
          detail::DeviceKind device);
 
-  /// Lifts the arrays. If that cannot be done as they are shared, gives the owner of some arms that
-  /// need copies of their own.
-  const Node* lift_all();
+  /// Lifts the arrays, unless the way in which they are shared prevents it.
+  Tangle lift_all();
 
   Expr rewritten(const Expr& expr) { return rewriter_(expr); }
   Exprs rewritten(const Exprs& exprs) { return rewriter_(exprs); }
