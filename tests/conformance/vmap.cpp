@@ -81,6 +81,14 @@ TEST_CASE("a row's index is checked against its own extents") {
                           {"empty"});
 }
 
+TEST_CASE("an update's ranges are checked even if they leave nothing to update") {
+  const auto v = use(Vector<int>{1, 2, 3});
+  const auto moved = [&](Index start) {
+    return v.at(range(3, 4)).set(slice(v, range(start, start + 1)));
+  };
+  check_fails<ShapeError>(vmap(moved, Vector<std::int64_t>{0, 1}), {"range(3, 4, 1)"});
+}
+
 TEST_CASE("an arm that a row does not choose neither hangs nor fails") {
   const auto halvings = [](Exp<int> x) {
     const auto goes_on = [](auto state) { return std::get<0>(state) != 1; };

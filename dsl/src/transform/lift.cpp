@@ -7,7 +7,7 @@
 // move from the host into the elements and their readers.
 //
 // An array is lifted after its operands and after the conditions of its mask. Where those in turn
-// need the array, the condition in question gets copies of its own, and lifting starts again.
+// need the array, the arms in question get copies of their own, and lifting starts again.
 #include <algorithm>
 #include <utility>
 
@@ -23,11 +23,10 @@ namespace {
 constexpr std::size_t most_copied_nodes = 16000;
 constexpr int most_restarts = 256;
 
-/// `roots`, in which the condition, or else the owner's arms, share nothing that depends on the
-/// row.
-Handles untangled(const RowCode& code, const Expr& row, Handles roots, Tangle tangle) {
+/// `roots`, in which the arms of `owners` share nothing that depends on the row.
+Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const Owners& owners) {
   const auto rule = [&](const Node& original, Handle copy) {
-    if (&original != (tangle.condition != nullptr ? tangle.condition : tangle.owner)) return copy;
+    if (std::ranges::count(owners, &original) == 0) return copy;
     const auto own = [&](auto& arm) {
       Rewriter fresh;
       fresh.replace(*row, row);
@@ -36,14 +35,13 @@ Handles untangled(const RowCode& code, const Expr& row, Handles roots, Tangle ta
           fresh.replace(*variable, Handle(variable));
       arm = fresh(arm);
     };
-    if (tangle.condition != nullptr) {
-      Handle condition = copy;
-      own(condition);
-      return condition;
-    }
     Form form = copy->form;
     std::visit(Overloaded{[&](Apply& x) { std::ranges::for_each(x.operands, own); },
-                          [&](OneOf<Loop, Repeat> auto& x) { own(x.next); },
+                          [&](Loop& x) {
+                            own(x.test);
+                            own(x.next);
+                          },
+                          [&](Repeat& x) { own(x.next); },
                           [&](Branch& x) {
                             own(x.if_true);
                             own(x.if_false);
@@ -66,16 +64,15 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choo
   for (int restarts = 0;; ++restarts) {
     const RowCode code(space.index[axis], roots);
     Lifter lifter(space, axis, code, roots, choose(code), device);
-    const Tangle tangle = lifter.lift_all();
-    const Node* owner = tangle.owner;
-    if (owner == nullptr) return finish(lifter, roots);
+    const Owners owners = lifter.lift_all();
+    if (owners.empty()) return finish(lifter, roots);
     if (restarts == 0) first_size = code.nodes().size();
     if (restarts == most_restarts || code.nodes().size() > 4 * first_size + most_copied_nodes) {
-      raise(ErrorKind::Unsupported, attribute(owner->origin, {"cond"}),
+      raise(ErrorKind::Unsupported, attribute(owners.front()->origin, {"cond"}),
             "too many conditions guard array work that they themselves may need; use that work "
             "once outside any condition, or compute it afresh in each arm");
     }
-    Handles copies = untangled(code, space.index[axis], roots, tangle);
+    Handles copies = with_own_arms(code, space.index[axis], roots, owners);
     roots = std::move(copies);
   }
 }
@@ -148,8 +145,8 @@ Handle Lifter::redirect(const Node& original, Handle copy) {
                   read->is_checked, original.origin)[read->leaf];
 }
 
-Tangle Lifter::lift_all() {
-  if (arrays_.empty() || demand_.mixed_owner() != nullptr) return {demand_.mixed_owner()};
+Owners Lifter::lift_all() {
+  if (arrays_.empty() || !demand_.mixed_owners().empty()) return demand_.mixed_owners();
   struct Visit {
     const Node* node;
     const Arm* via; ///< The arm by whose condition the walk last went.
@@ -173,8 +170,7 @@ Tangle Lifter::lift_all() {
       continue;
     }
     const auto [known, is_new] = is_done.try_emplace(node, false);
-    if (!is_new && !known->second)
-      return {via->owner, via->owner->as<Loop>() != nullptr ? nullptr : via->condition.get()};
+    if (!is_new && !known->second) return via->owners;
     if (!is_new || !code_.is_inside(*node)) {
       known->second = true;
       continue;
@@ -343,6 +339,15 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
     frame.whole.extents.front() = require(rows.origin, checked >= 0, count_, {}, {});
   }
   return frame;
+}
+
+/// The number of rows. An inexact frame's elements check its extents; this does if it has none.
+Expr Lifter::checked_count(const Rows& rows, const Frame& frame) {
+  Expr shortest = index_literal(0);
+  for (const Expr& extent : frame.own.extents) shortest = least(shortest, extent);
+  held_.push_back(shortest);
+  return require(rows.origin, product_of(frame.whole.extents) > 0 || longest(rows, shortest) >= 0,
+                 frame.whole.extents.front(), {}, {});
 }
 
 std::optional<Expr> Lifter::is_real(const Frame& frame, const Exprs& code) {

@@ -134,6 +134,7 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Permu
                               depends_on_row(form.combine.result) ? Exprs{row_} : Exprs{})));
   form.defaults = std::get<Generate>(defaults->form);
   form.space = source.whole;
+  if (!source.is_exact) form.space.extents.front() = checked_count(rows, source);
   form.target = joined({row_}, slice_of(code, 0, rank));
   form.element = slice_of(code, rank, leaves);
   form.keep = code.back();

@@ -20,19 +20,14 @@ struct Lifted {
   Exprs checks = {};
 };
 
-/// What needs its own copies of shared arrays: the condition if there is one, or the owner's arms.
-struct Tangle {
-  const Node* owner = nullptr; ///< Null if there is no tangle.
-  const Node* condition = nullptr;
-};
-
 class Lifter {
 public:
   Lifter(const Space& space, int axis, const RowCode& code, const Handles& roots, Nodeset arrays,
          detail::DeviceKind device);
 
-  /// Lifts the arrays, unless the way in which they are shared prevents it.
-  Tangle lift_all();
+  /// Lifts the arrays. If that cannot be done as they are shared, gives the owners of some arms
+  /// that need copies of their own.
+  Owners lift_all();
 
   Expr rewritten(const Expr& expr) { return rewriter_(expr); }
   Exprs rewritten(const Exprs& exprs) { return rewriter_(exprs); }
@@ -68,6 +63,7 @@ private:
   bool can_fail(const Node& root, bool enters_arrays);
   Expr longest(const Rows& rows, const Expr& extent);
   Frame frame_over(const Rows& rows, Space own);
+  Expr checked_count(const Rows& rows, const Frame& frame);
   /// `code`, which is zeros and cannot fail outside the row's space or where no row needs it.
   Exprs guarded(const Frame& frame, Exprs code);
   std::optional<Expr> is_real(const Frame& frame, const Exprs& code);

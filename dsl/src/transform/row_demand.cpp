@@ -25,7 +25,8 @@ RowDemand::RowDemand(const RowCode& code, const Handles& roots,
     const auto demands = demands_.find(node);
     if (demands == demands_.end()) continue;
     const Scope& scope = scopes_[node] = simplified(std::move(demands->second));
-    if (arrays.contains(node)) check_loops(*node, scope);
+    // A loop's state has no mask.
+    if (arrays.contains(node) && node->as<Parameter>() == nullptr) check_loops(*node, scope);
     pass_on(*node, scope);
   }
 }
@@ -84,12 +85,13 @@ Scope RowDemand::under(const Scope& parent, const Expr& condition, bool is_taken
   const auto [known, is_new] = numbers_.try_emplace({outer, last.get(), is_taken_if}, arms_.size());
   if (!is_new) {
     arms_[known->second].is_uniform &= is_uniform;
+    arms_[known->second].owners.push_back(&owner);
     return {known->second};
   }
   const std::vector<const Node*> own = code_.loops_of(*last);
   std::set<const Node*> loops(own.begin(), own.end());
   for (const std::size_t each : outer) loops.insert(arm(each).loops.begin(), arm(each).loops.end());
-  arms_.push_back({outer, last, is_taken_if, is_uniform, &owner, {loops.begin(), loops.end()}});
+  arms_.push_back({outer, last, is_taken_if, is_uniform, {&owner}, {loops.begin(), loops.end()}});
   return {known->second};
 }
 
@@ -125,7 +127,7 @@ void RowDemand::check_loops(const Node& array, const Scope& scope) {
   };
   for (const std::size_t number : scope) {
     if (other_loops(number) == other_loops(scope.front())) continue;
-    mixed_owner_ = arm(other_loops(number).empty() ? scope.front() : number).owner;
+    mixed_owners_ = arm(other_loops(number).empty() ? scope.front() : number).owners;
   }
 }
 

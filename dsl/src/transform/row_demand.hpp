@@ -11,13 +11,16 @@ namespace weft::ir {
 /// The numbers of arms, in ascending order. A row is in the scope if it takes any of them.
 using Scope = std::vector<std::size_t>;
 
+/// Selects, `Loop`s, `Branch`es and `Repeat`s.
+using Owners = std::vector<const Node*>;
+
 struct Arm {
   Scope parent;
   Expr condition;
   bool is_taken_if = true;
   /// All rows take it or none does, so a real branch or loop already keeps its work from running.
   bool is_uniform = false;
-  const Node* owner = nullptr;         ///< The select, `Loop`, `Branch` or `Repeat`.
+  Owners owners = {};
   std::vector<const Node*> loops = {}; ///< It means something only inside these.
 };
 
@@ -36,8 +39,8 @@ public:
   [[nodiscard]] const Scope& inner_scope(const Node& control, bool is_taken_if) const {
     return inner_.at({&control, is_taken_if});
   }
-  /// An arm's owner, if an array's scope mixes arms inside a loop with some outside it.
-  [[nodiscard]] const Node* mixed_owner() const { return mixed_owner_; }
+  /// Of an arm inside a loop, if an array's scope mixes it with some outside it.
+  [[nodiscard]] const Owners& mixed_owners() const { return mixed_owners_; }
 
 private:
   Scope under(const Scope& parent, const Expr& condition, bool is_taken_if, const Node& owner);
@@ -53,7 +56,7 @@ private:
   std::unordered_map<const Node*, std::set<std::size_t>> demands_;
   std::unordered_map<const Node*, Scope> scopes_;
   std::map<std::pair<const Node*, bool>, Scope> inner_;
-  const Node* mixed_owner_ = nullptr;
+  Owners mixed_owners_;
 };
 
 } // namespace weft::ir
