@@ -62,9 +62,7 @@ struct Processor {
 
   explicit Processor(int vector_bits) {
     for (const auto& [feature, is_present] : llvm::sys::getHostCPUFeatures()) {
-      // `Half` needs only conversions. With FP16, LLVM 19 fails on one whose bits are a mask's.
-      const bool is_used =
-          is_present && vector_bits_of(feature) <= vector_bits && feature != "avx512fp16";
+      const bool is_used = is_present && vector_bits_of(feature) <= vector_bits;
       features.push_back((is_used ? "+" : "-") + feature.str());
     }
     std::ranges::sort(features);

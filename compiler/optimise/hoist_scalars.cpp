@@ -83,10 +83,8 @@ private:
       Stored stored{value, graph_.boolean(true)};
       if (!graph_.traits(value).has_loop) {
         stored.load = store_with_failure(stage, scalars, earlier(value));
-      } else if (graph_.traits(need).has_loop) {
-        continue; // The fold would run that loop at each element, which is what this avoids.
-      } else if (uses_parameters(element, need)) {
-        continue; // No fold could tell whether it is needed.
+      } else if (graph_.traits(need).has_loop || uses_parameters(element, need)) {
+        continue; // A fold would run that loop at each element, or could not tell the need.
       } else {
         stored.guard = graph_.integer(need) == 1 ? is_nonempty
                                                  : whether_any(stage, is_nonempty, earlier(need));

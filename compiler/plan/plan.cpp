@@ -72,7 +72,14 @@ BufferIds buffers_read(const Graph& graph, const Step& step) {
           [&](const Stage& stage) { return buffers_read(graph, stage.body); },
           [](const Launch& launch) {
             const Kernel& kernel = *launch.kernel;
-            return in_plan(launch, buffers_read(kernel.graph, kernel.body));
+            BufferIds read = in_plan(launch, buffers_read(kernel.graph, kernel.body));
+            // Extraction may simplify a load away, but its buffer is still passed.
+            BufferIds used = in_plan(launch, buffers_written(kernel.body));
+            append(used, read);
+            std::ranges::sort(used);
+            for (const BufferId buffer : launch.buffers)
+              if (!std::ranges::binary_search(used, buffer)) read.push_back(buffer);
+            return read;
           },
           [](const Foreign& call) {
             BufferIds buffers;

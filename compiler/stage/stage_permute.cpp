@@ -78,7 +78,10 @@ void Stager::stage(const ir::Node& array, const ir::Permute& form) {
   permute.has_unique_targets = form.has_unique_targets;
   permute.combine = code.combine(form.combine);
   permute.is_one_by_one = form.is_one_by_one;
-  if (form.has_unique_targets) return add_stage(code, std::move(permute));
+  if (form.has_unique_targets) {
+    add_stage(code, std::move(permute));
+    return;
+  }
   if (stored.leaves.size() > 1 && permute.combine.algebra.keeps_left())
     keep_only_winners(code, permute);
   for (Permute& part : with_wide_sums(graph_, std::move(permute), ir::float_sums(form.combine)))

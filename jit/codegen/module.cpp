@@ -4,6 +4,9 @@
 
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -51,6 +54,20 @@ void collect_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
   llvm::DiagnosticPrinterRawOStream printer(out);
   diagnostic->print(printer);
   out << '\n';
+}
+
+/// With AVX512-FP16, LLVM 19 has no instruction for a `half` whose bits it can trace to a mask.
+void hide_bits_of_halves(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& cast : llvm::instructions(function)) {
+      if (!llvm::isa<llvm::BitCastInst>(cast) || !cast.getType()->isHalfTy()) continue;
+      llvm::IRBuilder<> ir(&cast);
+      llvm::Type* bits = ir.getInt16Ty();
+      auto* identity =
+          llvm::InlineAsm::get(llvm::FunctionType::get(bits, {bits}, false), "", "=r,0", false);
+      cast.setOperand(0, ir.CreateCall(identity, {ir.CreateBitCast(cast.getOperand(0), bits)}));
+    }
+  }
 }
 
 } // namespace
@@ -125,6 +142,7 @@ void Module::optimise() {
   if (llvm::Error error = builder.parsePassPipeline(passes, prefix + pipeline))
     ir::internal_error(llvm::toString(std::move(error)));
   passes.run(*module_, modules);
+  if (machine_.getTargetFeatureString().contains("+avx512fp16")) hide_bits_of_halves(*module_);
   throw_if_diagnosed();
 }
 

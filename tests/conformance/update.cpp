@@ -137,6 +137,20 @@ TEST_CASE("an array that is moved into a compiled function is updated in place, 
   });
 }
 
+TEST_CASE("an array may be moved in beside braces, a bit-field or a reference wrapper") {
+  on_each_backend([](const Backend& backend) {
+    const std::function mix =
+        compile(backend, [](Row a, Row b, Exp<int> k) { return a.at(range(0, 2)).set(b * k); });
+    struct {
+      int k : 8;
+    } field{2};
+    Vector<int> a{1, 2, 3};
+    a = mix(std::move(a), {7, 8}, field.k);
+    CHECK(a == Vector<int>{14, 16, 3});
+    CHECK(mix(std::cref(a), {0, 1}, 1) == Vector<int>{0, 1, 3});
+  });
+}
+
 TEST_CASE("an array that is moved in is left alone if the same call borrows it") {
   on_each_backend([](const Backend& backend) {
     const auto shift = compile(

@@ -252,8 +252,12 @@ public:
 
   [[nodiscard]] SharedSpan<T> span() const&& { return {span(), storage()}; }
 
-  [[nodiscard]] const detail::StoragePtr& storage() const {
+  [[nodiscard]] const detail::StoragePtr& storage() const& {
     return storage_ != nullptr ? storage_ : default_storage();
+  }
+  [[nodiscard]] detail::StoragePtr storage() && {
+    if (storage_ == nullptr) return default_storage();
+    return std::move(storage_);
   }
 
   /// Compares shapes and values. The result converts to `bool`, but not to an `Exp`.

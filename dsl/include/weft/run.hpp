@@ -1,6 +1,7 @@
 // Running programs. Everything here is safe to call from many threads.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -85,13 +86,28 @@ struct Input {
 
 template <class T, int R>
 struct Input<Acc<Array<T, R>>> {
-  using type = Array<T, R>;
-  static Acc<type> trace(std::vector<Handle>& parameters) {
+  using Host = Array<T, R>;
+  /// An array that is moved in is emptied only when it is passed, as other arguments may read it.
+  struct type : Host {
+    using Host::Host;
+    type() = default;
+    type(const Host& array) : Host(array) {}
+    type(Host&& array) : Host(std::as_const(array)), moved(&array) {}
+    template <std::convertible_to<Host> X>
+      requires(!std::is_base_of_v<Host, std::remove_cvref_t<X>> &&
+               std::is_class_v<std::remove_cvref_t<X>>)
+    type(X&& other) : Host(static_cast<Host>(std::forward<X>(other))) {}
+    Host* moved = nullptr;
+  };
+  static Acc<Host> trace(std::vector<Handle>& parameters) {
     const ArrayExpr parameter = array_parameter(leaf_types<T>(), R);
     parameters.push_back(parameter);
-    return Acc<type>(parameter);
+    return Acc<Host>(parameter);
   }
-  static void pass(const type& array, Argument*& next) { (next++)->array = array.storage(); }
+  static void pass(type& array, Argument*& next) {
+    if (array.moved != nullptr) std::ignore = Host(std::move(*array.moved));
+    (next++)->array = std::move(array).storage();
+  }
   static constexpr std::size_t count = 1;
 };
 
@@ -121,16 +137,11 @@ struct Input<Exp<T>> {
 };
 
 template <class... Parameter>
-auto arguments_of(const typename Input<Parameter>::type&... values) {
+auto arguments_of(typename Input<Parameter>::type&... values) {
   std::array<Argument, (Input<Parameter>::count + ... + 0)> arguments;
   [[maybe_unused]] Argument* next = arguments.data();
   (Input<Parameter>::pass(values, next), ...);
   return arguments;
-}
-
-template <class X>
-void give_up(X&& value) {
-  if constexpr (is_host_array<X>) std::ignore = X(std::forward<X>(value));
 }
 
 } // namespace detail
@@ -150,18 +161,10 @@ public:
     program_ = detail::compile(backend, parameters, detail::output_exprs(std::apply(f, traced)));
   }
 
-  typename detail::Outputs<Result>::type
-  operator()(const typename detail::Input<Parameter>::type&... values) const {
-    const auto arguments = detail::arguments_of<Parameter...>(values...);
-    return detail::output_arrays<Result>(detail::call(*program_, arguments));
-  }
-
   /// An array that is moved in, and has no other holder, may be updated in place.
-  template <class... X>
-    requires(sizeof...(X) == sizeof...(Parameter) && (detail::is_host_array<X> || ...))
-  typename detail::Outputs<Result>::type operator()(X&&... values) const {
+  typename detail::Outputs<Result>::type
+  operator()(typename detail::Input<Parameter>::type... values) const {
     const auto arguments = detail::arguments_of<Parameter...>(values...);
-    (detail::give_up(std::forward<X>(values)), ...);
     return detail::output_arrays<Result>(detail::call(*program_, arguments));
   }
 

@@ -63,7 +63,7 @@ void run_into(Destination&& destination, const A& array) {
 /// The same for the result of `function(values…)`.
 template <class Destination, class Result, class... Parameter>
 void run_into(Destination&& destination, const Compiled<Result(Parameter...)>& function,
-              const typename detail::Input<Parameter>::type&... values) {
+              typename detail::Input<Parameter>::type... values) {
   static_assert(detail::is_acc<Result>, "weft: run_into writes one array, not a tuple of them");
   const auto arguments = detail::arguments_of<Parameter...>(values...);
   detail::write_into<Result>(std::forward<Destination>(destination),

@@ -11,7 +11,7 @@ namespace weft::ir {
 namespace {
 
 using Kind = AxisAccess::Kind;
-using Operands = boost::container::small_vector<const AxisAccess*, 4>;
+using OperandAccesses = boost::container::small_vector<const AxisAccess*, 4>;
 
 Coefficient plus(Coefficient a, Coefficient b) {
   if (!a || !b) return std::nullopt;
@@ -35,7 +35,7 @@ void add_summand(AxisAccess& sum, AxisAccess::Summand added) {
 }
 
 /// What is left to say of a value if no rule knows its operation.
-AxisAccess opaque(const Operands& operands, Kind least = Kind::Irregular) {
+AxisAccess opaque(const OperandAccesses& operands, Kind least = Kind::Irregular) {
   AxisAccess found{least};
   for (const AxisAccess* operand : operands) {
     if (operand->kind == Kind::DataDependent) found.kind = Kind::DataDependent;
@@ -76,7 +76,7 @@ AxisAccess bounded(Kind kind, const AxisAccess& value, const AxisAccess& bound) 
   return {kind, value.summands, value.offset, kind == Kind::Clamped ? std::nullopt : bound.offset};
 }
 
-AxisAccess applied(Op op, const Operands& operands) {
+AxisAccess applied(Op op, const OperandAccesses& operands) {
   const AxisAccess& a = *operands.front();
   const AxisAccess& b = *operands[std::min<std::size_t>(1, operands.size() - 1)];
   switch (op) {
@@ -100,7 +100,7 @@ AxisAccess applied(Op op, const Operands& operands) {
   return opaque(operands);
 }
 
-AxisAccess ravelled(const Operands& operands) {
+AxisAccess ravelled(const OperandAccesses& operands) {
   const std::size_t rank = operands.size() / 2;
   AxisAccess position{.offset = 0};
   bool is_invertible = true;
@@ -113,7 +113,7 @@ AxisAccess ravelled(const Operands& operands) {
   return position;
 }
 
-AxisAccess unravelled(const Operands& operands, std::size_t axis) {
+AxisAccess unravelled(const OperandAccesses& operands, std::size_t axis) {
   AxisAccess stride{.offset = 1};
   for (std::size_t later = 2 + axis; later != operands.size(); ++later)
     stride = applied(Op::Mul, {&stride, operands[later]});
@@ -125,7 +125,7 @@ AxisAccess unravelled(const Operands& operands, std::size_t axis) {
   return digit;
 }
 
-AxisAccess classified(Term value, const Formula& formula, const Operands& operands) {
+AxisAccess classified(Term value, const Formula& formula, const OperandAccesses& operands) {
   switch (formula.kind) {
     case Formula::Kind::Number: return {.offset = formula.number};
     case Formula::Kind::Invariant: return {};
@@ -201,7 +201,7 @@ const AxisAccess& AccessAnalysis::operator()(Term value) {
       continue;
     }
     const Formula formula = formula_of_(term);
-    Operands operands;
+    OperandAccesses operands;
     for (const Term operand : formula.operands) {
       const auto found = known_.find(operand);
       found == known_.end() ? stack.push_back(operand) : operands.push_back(&found->second);

@@ -40,10 +40,12 @@ Accumulation under(Op op) {
 } // namespace
 
 Sweep::Sweep(Origin origin, const Accumulation& how, const ArrayExpr& array, const Expr& length)
-    : Sweep(origin, how, array, length,
-            !how.is_associative                     ? Way::InOrder
-            : how.axis == array->signature.rank - 1 ? Way::Flat
-                                                    : Way::InChunks) {}
+    : Sweep(origin, how, array, length, way_for(how, array)) {}
+
+Sweep::Way Sweep::way_for(const Accumulation& how, const ArrayExpr& array) {
+  if (!how.is_associative) return Way::InOrder;
+  return how.axis == array->signature.rank - 1 ? Way::Flat : Way::InChunks;
+}
 
 Sweep::Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way)
     : origin_(origin), how_(std::move(how)), array_(std::move(array)), way_(way),

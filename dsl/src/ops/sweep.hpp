@@ -48,6 +48,7 @@ public:
 private:
   enum class Way : std::uint8_t { Flat, InChunks, InOrder };
 
+  static Way way_for(const Accumulation& how, const ArrayExpr& array);
   Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way);
   [[nodiscard]] ArrayExprs in_chunks(const Exprs& taken, const Combiner& combine,
                                      const Exprs& prefix, const std::vector<Output>& outputs) const;

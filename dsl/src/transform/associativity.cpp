@@ -77,7 +77,7 @@ private:
   using Side = std::function<Element()>;
 
   /// The scalar nodes under `roots`, operands first, short of the bodies of loops.
-  Code order_of(const Exprs& roots) {
+  static Code order_of(const Exprs& roots) {
     Code order;
     std::unordered_set<const Node*> seen;
     std::vector<std::pair<const Node*, bool>> stack;

@@ -33,6 +33,8 @@ Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const
       for (const Node* variable : copy->free)
         if (variable->is_array() && !std::ranges::binary_search(roots.front()->free, variable))
           fresh.replace(*variable, Handle(variable));
+      if (const auto* loop = copy->as<Repeat>())
+        for (const ArrayExpr& state : loop->state) fresh.replace(*state, state);
       arm = fresh(arm);
     };
     Form form = copy->form;
@@ -137,7 +139,8 @@ Lifter::Lifter(const Space& space, int axis, const RowCode& code, const Handles&
                 [this](const Node& original, Handle copy) { return redirect(original, copy); }) {}
 
 Handle Lifter::redirect(const Node& original, Handle copy) {
-  if (const auto* extent = original.as<ExtentOf>(); extent && arrays_.contains(extent->array.get()))
+  if (const auto* extent = original.as<ExtentOf>();
+      extent != nullptr && arrays_.contains(extent->array.get()))
     return lifted_.at(extent->array.get()).front().extents[extent->axis];
   const auto* read = original.as<Read>();
   if (read == nullptr || !arrays_.contains(read->array.get())) return copy;
@@ -295,8 +298,11 @@ bool Lifter::can_fail(const Node& root, bool enters_arrays) {
       for_each_operand(node, [&](const Node& operand) {
         if (operand.is_array() && !enters_arrays && !(operand.is_nested && is_elementwise(operand)))
           return;
-        if (known(operand) == can_fail_.end()) return stack.push_back(&operand);
-        found |= known(operand)->second;
+        if (known(operand) == can_fail_.end()) {
+          stack.push_back(&operand);
+        } else {
+          found |= known(operand)->second;
+        }
       });
     }
     if (stack.size() != depth) continue;
@@ -329,9 +335,9 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
     const Expr value = unchecked_(extent);
     const bool is_found_by_rows =
         depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
-    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent)
-                                  : frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
-                                                   : unchecked_.natural(extent));
+    const Expr shared =
+        frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent) : unchecked_.natural(extent);
+    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent) : shared);
   }
   // The extents themselves stay as they are, so that later passes can tell that they are equal.
   if (!frame.own.extents.empty()) {

@@ -50,8 +50,11 @@ bool Lifter::has_risky_invariant(const Node& root) {
       found = is_invariant && can_fail(node, true);
       for_each_input(node, [&](const Node& input) {
         if (is_invariant) return;
-        if (!is_risky_.contains(&input)) return stack.push_back(&input);
-        found |= is_risky_.at(&input);
+        if (is_risky_.contains(&input)) {
+          found |= is_risky_.at(&input);
+        } else {
+          stack.push_back(&input);
+        }
       });
     }
     if (stack.size() != depth) continue;
@@ -77,10 +80,10 @@ Lifted Lifter::chosen(const Rows& rows, const Expr& condition, const Lifted& if_
   for (std::size_t axis = 0; axis != extents.size() && !is_ragged; ++axis) {
     // They are equal, but for an arm that is empty because no row takes it.
     held_.insert(held_.end(), {if_true.extents[axis], if_false.extents[axis]});
-    extents[axis] = if_false.is_exact  ? if_false.extents[axis]
-                    : if_true.is_exact ? if_true.extents[axis]
-                                       : greatest(unchecked_.natural(if_true.extents[axis]),
-                                                  unchecked_.natural(if_false.extents[axis]));
+    const Lifted& exact = if_false.is_exact ? if_false : if_true;
+    extents[axis] = exact.is_exact ? exact.extents[axis]
+                                   : greatest(unchecked_.natural(if_true.extents[axis]),
+                                              unchecked_.natural(if_false.extents[axis]));
   }
   const Space own = space_over(std::move(extents));
   return stacked(rows, own,
@@ -169,7 +172,7 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Repea
   // What is the same for all rows is not lifted, but comes from the new loop.
   for (const Node* user : code_.nodes())
     if (const auto* own = user->as<Part>();
-        own && own->whole.get() == &node && !arrays_.contains(user))
+        own != nullptr && own->whole.get() == &node && !arrays_.contains(user))
       rewriter_.replace(*user, results[own->number].array);
   return results;
 }

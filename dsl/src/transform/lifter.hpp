@@ -31,7 +31,7 @@ public:
 
   Expr rewritten(const Expr& expr) { return rewriter_(expr); }
   Exprs rewritten(const Exprs& exprs) { return rewriter_(exprs); }
-  ArrayExprs results_of(const Node& vmap, const Handles& rows);
+  ArrayExprs results_of(const Node& vmap, const Handles& roots);
   [[nodiscard]] const ArrayExprs& made() const { return made_; }
 
 private:
@@ -55,7 +55,7 @@ private:
   void lift(const Node& node);
   [[nodiscard]] Rows rows_of(const Node& node) const;
   [[nodiscard]] Scope without_uniform_arms(Scope scope) const;
-  Expr takes(std::size_t arm);
+  Expr takes(std::size_t number);
   Expr is_in(const Scope& scope, unsigned other_axes);
   /// Nothing if it is all rows.
   std::optional<Expr> mask_of(const Rows& rows);
