@@ -157,6 +157,7 @@ TEST_CASE("an array that is moved in is left alone if the same call borrows it")
         backend, [](Index size, Row a, Row b) { return a.at(range(1, size)).set(init(b)); });
     Vector<int> a = tabulate<int>(100, std::identity{});
     const Vector<int> b = borrow(a.span());
+    // NOLINTNEXTLINE(bugprone-use-after-move): the call empties it only after reading the others.
     check_same(shift(a.size(), std::move(a), b),
                tabulate<int>(100, [](int64_t k) { return std::max<int64_t>(k - 1, 0); }));
   });
