@@ -136,6 +136,39 @@ TEST_CASE("conditions may guard array work that they also depend on") {
   check(map(crossed, Vector<int>{0, 1, 2, 3}), {-6, -12, 12, 6});
 }
 
+TEST_CASE("hundreds of conditions may each guard work that they depend on") {
+  const auto chain = [](Exp<int> x) {
+    Exp<int> total = 0;
+    for (int k = 0; k != 300; ++k) {
+      const Exp<int> work = the(compute(unit(12 / (x - 1))));
+      total = total + cond(cond(x > 1, work, 0) > 5 || x == 0, work, 0);
+    }
+    return total;
+  };
+  check_same(run(interpreter(), map(chain, Vector<int>{0, 1, 2, 7})),
+             Vector<int>{-3600, 0, 3600, 0});
+}
+
+TEST_CASE("an update that only some rows make copies nothing") {
+  const auto marked = [](int64_t width) {
+    const auto mark = [](Row row, Index trips) {
+      return afor(
+          0, trips, [](Index i, Row h) { return acond(h(i) % 2 == 0, h.at(i + 1).add(1), h); },
+          row);
+    };
+    return vmap(mark, fill(shape(3, width), 0), Vector<int64_t>{0, 2, 3});
+  };
+  check(marked(5), {{0, 0, 0, 0, 0}, {0, 1, 0, 0, 0}, {0, 1, 0, 1, 0}});
+  const int64_t width = 10'000;
+  on_each_backend([&](const Backend& backend) {
+    if (!is_compiled(backend)) return;
+    int64_t bytes = 0;
+    for (const KernelProfile& kernel : profile(backend, marked(width)).kernels)
+      bytes += kernel.bytes;
+    CHECK(bytes < 2 * 3 * width * sizeof(int));
+  });
+}
+
 TEST_CASE("the two sides of && may share array work that neither always needs") {
   const auto median_if_large = [](const Row& row) {
     const auto totals = scanl1(std::plus{}, row);

@@ -5,13 +5,11 @@
 // mask of the rows that need it. Where extents differ between rows, the array is padded to the
 // longest and the padding is masked likewise. The checks on such extents, and on any under a mask,
 // move from the host into the elements and their readers.
-//
-// An array is lifted after its operands and after the conditions of its mask. Where those in turn
-// need the array, the arms in question get copies of their own, and lifting starts again.
 #include <algorithm>
 #include <utility>
 
 #include "dsl/src/transform/lifter.hpp"
+#include "dsl/src/transform/tangles.hpp"
 
 namespace weft::ir {
 
@@ -20,61 +18,30 @@ using namespace detail;
 namespace {
 
 /// Copies may need copies in their turn, so their growth is bounded.
-constexpr std::size_t most_copied_nodes = 16000;
-constexpr int most_restarts = 256;
-
-/// `roots`, in which the arms of `owners` share nothing that depends on the row.
-Handles with_own_arms(const RowCode& code, const Expr& row, Handles roots, const Owners& owners) {
-  const auto rule = [&](const Node& original, Handle copy) {
-    if (std::ranges::count(owners, &original) == 0) return copy;
-    const auto own = [&](auto& arm) {
-      Rewriter fresh;
-      fresh.replace(*row, row);
-      for (const Node* variable : copy->free)
-        if (variable->is_array() && !std::ranges::binary_search(roots.front()->free, variable))
-          fresh.replace(*variable, Handle(variable));
-      if (const auto* loop = copy->as<Repeat>())
-        for (const ArrayExpr& state : loop->state) fresh.replace(*state, state);
-      arm = fresh(arm);
-    };
-    Form form = copy->form;
-    std::visit(Overloaded{[&](Apply& x) { std::ranges::for_each(x.operands, own); },
-                          [&](Loop& x) {
-                            own(x.test);
-                            own(x.next);
-                          },
-                          [&](Repeat& x) { own(x.next); },
-                          [&](Branch& x) {
-                            own(x.if_true);
-                            own(x.if_false);
-                          },
-                          [](auto&) {}},
-               form);
-    return with_form(*copy, std::move(form));
-  };
-  Rewriter rewriter([&](const Node& node) { return code.is_copied(node); }, rule);
-  Handles copies;
-  for (const Handle& root : roots) copies.push_back(rewriter(root));
-  return copies;
-}
+constexpr std::size_t most_copied_nodes = 50000;
 
 /// Calls `finish` with a lifter that has done its work, and with the roots that it had.
 template <class Finish>
 auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choose,
              DeviceKind device, const Finish& finish) {
-  std::size_t first_size = 0;
-  for (int restarts = 0;; ++restarts) {
+  Attribution where;
+  for (std::size_t most_nodes = 0;;) {
     const RowCode code(space.index[axis], roots);
-    Lifter lifter(space, axis, code, roots, choose(code), device);
-    const Owners owners = lifter.lift_all();
-    if (owners.empty()) return finish(lifter, roots);
-    if (restarts == 0) first_size = code.nodes().size();
-    if (restarts == most_restarts || code.nodes().size() > 4 * first_size + most_copied_nodes) {
-      raise(ErrorKind::Unsupported, attribute(owners.front()->origin, {"cond"}),
+    if (most_nodes != 0 && code.nodes().size() > most_nodes) {
+      raise(ErrorKind::Unsupported, where,
             "too many conditions guard array work that they themselves may need; use that work "
             "once outside any condition, or compute it afresh in each arm");
     }
-    Handles copies = with_own_arms(code, space.index[axis], roots, owners);
+    const Nodeset arrays = choose(code);
+    const RowDemand demand(code, roots, arrays);
+    const LiftOrder order = order_lifting(code, demand, roots, arrays);
+    if (order.tangled_arms.empty()) {
+      Lifter lifter(space, axis, code, demand, order.arrays, device);
+      return finish(lifter, roots);
+    }
+    if (most_nodes == 0) most_nodes = 4 * code.nodes().size() + most_copied_nodes;
+    where = attribute(demand.arm(*order.tangled_arms.begin()).owners.front()->origin, {"cond"});
+    Handles copies = with_own_work(code, demand, roots, order.tangled_arms);
     roots = std::move(copies);
   }
 }
@@ -131,12 +98,14 @@ Exprs without_array_work(const Space& space, Exprs code, DeviceKind device) {
   return code;
 }
 
-Lifter::Lifter(const Space& space, int axis, const RowCode& code, const Handles& roots,
-               Nodeset arrays, DeviceKind device)
+Lifter::Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,
+               const std::vector<const Node*>& arrays, DeviceKind device)
     : space_(space), row_(space.index[axis]), count_(space.extents[axis]), code_(code),
-      roots_(roots), arrays_(std::move(arrays)), device_(device), demand_(code, roots, arrays_),
+      demand_(demand), arrays_(arrays.begin(), arrays.end()), device_(device),
       rewriter_([&code](const Node& node) { return code.is_copied(node); },
-                [this](const Node& original, Handle copy) { return redirect(original, copy); }) {}
+                [this](const Node& original, Handle copy) { return redirect(original, copy); }) {
+  for (const Node* array : arrays) lift(*array);
+}
 
 Handle Lifter::redirect(const Node& original, Handle copy) {
   if (const auto* extent = original.as<ExtentOf>();
@@ -146,53 +115,6 @@ Handle Lifter::redirect(const Node& original, Handle copy) {
   if (read == nullptr || !arrays_.contains(read->array.get())) return copy;
   return read_row(lifted_.at(read->array.get()).front(), std::get<Read>(copy->form).index,
                   read->is_checked, original.origin)[read->leaf];
-}
-
-Owners Lifter::lift_all() {
-  if (arrays_.empty() || !demand_.mixed_owners().empty()) return demand_.mixed_owners();
-  struct Visit {
-    const Node* node;
-    const Arm* via; ///< The arm by whose condition the walk last went.
-    bool is_ready = false;
-  };
-  std::vector<Visit> stack;
-  for (const Handle& root : roots_) stack.push_back({root.get(), nullptr});
-  std::unordered_map<const Node*, bool> is_done;
-  std::set<std::size_t> finished_arms;
-  while (!stack.empty()) {
-    const auto [node, via, is_ready] = stack.back();
-    stack.pop_back();
-    const bool is_lifted = arrays_.contains(node);
-    const bool has_mask = is_lifted && node->as<Parameter>() == nullptr;
-    if (is_ready) {
-      if (is_lifted) lift(*node);
-      if (has_mask)
-        finished_arms.merge(
-            std::set(demand_.scope_of(*node).begin(), demand_.scope_of(*node).end()));
-      is_done[node] = true;
-      continue;
-    }
-    const auto [known, is_new] = is_done.try_emplace(node, false);
-    if (!is_new && !known->second) return via->owners;
-    if (!is_new || !code_.is_inside(*node)) {
-      known->second = true;
-      continue;
-    }
-    stack.push_back({node, via, true});
-    for_each_input(*node, [&, by = via](const Node& input) { stack.push_back({&input, by}); });
-    if (const auto* loop = node->as<Repeat>())
-      for (const ArrayExpr& state : loop->state) stack.push_back({state.get(), via});
-    std::set<std::size_t> arms;
-    if (has_mask) arms.insert(demand_.scope_of(*node).begin(), demand_.scope_of(*node).end());
-    while (!arms.empty()) {
-      const std::size_t number = arms.extract(std::prev(arms.end())).value();
-      if (number == 0 || finished_arms.contains(number)) continue;
-      const Arm& arm = demand_.arm(number);
-      stack.push_back({arm.condition.get(), &arm});
-      arms.insert(arm.parent.begin(), arm.parent.end());
-    }
-  }
-  return {};
 }
 
 void Lifter::lift(const Node& node) {
@@ -335,9 +257,9 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
     const Expr value = unchecked_(extent);
     const bool is_found_by_rows =
         depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
-    const Expr shared =
-        frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent) : unchecked_.natural(extent);
-    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent) : shared);
+    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent)
+                                  : frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
+                                                   : unchecked_.natural(extent));
   }
   // The extents themselves stay as they are, so that later passes can tell that they are equal.
   if (!frame.own.extents.empty()) {

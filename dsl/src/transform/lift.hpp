@@ -7,8 +7,6 @@
 
 namespace weft::ir {
 
-using Nodeset = std::unordered_set<const Node*>;
-
 /// The arrays of a `Vmap`, whose own operands have no nested work left but for its row.
 ArrayExprs lift_vmap(const Node& vmap, detail::DeviceKind device);
 

@@ -64,6 +64,20 @@ bool Lifter::has_risky_invariant(const Node& root) {
   return is_risky_.at(&root);
 }
 
+bool Lifter::is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& base) const {
+  const auto is_in_arm = [&](const Scope* scope) {
+    while (*scope != arm && scope->size() == 1 && scope->front() > arm.front())
+      scope = &demand_.arm(scope->front()).parent;
+    return *scope == arm;
+  };
+  for (const Node* array = lifted.array.get(); array != base.array.get();) {
+    const auto change = changes_.find(array);
+    if (change == changes_.end() || !is_in_arm(&change->second.scope)) return false;
+    array = change->second.base;
+  }
+  return lifted.array.get() != base.array.get();
+}
+
 Lifted Lifter::arm_result(const Rows& rows, const ArrayExpr& original) {
   Lifted lifted = lifted_or_repeated(rows, original);
   if (!has_risky_invariant(*original)) return lifted;
@@ -104,9 +118,13 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Branc
   if (code_.is_batched(*original.condition)) {
     const Lifted decided = stacked(rows, {}, {condition});
     for (std::size_t k = 0; k != count; ++k) {
-      results.push_back(chosen(rows, read_row(decided, {}, false, {}).front(),
-                               arm_result(arm(true), original.if_true[k]),
-                               arm_result(arm(false), original.if_false[k]), is_ragged[k]));
+      const Lifted if_true = arm_result(arm(true), original.if_true[k]);
+      const Lifted if_false = arm_result(arm(false), original.if_false[k]);
+      results.push_back(is_update_in(arm(true).scope, if_true, if_false) ? if_true
+                        : is_update_in(arm(false).scope, if_false, if_true)
+                            ? if_false
+                            : chosen(rows, read_row(decided, {}, false, {}).front(), if_true,
+                                     if_false, is_ragged[k]));
     }
     return results;
   }
@@ -153,10 +171,9 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Repea
     state = joined(state, states_.at(own.get()));
     carry(rows, lifted_or_repeated(rows, original.initial[k]), is_ragged, initial);
     Lifted stepped = lifted_or_repeated(live, original.next[k]);
-    if (rows_stop_apart) {
-      stepped = chosen(rows, is_in(live.scope, live.other_axes), stepped,
-                       lifted_.at(own.get()).front(), is_ragged);
-    }
+    const Lifted& before = lifted_.at(own.get()).front();
+    if (rows_stop_apart && !is_update_in(live.scope, stepped, before))
+      stepped = chosen(rows, is_in(live.scope, live.other_axes), stepped, before, is_ragged);
     carry(rows, stepped, is_ragged, next);
   }
   // With no row to run for, the loop must not even start.

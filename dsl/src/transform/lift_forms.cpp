@@ -16,6 +16,21 @@ Exprs slice_of(const Exprs& exprs, std::size_t first, std::size_t count) {
   return {begin, begin + static_cast<std::ptrdiff_t>(count)};
 }
 
+/// The array that it only copies, if there is one.
+const Node* copied_array(const Generate& form) {
+  const auto* first = form.element.front()->as<Read>();
+  if (first == nullptr || first->array->signature.leaves.size() != form.element.size())
+    return nullptr;
+  for (int leaf = 0; leaf != std::ssize(form.element); ++leaf) {
+    const auto* read = form.element[leaf]->as<Read>();
+    if (read == nullptr || read->array.get() != first->array.get() || read->leaf != leaf ||
+        read->is_checked ||
+        !std::ranges::equal(read->index, form.space.index, {}, &Handle::get, &Handle::get))
+      return nullptr;
+  }
+  return first->array.get();
+}
+
 /// It sorts last, and a stable sort keeps it after any real key that equals it.
 Expr last_key(Type type) {
   return literal(type, is_float(type) ? all_ones(type) : highest_bits(type));
@@ -138,9 +153,16 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Permu
   form.target = joined({row_}, slice_of(code, 0, rank));
   form.element = slice_of(code, rank, leaves);
   form.keep = code.back();
-  if (!depends_on_row(form.combine.result))
-    return {
-        lifted_over(bins, rebound(make_array(defaults->signature, std::move(form), node.origin)))};
+  if (!depends_on_row(form.combine.result)) {
+    const ArrayExpr updated =
+        rebound(make_array(defaults->signature, std::move(form), node.origin));
+    // `keep` can fail, so it is masked.
+    const Node* base = copied_array(original.defaults);
+    if (arrays_.contains(base) && bins.is_exact && rows.other_axes == 0 &&
+        lifted_.at(base).front().is_exact)
+      changes_[updated.get()] = {lifted_.at(base).front().array.get(), rows.scope};
+    return {lifted_over(bins, updated)};
+  }
   form.element.push_back(row_);
   form.combine = taking_row(form.combine);
   const ArrayExpr with_rows =

@@ -22,12 +22,9 @@ struct Lifted {
 
 class Lifter {
 public:
-  Lifter(const Space& space, int axis, const RowCode& code, const Handles& roots, Nodeset arrays,
-         detail::DeviceKind device);
-
-  /// Lifts the arrays. If that cannot be done as they are shared, gives the owners of some arms
-  /// that need copies of their own.
-  Owners lift_all();
+  /// Lifts the arrays, in that order.
+  Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,
+         const std::vector<const Node*>& arrays, detail::DeviceKind device);
 
   Expr rewritten(const Expr& expr) { return rewriter_(expr); }
   Exprs rewritten(const Exprs& exprs) { return rewriter_(exprs); }
@@ -50,7 +47,13 @@ private:
     bool is_exact = true;
   };
 
-  // lift.cpp: the order of work, masks, and extents.
+  /// How an update differs from the array that it started from: only in the rows of `scope`.
+  struct Change {
+    const Node* base;
+    Scope scope;
+  };
+
+  // lift.cpp: masks and extents.
   Handle redirect(const Node& original, Handle copy);
   void lift(const Node& node);
   [[nodiscard]] Rows rows_of(const Node& node) const;
@@ -104,6 +107,8 @@ private:
   static ArrayExprs only_if(const Expr& condition, const ArrayExprs& arrays, Origin origin);
   Lifted chosen(const Rows& rows, const Expr& condition, const Lifted& if_true,
                 const Lifted& if_false, bool is_ragged);
+  /// Whether `lifted` is `base` but for updates of rows in the arm, and so needs no choosing.
+  [[nodiscard]] bool is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& base) const;
   Lifted arm_result(const Rows& rows, const ArrayExpr& original);
   bool has_risky_invariant(const Node& root);
   Lifted evenly_stacked(const Rows& rows, const Lifted& ragged);
@@ -119,16 +124,16 @@ private:
   Expr row_;
   Expr count_;
   const RowCode& code_;
-  const Handles& roots_;
+  const RowDemand& demand_;
   Nodeset arrays_;
   detail::DeviceKind device_;
-  RowDemand demand_;
   Rewriter rewriter_;
   Unchecked unchecked_;
   Handles held_; ///< What the rewriters and the maps know by address.
   ArrayExprs made_;
   std::unordered_map<const Node*, std::vector<Lifted>> lifted_; ///< One for each part.
   std::unordered_map<const Node*, ArrayExprs> states_;          ///< What carries each parameter.
+  std::unordered_map<const Node*, Change> changes_;
   std::unordered_map<std::size_t, Expr> arms_;
   std::map<std::pair<Scope, unsigned>, ArrayExpr> masks_;
   std::map<std::tuple<Scope, unsigned, const Node*>, Expr> longest_;

@@ -24,6 +24,8 @@ void for_each_input(const Node& node, const std::function<void(const Node&)>& f)
 
 RowCode::RowCode(const Expr& row, const Handles& roots) : row_(*row) {
   collect(roots);
+  for (const Node* node : nodes_)
+    if (node->as<Part>() != nullptr) trace_extents(*node);
   batched_ = ragged_ = {&row_};
   while (std::exchange(has_changed_, false))
     for (const Node* node : nodes_) update(*node);
@@ -51,7 +53,7 @@ std::vector<const Node*> RowCode::loops_of(const Node& node) const {
 }
 
 void RowCode::collect(const Handles& roots) {
-  std::unordered_set<const Node*> seen;
+  Nodeset seen;
   std::vector<std::pair<const Node*, bool>> stack;
   const auto push = [&](const Node& node) {
     if (is_inside(node)) stack.emplace_back(&node, false);
@@ -71,7 +73,7 @@ void RowCode::collect(const Handles& roots) {
   }
 }
 
-void RowCode::mark(std::unordered_set<const Node*>& set, const Node& node, bool holds) {
+void RowCode::mark(Nodeset& set, const Node& node, bool holds) {
   if (holds) has_changed_ |= set.insert(&node).second && node.as<Parameter>() != nullptr;
 }
 
@@ -128,15 +130,31 @@ bool RowCode::is_ragged_part(const Branch& branch, std::size_t part) const {
 }
 
 bool RowCode::have_same_extents(const ArrayExpr& a, const ArrayExpr& b) const {
-  const auto is_same = [&](const Expr& one, const Expr& other) {
-    const Expr x = unchecked_(held_.emplace_back(one));
-    const Expr y = unchecked_(held_.emplace_back(other));
-    const auto* p = x->as<ExtentOf>();
-    const auto* q = y->as<ExtentOf>();
-    return x.get() == y.get() ||
-           (p != nullptr && q != nullptr && p->array.get() == q->array.get() && p->axis == q->axis);
-  };
-  return std::ranges::equal(detail::extents_of(a), detail::extents_of(b), is_same);
+  for (int axis = 0; axis != a->signature.rank; ++axis)
+    if (source_of(a, axis) != source_of(b, axis)) return false;
+  return true;
+}
+
+RowCode::Source RowCode::source_of(const ArrayExpr& array, int axis) const {
+  const Expr value = unchecked_(held_.emplace_back(detail::extents_of(array)[axis]));
+  const auto* extent = value->as<ExtentOf>();
+  if (extent == nullptr) return {value.get(), -1};
+  const Source own{extent->array.get(), extent->axis};
+  const auto earlier = passed_on_.find(own);
+  return earlier != passed_on_.end() ? earlier->second : own;
+}
+
+void RowCode::trace_extents(const Node& part) {
+  const auto& [whole, k] = std::get<Part>(part.form);
+  const auto* branch = whole->as<Branch>();
+  const auto* loop = whole->as<Repeat>();
+  for (int axis = 0; axis != part.signature.rank; ++axis) {
+    if (branch != nullptr &&
+        source_of(branch->if_true[k], axis) == source_of(branch->if_false[k], axis))
+      passed_on_[{&part, axis}] = source_of(branch->if_true[k], axis);
+    if (loop != nullptr && source_of(loop->state[k], axis) == source_of(loop->next[k], axis))
+      passed_on_[{&part, axis}] = source_of(loop->initial[k], axis);
+  }
 }
 
 } // namespace weft::ir

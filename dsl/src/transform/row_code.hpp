@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -11,6 +12,7 @@
 namespace weft::ir {
 
 using Handles = std::vector<Handle>;
+using Nodeset = std::unordered_set<const Node*>;
 
 /// As `for_each_operand`, but with no binders, and with a sort's extent for its body.
 void for_each_input(const Node& node, const std::function<void(const Node&)>& f);
@@ -37,19 +39,26 @@ public:
   [[nodiscard]] std::vector<const Node*> loops_of(const Node& node) const;
 
 private:
+  /// An axis of an array, or a scalar and -1.
+  using Source = std::pair<const Node*, int>;
+
   void collect(const Handles& roots);
   void update(const Node& node);
   void update_state(const Repeat& loop);
   [[nodiscard]] bool finds_ragged(const Node& node) const;
   [[nodiscard]] bool have_same_extents(const ArrayExpr& a, const ArrayExpr& b) const;
-  void mark(std::unordered_set<const Node*>& set, const Node& node, bool holds);
+  /// Where an extent's value comes from. Two with one source are equal.
+  [[nodiscard]] Source source_of(const ArrayExpr& array, int axis) const;
+  void trace_extents(const Node& part);
+  void mark(Nodeset& set, const Node& node, bool holds);
 
   const Node& row_;
   std::vector<const Node*> nodes_;
   std::unordered_map<const Node*, const Node*> binders_; ///< From each one inside to its owner.
-  std::unordered_set<const Node*> batched_;
+  Nodeset batched_;
   /// Also the scalars whose values differ, and not only their checks.
-  std::unordered_set<const Node*> ragged_;
+  Nodeset ragged_;
+  std::map<Source, Source> passed_on_; ///< The extents that a branch or a loop leaves as they are.
   mutable Exprs held_;
   mutable Unchecked unchecked_;
   bool has_changed_ = true;

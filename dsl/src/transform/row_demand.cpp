@@ -12,8 +12,7 @@
 
 namespace weft::ir {
 
-RowDemand::RowDemand(const RowCode& code, const Handles& roots,
-                     const std::unordered_set<const Node*>& arrays)
+RowDemand::RowDemand(const RowCode& code, const Handles& roots, const Nodeset& arrays)
     : code_(code), leads_to_array_(arrays) {
   for (const Node* node : code.nodes()) {
     for_each_input(*node, [&](const Node& input) {
@@ -24,11 +23,13 @@ RowDemand::RowDemand(const RowCode& code, const Handles& roots,
   for (const Node* node : std::views::reverse(code.nodes())) {
     const auto demands = demands_.find(node);
     if (demands == demands_.end()) continue;
-    const Scope& scope = scopes_[node] = simplified(std::move(demands->second));
-    // A loop's state has no mask.
-    if (arrays.contains(node) && node->as<Parameter>() == nullptr) check_loops(*node, scope);
-    pass_on(*node, scope);
+    pass_on(*node, scopes_[node] = simplified(std::move(demands->second)));
   }
+}
+
+const Scope* RowDemand::find_scope(const Node& node) const {
+  const auto found = scopes_.find(&node);
+  return found != scopes_.end() ? &found->second : nullptr;
 }
 
 void RowDemand::demand(const Node& node, const Scope& scope) {
@@ -116,19 +117,6 @@ Scope RowDemand::simplified(std::set<std::size_t> arms) const {
     if (!is_in_other && arms.contains(number)) scope.push_back(number);
   }
   return scope;
-}
-
-void RowDemand::check_loops(const Node& array, const Scope& scope) {
-  const std::vector<const Node*> own = code_.loops_of(array);
-  const auto other_loops = [&](std::size_t number) {
-    std::vector<const Node*> loops;
-    std::ranges::set_difference(arm(number).loops, own, std::back_inserter(loops));
-    return loops;
-  };
-  for (const std::size_t number : scope) {
-    if (other_loops(number) == other_loops(scope.front())) continue;
-    mixed_owners_ = arm(other_loops(number).empty() ? scope.front() : number).owners;
-  }
 }
 
 } // namespace weft::ir

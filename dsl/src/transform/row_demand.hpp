@@ -11,17 +11,14 @@ namespace weft::ir {
 /// The numbers of arms, in ascending order. A row is in the scope if it takes any of them.
 using Scope = std::vector<std::size_t>;
 
-/// Selects, `Loop`s, `Branch`es and `Repeat`s.
-using Owners = std::vector<const Node*>;
-
 struct Arm {
   Scope parent;
   Expr condition;
   bool is_taken_if = true;
   /// All rows take it or none does, so a real branch or loop already keeps its work from running.
   bool is_uniform = false;
-  Owners owners = {};
-  std::vector<const Node*> loops = {}; ///< It means something only inside these.
+  std::vector<const Node*> owners = {}; ///< Selects, `Loop`s, `Branch`es and `Repeat`s.
+  std::vector<const Node*> loops = {};  ///< It means something only inside these.
 };
 
 class RowDemand {
@@ -29,34 +26,32 @@ public:
   /// The scope of all rows. Its one arm has no condition.
   static Scope everywhere() { return {0}; }
 
-  RowDemand(const RowCode& code, const Handles& roots,
-            const std::unordered_set<const Node*>& arrays);
+  RowDemand(const RowCode& code, const Handles& roots, const Nodeset& arrays);
 
   [[nodiscard]] const Arm& arm(std::size_t number) const { return arms_[number]; }
+  [[nodiscard]] std::size_t arm_count() const { return arms_.size(); }
   /// Of one of the arrays, or of what leads to one.
   [[nodiscard]] const Scope& scope_of(const Node& node) const { return scopes_.at(&node); }
+  /// Null for any other node.
+  [[nodiscard]] const Scope* find_scope(const Node& node) const;
   /// The rows that take an arm of a `Branch`, or a trip of a `Repeat`.
   [[nodiscard]] const Scope& inner_scope(const Node& control, bool is_taken_if) const {
     return inner_.at({&control, is_taken_if});
   }
-  /// Of an arm inside a loop, if an array's scope mixes it with some outside it.
-  [[nodiscard]] const Owners& mixed_owners() const { return mixed_owners_; }
 
 private:
   Scope under(const Scope& parent, const Expr& condition, bool is_taken_if, const Node& owner);
   [[nodiscard]] Scope simplified(std::set<std::size_t> arms) const;
-  void check_loops(const Node& array, const Scope& scope);
   void pass_on(const Node& node, const Scope& scope);
   void demand(const Node& node, const Scope& scope);
 
   const RowCode& code_;
   std::vector<Arm> arms_{1};
   std::map<std::tuple<Scope, const Node*, bool>, std::size_t> numbers_;
-  std::unordered_set<const Node*> leads_to_array_;
+  Nodeset leads_to_array_;
   std::unordered_map<const Node*, std::set<std::size_t>> demands_;
   std::unordered_map<const Node*, Scope> scopes_;
   std::map<std::pair<const Node*, bool>, Scope> inner_;
-  Owners mixed_owners_;
 };
 
 } // namespace weft::ir
