@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace weft::ir {
 namespace {
@@ -121,6 +122,26 @@ bool is_half_sum(const Combiner& combine, std::size_t leaf) {
   const Exprs* a = operands_of(terms->front(), Op::Cast);
   const Exprs* b = operands_of(terms->back(), Op::Cast);
   return a != nullptr && b != nullptr && Parameters(combine, leaf).are(a->front(), b->front());
+}
+
+bool orders_floats(const Combiner& combine) {
+  std::unordered_set<const Node*> seen;
+  std::vector<const Node*> pending;
+  const auto reach = [&](const Node& node) {
+    if (node.is_nested && seen.insert(&node).second) pending.push_back(&node);
+  };
+  for (const Expr& leaf : combine.result) reach(*leaf);
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    const auto* test = node.as<Apply>();
+    if (test != nullptr && (test->op == Op::Lt || test->op == Op::Le) &&
+        std::ranges::all_of(test->operands,
+                            [](const Expr& x) { return is_float(x->type()) && x->is_nested; }))
+      return true;
+    for_each_operand(node, reach);
+  }
+  return false;
 }
 
 } // namespace weft::ir

@@ -48,4 +48,7 @@ std::vector<bool> float_sums(const Combiner& combine);
 /// Whether that leaf is an `F16` that is just added.
 bool is_half_sum(const Combiner& combine, std::size_t leaf);
 
+/// Whether it asks which is less of two floats that both vary.
+bool orders_floats(const Combiner& combine);
+
 } // namespace weft::ir

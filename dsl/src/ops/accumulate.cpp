@@ -1,6 +1,9 @@
 // A function is bracketed freely if it is recognised or the user vouches for it. One that applies a
 // recognised operator to the state and to a function of the element becomes a map and that
 // operator. For any other both ways are built, and transform/associativity.cpp tries the function.
+//
+// A maximum that is written with a comparison is associative but for NaN. It gets a third way, in
+// which one more leaf mends that.
 #include "dsl/src/ops/accumulate.hpp"
 
 #include <algorithm>
@@ -71,6 +74,55 @@ ArrayExpr terms_of(Origin origin, const Accumulation& how, const Separated& func
   const Expr& column = space.index[how.axis];
   const Expr is_later = how.from == From::Left ? column > 0 : column < space.extents[how.axis] - 1;
   return generate(origin, space, select(is_later, function.term(element), element));
+}
+
+/// The function with one more leaf, which marks a stretch that what comes before cannot affect: it
+/// starts a row, or the function has forgotten a NaN in it. A NaN that the function would keep as
+/// its state is dropped from any other stretch, as the real state would pass it by.
+///
+/// From a marked state, one element at a time, this is just the function. So it gives the plain
+/// loop's result if it is associative.
+Combiner minding_nans(const Combiner& function, From from) {
+  const auto has_nan = [](const Exprs& leaves) {
+    Expr found = literal(Type::Bool, 0);
+    for (const Expr& leaf : leaves)
+      if (ir::is_float(leaf->type())) found = found | apply(Op::Ne, leaf, leaf);
+    return found;
+  };
+  auto [left, right, result] = traced(as_function(function), types_of(function.left));
+  const Exprs marks = variables({Type::Bool, Type::Bool});
+  const bool is_from_left = from == From::Left;
+  const Expr& is_earlier_marked = marks[is_from_left ? 0 : 1];
+  const Expr& is_later_marked = marks[is_from_left ? 1 : 0];
+  const Expr had_nan = has_nan(is_from_left ? left : right);
+  const Expr keeps_nan = has_nan(result);
+  const Exprs value = select(is_later_marked | (had_nan & keeps_nan & !is_earlier_marked),
+                             is_from_left ? right : left, result);
+  return {joined(left, {marks[0]}), joined(right, {marks[1]}),
+          joined(value, {marks[0] | marks[1] | (had_nan & !keeps_nan)})};
+}
+
+/// Whether the position starts a row that has no seed.
+Expr starts_row(const Accumulation& how, const Space& space) {
+  if (!how.seed.empty()) return literal(Type::Bool, 0);
+  const Expr& column = space.index[how.axis];
+  return how.from == From::Left ? column == 0 : column == space.extents[how.axis] - 1;
+}
+
+ArrayExprs built_minding_nans(Origin origin, const Accumulation& how, const Combiner& marking,
+                              const ArrayExpr& array, const Accumulate& build) {
+  const Space space = space_over(extents_of(array));
+  const Exprs seed = how.seed.empty() ? how.seed : joined(how.seed, {literal(Type::Bool, 1)});
+  ArrayExprs results =
+      build({how.axis, how.from, as_function(marking), seed, true},
+            generate(origin, space, joined(element_in(space, array), {starts_row(how, space)})));
+  for (ArrayExpr& result : results) {
+    const Space each = space_over(extents_of(result));
+    Exprs element = element_in(each, result);
+    element.pop_back();
+    result = generate(origin, each, std::move(element));
+  }
+  return results;
 }
 
 ArrayExpr fold_in_order(Origin origin, const Accumulation& how, const ArrayExpr& array) {
@@ -150,14 +202,23 @@ ArrayExprs accumulate(Origin origin, const Accumulation& how, const ArrayExpr& a
   };
   const Combiner function = traced(how.combine, types_of(array));
   if (is_recognised(function)) return built(function, array, true);
-  if (const auto parts = separated(function, how.from);
-      parts && !how.is_associative && (rows == Rows::Whole || !how.seed.empty()))
+  const bool knows_starts = rows == Rows::Whole || !how.seed.empty();
+  if (const auto parts =
+          knows_starts && !how.is_associative ? separated(function, how.from) : std::nullopt)
     return built(parts->combine, terms_of(origin, how, *parts, array), true);
   if (ir::has_array_work(function)) return built(function, array, false);
   if (how.is_associative) return built(function, array, true);
-  return ir::make_parts(ir::IfAssociative{function, false, built(function, array, true),
-                                          built(function, array, false)},
-                        origin);
+  ArrayExprs otherwise = built(function, array, false);
+  if (knows_starts && ir::orders_floats(function)) {
+    const Combiner marking = minding_nans(function, how.from);
+    otherwise = ir::make_parts(
+        ir::IfAssociative{marking, false, built_minding_nans(origin, how, marking, array, build),
+                          std::move(otherwise)},
+        origin);
+  }
+  return ir::make_parts(
+      ir::IfAssociative{function, false, built(function, array, true), std::move(otherwise)},
+      origin);
 }
 
 ArrayExpr fold_rows(Origin origin, const Accumulation& how, const ArrayExpr& array) {
@@ -170,13 +231,13 @@ ArrayExpr fold_rows(Origin origin, const Accumulation& how, const ArrayExpr& arr
 
 ArrayExpr permute_with(Origin origin, const ArrayExpr& defaults, Space space, Exprs element,
                        Expr keep, Exprs target, Combiner combine, bool is_associative) {
-  if (const auto parts = is_associative || is_recognised(combine)
-                             ? std::nullopt
-                             : separated(combine, From::Right)) {
+  const bool is_known = is_recognised(combine);
+  const auto parts = is_associative || is_known ? std::nullopt : separated(combine, From::Right);
+  if (parts) {
     element = parts->term(element);
     combine = parts->combine;
   }
-  if (is_recognised(combine) || (is_associative && !ir::has_array_work(combine))) {
+  if (is_known || parts || (is_associative && !ir::has_array_work(combine))) {
     return permute(origin, defaults, std::move(space), std::move(element), std::move(keep),
                    std::move(target), std::move(combine));
   }

@@ -7,6 +7,9 @@
 // void if it fails, overflows, or divides by zero even in an arm that is not chosen, since there a
 // function such as the merging of two means is outside its domain.
 //
+// A function that orders its floats is also tried on NaN, which is neither less nor greater. It is
+// enough that both sides then hold one.
+//
 // Nothing is known of an arm that no trial takes. So a function also fails if a comparison with one
 // of the user's numbers has always gone the same way.
 #include "dsl/src/transform/associativity.hpp"
@@ -19,6 +22,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "dsl/src/ir/algebra.hpp"
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/operations.hpp"
 #include "dsl/src/ir/rewrite.hpp"
@@ -53,7 +57,9 @@ using Element = std::vector<Number>;
 class Prober {
 public:
   Prober(const Combiner& function, const FixedValue& value_of)
-      : function_(function), value_of_(value_of), code_(order_of(function.result)) {}
+      : function_(function), value_of_(value_of), code_(order_of(function.result)) {
+    if (orders_floats(function)) note(std::numeric_limits<double>::quiet_NaN());
+  }
 
   bool passes(bool must_commute) {
     int valid = 0;
@@ -106,7 +112,7 @@ private:
     is_void_ = false;
     const Element x = one();
     const Element y = other();
-    if (is_void_) return std::nullopt;
+    if (is_void_ || (has_nan(x) && has_nan(y))) return std::nullopt;
     std::vector<std::pair<Element, Element>> disturbed;
     for (std::size_t leaf = 0; leaf != x.size(); ++leaf) {
       if (x[leaf].bits == y[leaf].bits) continue;
@@ -125,6 +131,14 @@ private:
       if (distance(x, y) > 256 * noise) return false;
     }
     return true;
+  }
+
+  [[nodiscard]] bool has_nan(const Element& element) const {
+    for (std::size_t leaf = 0; leaf != element.size(); ++leaf)
+      if (is_float(function_.result[leaf]->type()) &&
+          std::isnan(from_bits<double>(element[leaf].bits)))
+        return true;
+    return false;
   }
 
   Element call(const Element& left, const Element& right) {
@@ -317,17 +331,27 @@ Program choose_bracketing(const Program& program, const FixedValue& value_of,
     return part != nullptr && part->whole->as<IfAssociative>() != nullptr;
   };
   std::unordered_map<const Node*, bool> answers;
-  return rewrite(program, is_undecided, [&](const Node& original, const Handle& copy) {
+  std::unordered_map<const Node*, std::pair<ArrayExpr, const Node*>> ways_in_order;
+  Program chosen = rewrite(program, is_undecided, [&](const Node& original, const Handle& copy) {
     const Node& whole = *std::get<Part>(original.form).whole;
-    if (!answers.contains(&whole)) {
-      const auto& question = std::get<IfAssociative>(whole.form);
+    const auto& question = std::get<IfAssociative>(whole.form);
+    if (!answers.contains(&whole))
       answers[&whole] = seems_associative(question.function, question.must_commute, value_of);
-      if (!answers[&whole] && in_order != nullptr) in_order->push_back(attribute(whole.origin));
-    }
     const auto& part = std::get<Part>(copy->form);
     const auto& ways = std::get<IfAssociative>(part.whole->form);
-    return (answers[&whole] ? ways.bracketed : ways.in_order)[part.number];
+    const ArrayExpr& way = (answers[&whole] ? ways.bracketed : ways.in_order)[part.number];
+    if (!answers[&whole] && !is_undecided(*question.in_order.front()))
+      ways_in_order[way.get()] = {way, &whole};
+    return way;
   });
+  // A question may stand in a way that another has dropped.
+  std::unordered_set<const Node*> listed;
+  for (const Node* node : chosen.nodes()) {
+    if (in_order == nullptr || !ways_in_order.contains(node)) continue;
+    const Node* question = ways_in_order.at(node).second;
+    if (listed.insert(question).second) in_order->push_back(attribute(question->origin));
+  }
+  return chosen;
 }
 
 } // namespace weft::ir
