@@ -37,8 +37,13 @@ Shares shares_of(Division division) {
 } // namespace
 
 void Workers::run(void* entry, const ir::Bits* words, Division division) const {
-  if (division.workers == 1) division.grain = std::max<std::int64_t>(division.items, 1);
   const auto kernel = reinterpret_cast<Entry>(entry);
+  if (division.workers == 1) {
+    const ir::DefaultFloatMode mode;
+    if (division.items != 0) kernel(words, 0, division.items, 0);
+    _mm_sfence();
+    return;
+  }
   const std::int64_t grain = division.grain;
   Shares shares = shares_of(division);
   const auto work = [&](int worker) {
@@ -46,6 +51,8 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
     for (std::size_t k = 0; k != shares.size(); ++k) {
       Share& share = shares[(worker + k) % shares.size()];
       const std::atomic_ref next(share.next);
+      // Reading alone leaves the line in every cache.
+      if (k != 0 && next.load(std::memory_order_relaxed) >= share.limit) continue;
       for (std::int64_t begin = next.fetch_add(grain); begin < share.limit;
            begin = next.fetch_add(grain))
         kernel(words, begin, std::min(begin + grain, share.limit), worker);
@@ -53,7 +60,7 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
     _mm_sfence(); // Streaming stores are ordered by nothing else.
   };
   // A kernel that spins waits only for items that are already running.
-  division.workers == 1 ? work(0) : threads_.share(division.workers, std::cref(work));
+  threads_.share(division.workers, std::cref(work));
 }
 
 } // namespace weft::cpu

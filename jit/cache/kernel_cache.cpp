@@ -1,6 +1,7 @@
 #include "jit/cache/kernel_cache.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <weft/error.hpp>
@@ -11,6 +12,12 @@
 #include "dsl/src/run/stopwatch.hpp"
 
 namespace weft::jit {
+namespace {
+
+/// From 0 up to here, an integer's bits are in the order of its values.
+Bits largest_in_range(Type type) { return std::min(Bits{1} << 40, ir::highest_bits(type)); }
+
+} // namespace
 
 KernelCache::KernelCache(Device& device, const CacheSettings& settings)
     : device_(device), variants_per_launch_(settings.variants_per_launch),
@@ -68,39 +75,65 @@ std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
                                            std::span<const Bits> arguments) {
   const ir::Lock lock(mutex_);
   for (Entry& entry : entries_)
-    if (entry.variant == variant && covers(entry, arguments)) return use(entry);
+    if (entry.variant == variant &&
+        (covers(entry.earlier, arguments) || covers(entry.latest, arguments)))
+      return use(entry);
+  const std::string point = point_at(arguments);
+  for (Entry& entry : entries_)
+    if (entry.variant == variant && entry.points.contains(point)) return use(entry);
   compiler::Facts facts = analyse(*kernel_, arguments, variant.vectorisation);
   for (Entry& entry : entries_) {
     if (entry.variant != variant || entry.facts != facts) continue;
-    widen(entry, arguments);
+    extend(entry, arguments);
     return use(entry);
   }
   auto code = cache.find(specialise(*kernel_, facts, variant.vectorisation), variant, title_);
   if (entries_.size() == cache.variants_per_launch())
     entries_.erase(std::ranges::min_element(entries_, {}, &Entry::last_use));
   const std::vector<Bits> only(arguments.begin(), arguments.end());
-  entries_.push_back({variant, std::move(facts), code, only, only});
+  entries_.push_back({variant, std::move(facts), code, {only, only}, {only, only}});
   return use(entries_.back());
 }
 
-bool Variants::covers(const Entry& entry, std::span<const Bits> arguments) const {
+std::string Variants::point_at(std::span<const Bits> arguments) const {
+  ir::Key key;
   for (std::size_t k = 0; k != arguments.size(); ++k)
-    if (arguments[k] - entry.lowest[k] > entry.highest[k] - entry.lowest[k] &&
+    if (!ir::is_float(kernel_->arguments[k])) key.add(arguments[k]);
+  return key.bytes();
+}
+
+/// Widening costs an analysis, so it is tried less often each time that it fails.
+void Variants::extend(Entry& entry, std::span<const Bits> arguments) const {
+  constexpr std::size_t most_points = 2048;
+  constexpr unsigned patience = 8;
+  const unsigned failures = entry.failed_widenings;
+  if ((failures < patience || std::has_single_bit(failures)) && widen(entry, arguments)) {
+    entry.failed_widenings = 0;
+    remember_latest(entry);
+    return;
+  }
+  ++entry.failed_widenings;
+  entry.latest.lowest.assign(arguments.begin(), arguments.end());
+  entry.latest.highest = entry.latest.lowest;
+  if (entry.points.size() != most_points) entry.points.insert(point_at(arguments));
+}
+
+bool Variants::covers(const Ranges& ranges, std::span<const Bits> arguments) const {
+  for (std::size_t k = 0; k != arguments.size(); ++k)
+    if (arguments[k] - ranges.lowest[k] > ranges.highest[k] - ranges.lowest[k] &&
         !ir::is_float(kernel_->arguments[k]))
       return false;
   return true;
 }
 
 /// A loop's counter moves on steadily, so each range grows fourfold the way that its argument has
-/// gone. If the facts do not hold that far, the ranges start afresh.
-void Variants::widen(Entry& entry, std::span<const Bits> arguments) const {
-  constexpr Bits largest_widened = Bits{1} << 40;
+/// gone. Returns whether the facts hold that far.
+bool Variants::widen(Entry& entry, std::span<const Bits> arguments) const {
   for (std::size_t k = 0; k != arguments.size(); ++k) {
     const Bits value = arguments[k];
-    Bits& low = entry.lowest[k];
-    Bits& high = entry.highest[k];
-    // From 0 up to there, the bits are in the order of the values.
-    const Bits largest = std::min(largest_widened, ir::highest_bits(kernel_->arguments[k]));
+    Bits& low = entry.latest.lowest[k];
+    Bits& high = entry.latest.highest[k];
+    const Bits largest = largest_in_range(kernel_->arguments[k]);
     if (std::max(value, high) > largest) {
       low = high = value;
     } else if (value > high) {
@@ -109,10 +142,24 @@ void Variants::widen(Entry& entry, std::span<const Bits> arguments) const {
       low = value - std::min(value, 4 * (std::exchange(high, value) - value));
     }
   }
-  if (analyse(*kernel_, entry.lowest, entry.highest, entry.variant.vectorisation) == entry.facts)
-    return;
-  entry.lowest.assign(arguments.begin(), arguments.end());
-  entry.highest = entry.lowest;
+  return hold_within(entry, entry.latest);
+}
+
+/// A loop's next run takes its counter over the same values again.
+void Variants::remember_latest(Entry& entry) const {
+  Ranges both = entry.latest;
+  for (std::size_t k = 0; k != both.lowest.size(); ++k) {
+    const Bits highest = std::max(both.highest[k], entry.earlier.highest[k]);
+    if (highest > largest_in_range(kernel_->arguments[k])) continue;
+    both.lowest[k] = std::min(both.lowest[k], entry.earlier.lowest[k]);
+    both.highest[k] = highest;
+  }
+  if (hold_within(entry, both)) entry.earlier = std::move(both);
+}
+
+bool Variants::hold_within(const Entry& entry, const Ranges& ranges) const {
+  return analyse(*kernel_, ranges.lowest, ranges.highest, entry.variant.vectorisation) ==
+         entry.facts;
 }
 
 std::shared_ptr<const Code> Variants::use(Entry& entry) {

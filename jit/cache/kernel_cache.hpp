@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "jit/cache/disk_cache.hpp"
@@ -55,18 +56,30 @@ public:
                                    std::span<const Bits> arguments);
 
 private:
+  /// A range for each integer argument.
+  struct Ranges {
+    std::vector<Bits> lowest;
+    std::vector<Bits> highest;
+  };
   struct Entry {
     Variant variant;
     compiler::Facts facts;
     std::shared_ptr<const Code> code;
-    /// The facts hold for all integer arguments between these, which so need no analysis.
-    std::vector<Bits> lowest;
-    std::vector<Bits> highest;
+    /// The facts hold within each of these, so arguments there need no analysis.
+    Ranges latest;
+    Ranges earlier;
+    /// Arguments for which they hold but no range does, as in a loop over ever smaller corners.
+    std::unordered_set<std::string> points = {};
+    unsigned failed_widenings = 0; ///< In a row.
     std::uint64_t last_use = 0;
   };
 
-  [[nodiscard]] bool covers(const Entry& entry, std::span<const Bits> arguments) const;
-  void widen(Entry& entry, std::span<const Bits> arguments) const;
+  [[nodiscard]] std::string point_at(std::span<const Bits> arguments) const;
+  void extend(Entry& entry, std::span<const Bits> arguments) const;
+  [[nodiscard]] bool covers(const Ranges& ranges, std::span<const Bits> arguments) const;
+  [[nodiscard]] bool hold_within(const Entry& entry, const Ranges& ranges) const;
+  void remember_latest(Entry& entry) const;
+  bool widen(Entry& entry, std::span<const Bits> arguments) const;
   std::shared_ptr<const Code> use(Entry& entry);
 
   std::shared_ptr<const compiler::Kernel> kernel_;

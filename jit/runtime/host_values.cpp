@@ -1,6 +1,7 @@
 #include "jit/runtime/host_values.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/graph/evaluate.hpp"
 
@@ -26,7 +27,8 @@ HostCode::HostCode(const compiler::Plan& planned) : plan(planned) {
 }
 
 HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
-    : code_(&code), values_(code.constants.begin(), code.constants.end()) {
+    : code_(&code), values_(code.constants.size(), boost::container::default_init) {
+  std::ranges::copy(code.constants, values_.data());
   const compiler::Plan& plan = code.plan;
   for (const auto& [binding, symbol] : plan.scalar_inputs) set(symbol, bindings.scalars[binding]);
   for (const auto& [binding, array] : plan.array_inputs) {
@@ -36,7 +38,7 @@ HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
 }
 
 void HostValues::set(Value symbol, ir::Bits value) {
-  values_[position(symbol)] = value;
+  if (std::exchange(values_[position(symbol)], value) == value) return;
   done_ = std::min<std::size_t>(done_, code_->slots[position(symbol)].needs);
 }
 

@@ -1,6 +1,7 @@
 #include "jit/runtime/pool.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 #include <vector>
@@ -10,7 +11,6 @@
 namespace weft::jit {
 namespace {
 
-constexpr std::size_t smallest_block = 64;
 /// A pool may hold this much beyond twice its peak.
 constexpr std::size_t slack_bytes = std::size_t{32} << 20;
 
@@ -18,8 +18,8 @@ constinit thread_local Pool::Reserve* reserve = nullptr;
 
 /// Eight classes between one power of two and the next, so at most an eighth is wasted.
 std::size_t size_class(std::size_t bytes) {
-  const std::size_t step = std::max(smallest_block, std::bit_floor(bytes) / 8);
-  return std::max(smallest_block, (bytes + step - 1) & ~(step - 1));
+  const std::size_t step = std::max(Pool::smallest_block, std::bit_floor(bytes) / 8);
+  return std::max(Pool::smallest_block, (bytes + step - 1) & ~(step - 1));
 }
 
 } // namespace
@@ -45,6 +45,35 @@ private:
   Blocks::node_type block_;
   std::int64_t bytes_;
 };
+
+class Pool::HostLine {
+public:
+  HostLine(Pool& pool, std::size_t bytes)
+      : pool_(pool.shared_from_this()), bytes_(static_cast<std::int64_t>(bytes)) {
+    pool_->in_use_.add(bytes_);
+  }
+  HostLine(const HostLine&) = delete;
+  HostLine& operator=(const HostLine&) = delete;
+  ~HostLine() { pool_->in_use_.add(-bytes_); }
+
+  /// Asking the heap for the alignment would take far longer.
+  void* address() {
+    void* start = room_.data();
+    std::size_t size = room_.size();
+    return std::align(smallest_block, smallest_block, start, size);
+  }
+
+private:
+  std::shared_ptr<Pool> pool_;
+  std::int64_t bytes_;
+  std::array<char, 2 * smallest_block> room_{};
+};
+
+Block Pool::allocate_host_line(std::size_t bytes) {
+  auto line = std::make_shared<HostLine>(*this, bytes);
+  void* address = line->address();
+  return {std::move(line), address};
+}
 
 Block Pool::allocate(std::size_t bytes) {
   auto loan = std::make_shared<Loan>(*this, bytes);

@@ -28,11 +28,14 @@ public:
   Pool(Source source, std::size_t most_idle_bytes)
       : source_(std::move(source)), most_idle_bytes_(most_idle_bytes) {}
 
+  static constexpr std::size_t smallest_block = 64;
   class Reserve;
 
   /// At least one whole cache line.
   Block allocate(std::size_t bytes);
-  /// The same, but not from a `Reserve`: for memory that is written at once.
+  /// One cache line of the host's heap, which is quicker to get. It counts as `bytes` in use.
+  Block allocate_host_line(std::size_t bytes);
+  /// The same as `allocate`, but not from a `Reserve`: for memory that is written at once.
   Block allocate_unreserved(std::size_t bytes);
   /// Frees what is idle, and starts the peak afresh.
   void release_memory();
@@ -46,6 +49,7 @@ private:
   /// By size. A block keeps its node while it is lent, so that giving it back cannot fail.
   using Blocks = std::multimap<std::size_t, Idle>;
   class Loan;
+  class HostLine;
 
   Blocks::node_type take(std::size_t size);
   /// How many bytes too many the pool would hold, with a new block of this size.

@@ -28,6 +28,7 @@
 #include "dsl/src/memory/host_memory.hpp"
 #include "dsl/src/run/fork.hpp"
 #include "dsl/src/run/log.hpp"
+#include "jit/runtime/crew.hpp"
 #include "jit/runtime/thread_pool.hpp"
 
 namespace weft::jit {
@@ -159,24 +160,37 @@ public:
   /// Calls `together` in the largest arena that is allowed, or else `work(0)` by itself.
   template <class Together>
   void execute(const Together& together, const Work& work) {
-    tbb::task_arena& arena = of_size(allowed_of(static_cast<int>(arenas_.size())));
+    tbb::task_arena& arena = largest().threads;
     // Even an arena of one starts a thread, when a second caller finds it full.
     arena.max_concurrency() == 1 ? work(0) : arena.execute(together);
   }
 
+  void share(int workers, const Work& work) {
+    auto& [threads, crew] = largest();
+    if (threads.max_concurrency() != 1 && crew->try_to_lead(workers, work, threads)) return;
+    execute([&] { tbb::parallel_for(0, workers, work, tbb::static_partitioner()); }, work);
+  }
+
 private:
-  tbb::task_arena& of_size(int size) {
+  struct Arena {
+    tbb::task_arena threads;
+    std::shared_ptr<Crew> crew;
+  };
+
+  Arena& largest() {
+    const int size = allowed_of(static_cast<int>(arenas_.size()));
     const ir::Lock lock(mutex_);
-    tbb::task_arena& arena = arenas_[size - 1];
-    if (!arena.is_active()) {
+    Arena& arena = arenas_[size - 1];
+    if (!arena.crew) {
       inheritance.has_arenas = true;
-      arena.initialize(threads_granted(size));
+      if (!arena.threads.is_active()) arena.threads.initialize(threads_granted(size));
+      arena.crew = std::make_shared<Crew>(arena.threads.max_concurrency());
     }
     return arena;
   }
 
   std::mutex mutex_;
-  std::vector<tbb::task_arena> arenas_;
+  std::vector<Arena> arenas_;
 };
 
 Threads::Threads(int limit)
@@ -191,7 +205,7 @@ void Threads::share(int workers, const Work& work) const {
     pool_of_child().run(allowed_of(std::min(workers, count_)), work);
     return;
   }
-  arenas_->execute([&] { tbb::parallel_for(0, workers, work, tbb::simple_partitioner()); }, work);
+  arenas_->share(workers, work);
 }
 
 void Threads::lead(const Work& work) const {

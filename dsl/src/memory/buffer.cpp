@@ -77,7 +77,7 @@ Block allocate_host(std::size_t bytes) {
 }
 
 std::size_t bytes_for(Type type, std::int64_t count) {
-  if (count > address_space_bytes / bytes_of(type)) {
+  if (count > address_space_bytes || count * bytes_of(type) > address_space_bytes) {
     throw OutOfMemoryError("cannot allocate " + std::to_string(count) + " elements of " +
                            std::to_string(bytes_of(type)) + " bytes");
   }
