@@ -103,7 +103,10 @@ public:
   [[nodiscard]] ir::DeviceId id() const override { return {}; }
   void wait_for_application() noexcept override {}
 
-  ir::Block allocate(std::size_t bytes) override { return pool_->allocate(bytes); }
+  ir::Block allocate(std::size_t bytes) override {
+    return bytes <= jit::Pool::smallest_block ? pool_->allocate_host_line(bytes)
+                                              : pool_->allocate(bytes);
+  }
 
   ir::Block resident(ir::Buffer& buffer) override {
     return buffer.bytes() == 0 ? allocate(0) : ir::Block(ir::Block(), buffer.on_host().get());
@@ -126,7 +129,8 @@ public:
   [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
                                     jit::Sizes sizes) const override {
     const Strategy strategy = choose_strategy(traits, sizes, machine_);
-    return {choose_vectorisation(traits, strategy, machine_), static_cast<std::uint8_t>(strategy)};
+    return {choose_vectorisation(traits, sizes, strategy, machine_),
+            static_cast<std::uint8_t>(strategy)};
   }
 
   [[nodiscard]] std::string code_target() const override {

@@ -4,6 +4,9 @@
 // Where rows lie side by side, a step loads and stores whole vectors, and the tile's states wait in
 // the first-level cache. Where each row is contiguous, a block of columns is read along the rows
 // into a buffer, and transposed in registers; what the steps emit goes back the same way.
+//
+// What one pass hands on to a second waits in memory of the worker's own, and so stays in its
+// cache.
 #include "jit/skeleton/recur.hpp"
 #include "backend-llvm-cpu/skeletons.hpp"
 
@@ -13,7 +16,7 @@ using namespace jit;
 
 namespace {
 
-constexpr int columns_ahead = 4;
+constexpr int columns_ahead = 8;
 constexpr int block_columns = 32;
 
 /// Emits `body` for a whole strip, and again for a short one.
@@ -47,10 +50,10 @@ Regs transposed(Regs rows) {
 
 class RecurWriter {
 public:
-  RecurWriter(KernelEmitter& kernel, int lanes)
-      : kernel_(kernel), b_(kernel.builder()), recur_(kernel.body<compiler::Recur>()),
-        lanes_(lanes), rows_(kernel.extents<RecurExtents>().rows),
-        length_(kernel.extents<RecurExtents>().length) {}
+  RecurWriter(RecurSteps& steps, Reg pitch, int lanes)
+      : steps_(steps), kernel_(steps.kernel), b_(kernel_.builder()), recur_(steps.pass),
+        lanes_(lanes), rows_(kernel_.extents<RecurExtents>().rows),
+        length_(kernel_.extents<RecurExtents>().length), pitch_(pitch) {}
 
   void across_rows(Reg first, Reg limit, std::int64_t most_rows) {
     const Pointers states = buffers_for(recur_.start.results, most_rows);
@@ -71,7 +74,8 @@ public:
         whole_or_short(any, [&](const Strip& strip) {
           Regs state = load_each(states, k, lanes_);
           const Regs emitted =
-              take_step(kernel_, strip, state, kernel_.results(recur_.element, strip));
+              steps_.take(strip, state, kernel_.results(recur_.element, strip), column * pitch_ + k,
+                          b_.first_lanes(strip.count, lanes_));
           store_each(states, k, state);
           kernel_.visit(recur_.output, strip, emitted);
         });
@@ -107,12 +111,15 @@ public:
       });
       transpose(elements, count, true);
       b_.for_(b_.index(0), count, [&](Reg steps) {
-        const Reg place = (recur_.is_backward ? count - 1 - steps : steps) * lanes_;
+        const Reg column = recur_.is_backward ? count - 1 - steps : steps;
+        const Reg place = column * lanes_;
         Regs state = states.get();
         store_each(outputs.by_columns, place,
-                   take_step(kernel_, rows, state, load_each(elements.by_columns, place, lanes_)));
+                   steps_.take(rows, state, load_each(elements.by_columns, place, lanes_),
+                               (begin + column) * lanes_, b_.boolean(true)));
         states.set(state);
       });
+      if (recur_.output.outputs().empty()) return;
       transpose(outputs, count, false);
       along_rows([&](const Strip& strip, Reg place) {
         kernel_.visit(recur_.output, strip, load_each(outputs.by_rows, place, lanes_));
@@ -162,12 +169,14 @@ private:
     });
   }
 
+  RecurSteps& steps_;
   KernelEmitter& kernel_;
   Builder& b_;
-  const compiler::Recur& recur_;
+  const compiler::RecurPass& recur_;
   int lanes_;
   Reg rows_;
   Reg length_;
+  Reg pitch_;
 };
 
 } // namespace
@@ -175,16 +184,22 @@ private:
 void write_recur(EntryWriter& writer) {
   writer.add("recur", [&](KernelEmitter& kernel, Task task) {
     const auto tile = kernel.read_words<Reg>();
+    const auto pitch = kernel.read_words<Reg>();
+    const Handover handover(kernel, task.worker * pitch * kernel.extents<RecurExtents>().length,
+                            pitch);
+    const int lanes = writer.lanes();
     kernel.builder().for_(task.begin, task.end, tile, [&](Reg first) {
       const Reg limit = min(first + tile, task.end);
-      if (writer.strategy() == Strategy::RecurAlongRows) {
-        recur_along_row(kernel, first, writer.lanes());
-      } else if (writer.strategy() == Strategy::RecurInTiles) {
-        RecurWriter(kernel, writer.lanes()).in_tiles(first, limit);
-      } else {
-        RecurWriter(kernel, writer.lanes())
-            .across_rows(first, limit,
-                         widest_recur_tile(traits_of(writer.kernel()), writer.lanes()));
+      for (const compiler::RecurPass& pass : kernel.body<compiler::Recur>().passes) {
+        RecurSteps steps(kernel, pass, handover);
+        if (writer.strategy() == Strategy::RecurAlongRows) {
+          steps.along_row(first, lanes);
+        } else if (writer.strategy() == Strategy::RecurInTiles) {
+          RecurWriter(steps, pitch, lanes).in_tiles(first, limit);
+        } else {
+          RecurWriter(steps, pitch, lanes)
+              .across_rows(first, limit, widest_recur_tile(traits_of(writer.kernel()), lanes));
+        }
       }
     });
   });
@@ -195,10 +210,15 @@ void run_recur(Launcher& launcher) {
   const auto sizes = std::get<RecurSizes>(call.sizes);
   const std::int64_t tile =
       recur_tile(call.traits, sizes, launcher.strategy(), launcher.lanes(), launcher.machine);
-  call.words.push_back(tile);
+  const std::int64_t pitch =
+      launcher.strategy() == Strategy::RecurInTiles ? tile : std::min(tile, sizes.rows);
   // A step waits for the one before, so it costs several times its operations.
   const std::int64_t cost = (sizes.length + 1) * call.traits.cost * (tile == 1 ? 8 : 2);
-  launcher.run(0, divide(sizes.rows, cost, tile, launcher.machine));
+  const Division division = divide(sizes.rows, cost, tile, launcher.machine);
+  call.words.push_back(tile);
+  call.words.push_back(pitch);
+  launcher.add_handover_buffers(call.kernel, division.workers * pitch * sizes.length);
+  launcher.run(0, division);
 }
 
 } // namespace weft::cpu

@@ -9,7 +9,9 @@ using compiler::Skeleton;
 using jit::divide_up;
 using jit::round_up;
 
-/// Simple operations, on single elements, that take about as long as waking a thread.
+/// Simple operations, on single elements, that are worth handing to another thread.
+constexpr std::int64_t shared_work = 1 << 17;
+/// Likewise, those that are worth a partial result of their own.
 constexpr std::int64_t task_work = 1 << 19;
 constexpr std::int64_t tasks_per_worker = 32;
 /// What an update of a bin costs beside the vector code that prepares it.
@@ -21,7 +23,14 @@ constexpr std::int64_t second_level_cache_bytes = 512 << 10;
 constexpr std::int64_t shortest_vector_row = 16;
 /// Rounding errors grow with this, as a chunk across rows is added up in sequence.
 constexpr std::int64_t longest_run = 128;
+constexpr std::int64_t cost_of_taking_apart = 6;
+constexpr std::int64_t most_streams = 4;
+constexpr int narrowest_vector_bytes = 16;
 constexpr std::int64_t largest_unrolled_kernel = 200;
+
+bool is_too_large_to_cache(const jit::KernelTraits& traits, std::int64_t size) {
+  return size > cached_output_bytes || size * traits.stored_bytes > cached_output_bytes;
+}
 
 Strategy choose_permute(const jit::KernelTraits& traits, BinSizes sizes, Machine machine) {
   const auto bins = shape_private_bins(traits, sizes, machine);
@@ -74,6 +83,10 @@ int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine mac
                                                        traits.skeleton == Skeleton::Permute);
   const int lanes = registers * machine.vector_bytes /
                     (has_one_leaf ? static_cast<int>(traits.leaf_bytes) : traits.widest_data);
+  // Short of AVX-512, wide elements are taken apart lane by lane, and best into narrow registers.
+  if (traits.skeleton == Skeleton::Map && machine.vector_bytes <= 2 * narrowest_vector_bytes &&
+      traits.cost < cost_of_taking_apart * traits.strided_accesses)
+    return narrowest_vector_bytes / traits.widest_data;
   if (traits.skeleton == Skeleton::Tiles) return std::min<int>(lanes, map_tile.columns);
   const bool is_all_vector_code =
       traits.skeleton == Skeleton::Map || traits.skeleton == Skeleton::RowPasses ||
@@ -86,9 +99,8 @@ int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine mac
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) {
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= shortest_vector_row && tiles->planes > 0;
-  const auto [rows, length, ungrouped_rows] = std::get<RowSizes>(sizes);
-  if (traits.rows_at_once > 1)
-    return length >= shortest_vector_row && fills_groups(traits, ungrouped_rows);
+  const auto [rows, length, width] = std::get<RowSizes>(sizes);
+  if (traits.rows_at_once > 1) return length >= shortest_vector_row && fills_groups(traits, width);
   // The choice sets the bracketing, so it does not depend on the number of threads.
   const bool fits_cache = length <= second_level_cache_bytes / traits.widest_data;
   const bool can_be_shared = rows >= 32 || length <= task_work / traits.cost;
@@ -97,7 +109,7 @@ bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) {
 
 Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine) {
   const auto for_output = [&](std::int64_t size) {
-    return size > cached_output_bytes / traits.stored_bytes ? Strategy::Streaming : Strategy::Plain;
+    return is_too_large_to_cache(traits, size) ? Strategy::Streaming : Strategy::Plain;
   };
   switch (traits.skeleton) {
     case Skeleton::Map:
@@ -115,7 +127,7 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Mach
     case Skeleton::FoldSegments: return choose_segmented(traits, std::get<SegmentSizes>(sizes));
     case Skeleton::Distribute: return Strategy::Plain;
     case Skeleton::Fold: {
-      const auto [rows, length, ungrouped_rows] = std::get<RowSizes>(sizes);
+      const auto [rows, length, width] = std::get<RowSizes>(sizes);
       if (rows == 1) return Strategy::FoldAlongRows;
       // Reducing a strip in order costs more than gathering it does.
       const std::int64_t longest_gathered =
@@ -128,8 +140,19 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Mach
   return choose_permute(traits, std::get<BinSizes>(sizes), machine);
 }
 
-compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, Strategy strategy,
-                                             Machine machine) {
+compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                             Strategy strategy, Machine machine) {
+  int lanes = choose_lanes(traits, strategy, machine);
+  bool streams_rows = strategy == Strategy::Streaming;
+  std::int64_t width = 0;
+  if (strategy == Strategy::FoldAcrossRows) width = std::get<RowSizes>(sizes).width;
+  if (const auto* recur = std::get_if<RecurSizes>(&sizes);
+      recur != nullptr && strategy != Strategy::RecurAlongRows) {
+    width = recur->width;
+    streams_rows = is_too_large_to_cache(traits, recur->rows * recur->length);
+  }
+  // A strip that is wider than the rows which lie side by side is never whole.
+  while (width >= shortest_vector_row / 2 && lanes > width) lanes /= 2;
   const bool has_rows =
       traits.skeleton == Skeleton::Tiles || traits.skeleton == Skeleton::RowPasses;
   const bool runs_along_rows =
@@ -137,8 +160,8 @@ compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, St
       strategy == Strategy::RecurAlongRows || strategy == Strategy::RecurInTiles ||
       traits.skeleton == Skeleton::FoldSegments;
   return {.axis = static_cast<std::uint8_t>(runs_along_rows ? 1 : 0),
-          .lanes = static_cast<std::uint8_t>(choose_lanes(traits, strategy, machine)),
-          .needs_alignment = has_rows && strategy == Strategy::Streaming,
+          .lanes = static_cast<std::uint8_t>(lanes),
+          .needs_alignment = (has_rows || traits.skeleton == Skeleton::Recur) && streams_rows,
           .shared_row_bits =
               static_cast<std::uint8_t>(traits.skeleton == Skeleton::Map ? shared_row_bits : 0)};
 }
@@ -154,8 +177,11 @@ int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int 
 }
 
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine) {
+  // Small launches come in thousands, and would notice the divisions.
+  if (items < shared_work && cost < shared_work && items * cost < shared_work)
+    return {items, std::max(items, unit)};
   const std::int64_t smallest =
-      round_up(divide_up(task_work, std::max<std::int64_t>(cost, 1)), unit);
+      round_up(divide_up(shared_work, std::max<std::int64_t>(cost, 1)), unit);
   const auto workers =
       static_cast<int>(std::clamp<std::int64_t>(items / smallest, 1, machine.threads));
   return {items, std::max(smallest, items / (workers * tasks_per_worker) / unit * unit), workers};
@@ -171,6 +197,10 @@ FoldShape<std::int64_t> shape_fold(const jit::KernelTraits& traits, RowSizes siz
   } else {
     // Short rows are read with a stride, so a tile's cache lines must last until its last column.
     shape.tile_rows = traits.folds_innermost || traits.has_loop ? lanes : widest_tile;
+    // Each stretch of rows that lie side by side is a stream, and the prefetcher follows only a
+    // few.
+    if (sizes.width != 0 && sizes.width < sizes.rows)
+      shape.tile_rows = std::min(shape.tile_rows, round_up(sizes.width * most_streams, lanes));
   }
   shape.chunks = std::max<std::int64_t>(1, divide_up(sizes.length, shape.chunk_length));
   return shape;
@@ -185,8 +215,13 @@ std::int64_t recur_tile(const jit::KernelTraits& traits, RecurSizes sizes, Strat
                         int lanes, Machine machine) {
   if (strategy != Strategy::RecurAcrossRows) return strategy == Strategy::RecurInTiles ? lanes : 1;
   // A tile should be one stretch of memory in each column, and each thread should have one.
-  const std::int64_t widest =
+  std::int64_t widest =
       std::clamp<std::int64_t>(sizes.width, lanes, widest_recur_tile(traits, lanes));
+  if (traits.handed_bytes != 0) {
+    constexpr std::int64_t shortest_stretch = 64;
+    const std::int64_t cached = second_level_cache_bytes / traits.handed_bytes / (sizes.length + 1);
+    widest = std::min(widest, std::max(cached, shortest_stretch));
+  }
   const std::int64_t tiles = round_up(divide_up(sizes.rows, widest), machine.threads);
   return round_up(divide_up(sizes.rows, tiles), lanes);
 }

@@ -50,8 +50,8 @@ inline constexpr int most_copies = 4;
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes);
 
 Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine);
-compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, Strategy strategy,
-                                             Machine machine);
+compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                             Strategy strategy, Machine machine);
 
 /// The lanes of the strips at the ends of rows. They are slow, so few elements should take them.
 int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,

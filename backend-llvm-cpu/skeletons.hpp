@@ -31,7 +31,7 @@ public:
   void add(const std::string& name, const std::function<void(jit::KernelEmitter&, Task)>& body) {
     jit::Builder builder(module_for(name), dialect_, name, 0, 3);
     jit::KernelEmitter::Options options = emitter_options();
-    options.streams_stores = strategy() == Strategy::Streaming;
+    options.streams_stores = strategy() == Strategy::Streaming || needs_alignment();
     jit::KernelEmitter emitter(builder, kernel(), options);
     body(emitter,
          {builder.scalar_parameter(0), builder.scalar_parameter(1), builder.scalar_parameter(2)});

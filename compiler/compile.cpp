@@ -6,11 +6,12 @@
 #include "dsl/src/transform/associativity.hpp"
 #include "dsl/src/transform/expand.hpp"
 #include "dsl/src/transform/nesting.hpp"
+#include "dsl/src/transform/unroll.hpp"
 
 namespace weft::compiler {
 
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
-             detail::DeviceKind device) {
+             detail::DeviceKind device, const ir::ShortExtents& short_extents) {
   static const bool verifies = ir::is_switched_on("WEFT_VERIFY_PLANS");
   std::vector<ir::Attribution> in_order;
   const auto value_of = [&](const ir::Node& constant) {
@@ -18,9 +19,12 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   };
   const ir::Program decided = ir::choose_bracketing(program, value_of, &in_order);
   const ir::Program flat =
-      ir::flatten_nesting(ir::expand_composites(decided, ir::Sorts::Keep), device);
-  Plan plan = stage_arrays(ir::expand_composites(ir::hoist_from_indices(flat, device)), is_promoted,
-                           device);
+      ir::flatten_nesting(ir::expand_composites(decided, ir::Sorts::Keep, short_extents), device);
+  const ir::Program primitive = ir::expand_composites(ir::hoist_from_indices(flat, device));
+  Plan plan = ir::has_short_axes(primitive, short_extents)
+                  ? stage_arrays(ir::unroll_short_axes(primitive, short_extents, value_of, device),
+                                 is_promoted, device, short_extents)
+                  : stage_arrays(primitive, is_promoted, device);
   plan.in_order = std::move(in_order);
   for (const auto pass :
        {unify_extents, hoist_scalars, drop_dead_stores, order_stages, merge_stages,

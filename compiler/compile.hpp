@@ -6,14 +6,15 @@
 #include <weft/detail/device.hpp>
 
 #include "compiler/plan/plan.hpp"
-#include "dsl/src/ir/program.hpp"
+#include "dsl/src/ir/known_numbers.hpp"
 
 namespace weft::compiler {
 
 /// The plan for `program`, and for any other of its structure whose slots have the same values,
-/// apart from those for which `is_promoted` holds. That has an entry for each scalar binding.
+/// apart from those for which `is_promoted` holds. That has an entry for each scalar binding. It
+/// also takes the `short_extents` as given.
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
-             detail::DeviceKind device);
+             detail::DeviceKind device, const ir::ShortExtents& short_extents = {});
 
 /// "sum at main.cpp:12", and "fold for sum at main.cpp:12".
 std::string text_of(const ir::Attribution& where);

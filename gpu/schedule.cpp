@@ -54,9 +54,8 @@ std::int64_t bits_to_hold(std::int64_t count) { return count > 1 ? bit_log2(2 * 
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& geometry) {
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= geometry.warp_size / 2 && tiles->planes > 0;
-  const auto [rows, length, ungrouped_rows] = std::get<RowSizes>(sizes);
-  if (traits.rows_at_once > 1)
-    return length >= geometry.warp_size && fills_groups(traits, ungrouped_rows);
+  const auto [rows, length, width] = std::get<RowSizes>(sizes);
+  if (traits.rows_at_once > 1) return length >= geometry.warp_size && fills_groups(traits, width);
   const bool fills_device =
       rows >= geometry.multiprocessors || length <= geometry.block_size * geometry.longest_run;
   return length >= 2 * geometry.warp_size && length <= longest_cached_row / traits.widest_data &&
@@ -75,7 +74,7 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
     case Skeleton::Distribute: return Strategy::Distribute;
     case Skeleton::FoldSegments: return Strategy::FoldSegments;
     case Skeleton::Fold: {
-      const auto [rows, length, ungrouped_rows] = std::get<RowSizes>(sizes);
+      const auto [rows, length, width] = std::get<RowSizes>(sizes);
       if (rows == 1) return Strategy::FoldAlongRows;
       if (!traits.folds_innermost) return Strategy::FoldAcrossRows;
       const int step = geometry.warp_size * choose_lanes(traits, sizes, Strategy::FoldAlongRows);

@@ -40,6 +40,7 @@ void orient(Graph& graph, Fold& fold) {
   const auto along = count(fold.columns, fold.rows);
   const auto across = count(fold.rows, fold.columns);
   if (along != across) fold.is_innermost = along > across;
+  if (!fold.is_innermost && !fold.rows.shape.empty()) fold.width = {fold.rows.shape.back()};
 }
 
 /// The map with `axis` as its rows, the last axis as its columns, and the others as its planes.

@@ -32,7 +32,8 @@ public:
       if (opens_scope(step)) stored_.open_scope();
       if (auto* stage = std::get_if<Stage>(&step)) {
         hoist_from(*stage, *functions_in(stage->body).front());
-        if (auto* recur = std::get_if<Recur>(&stage->body)) hoist_from(*stage, recur->step);
+        if (auto* recur = std::get_if<Recur>(&stage->body))
+          hoist_from(*stage, recur->passes.front().step);
       }
       steps_.push_back(std::move(step));
     }

@@ -3,6 +3,7 @@
 //   a map and a map     if one reads the other at its own position, or they share an input
 //   a fold, then a map  of its results: the map joins the fold's finish; so for segments
 //   a scan, then a map  of one of its results: likewise, and so for a recurrence
+//   two recurrences     if the second takes what the first emits: a row goes through both in turn
 //   a map and a fold    of a vector of the map's size: the map joins the fold's element
 //   a fold and a fold   that share an input: their leaves are combined side by side
 //
@@ -114,9 +115,13 @@ private:
               return map_after(scan, scan.finish, later.reads, map) ? Joined(scan) : std::nullopt;
             },
             [&](Recur recur, const Map& map) -> Joined {
-              const bool joins = map_after(recur, recur.output, later.reads, map) ||
-                                 (is_consumer && take_in(recur.finish, recur.rows, written, map));
+              RecurPass& last = recur.passes.back();
+              const bool joins = map_after(recur, last.output, later.reads, map) ||
+                                 (is_consumer && take_in(last.finish, recur.rows, written, map));
               return joins ? Joined(recur) : std::nullopt;
+            },
+            [&](const Recur& first, const Recur& second) {
+              return is_consumer ? in_two_passes(first, second) : std::nullopt;
             },
             [&](const Map& map, const Fold& fold) { return map_in_fold(map, written, fold); },
             [&](const Fold& first, const Fold& second) {
@@ -186,6 +191,40 @@ private:
         forwarded(written, map.element.stores, fold, {fold.rows.index, map.positions.index});
     if (moved) append(moved->element.stores, map.element.stores);
     return moved;
+  }
+
+  std::optional<KernelBody> in_two_passes(Recur first, const Recur& second) {
+    if (first.passes.size() + second.passes.size() != 2 || extents_of(first) != extents_of(second))
+      return std::nullopt;
+    RecurPass& producer = first.passes.front();
+    std::vector<Store> emitted = producer.output.stores;
+    std::erase_if(emitted, [&](const Store& store) { return graph_.integer(store.keep) != 1; });
+    auto moved = forwarded(buffers_written(first), emitted, second, indices_of(first));
+    if (!moved) return std::nullopt;
+
+    // What is emitted goes from step to step, and no other code may need it.
+    RecurPass& consumer = moved->passes.front();
+    const Values& outputs = producer.output.parameters;
+    const Values steps(producer.step.results.end() - std::ssize(outputs),
+                       producer.step.results.end());
+    Values& elements = consumer.element.results;
+    Values& operands = consumer.step.parameters;
+    const auto states = std::ssize(consumer.start.results);
+    for (auto k = std::ssize(elements); k-- != 0;) {
+      const auto source = std::ranges::find(outputs, elements[k]);
+      if (source == outputs.end()) continue;
+      producer.step.results.push_back(steps[source - outputs.begin()]);
+      std::rotate(operands.begin() + states + k, operands.begin() + states + k + 1, operands.end());
+      elements.erase(elements.begin() + k);
+      ++first.handed_on;
+    }
+    const KernelBody rest = *moved;
+    for (const Function* function : functions_of(rest))
+      if (std::ranges::any_of(device_cone(graph_, function->outputs(), LoopBodies::Enter),
+                              [&](Value value) { return std::ranges::count(outputs, value) != 0; }))
+        return std::nullopt;
+    first.passes.push_back(consumer);
+    return first;
   }
 
   std::optional<KernelBody> sibling_folds(Fold first, const Fold& second) {

@@ -4,7 +4,7 @@
 //
 // Other stages move ahead of the copy, unless they need its result. An update that reads the
 // original is split: its new values go to a small buffer first, and are put in place from there.
-// That is not needed where an update reads its own original only at what it writes, or in a plane
+// That is not needed where an update reads its own original only at what it writes, or in a part
 // that it leaves alone. A permute may have far more values than bins, so it is split only at sizes
 // where it has not.
 //
@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <list>
 
+#include "compiler/graph/dependence.hpp"
 #include "compiler/graph/walk.hpp"
 #include "compiler/passes.hpp"
 
@@ -89,7 +90,7 @@ private:
     for (std::size_t k = 0; k != needed; ++k) items.splice(copy, items, early[k]);
     for (const Items::iterator reader : readers) {
       Value condition = graph_.boolean(true);
-      if (reader->writes != copy->writes || !avoids_own_changes(*reader, copy->stage)) {
+      if (reader->writes != copy->writes || !avoids_own_changes(*reader, original)) {
         if (!reader->is_split) items.emplace(copy, graph_, split(*reader));
         condition = reader->is_split.value_or(condition);
       }
@@ -101,47 +102,16 @@ private:
     return std::get<Permute>(update.stage.body).combine.function;
   }
 
-  /// Whether two offsets differ, as on some axis their indices are the host's, a constant apart.
-  [[nodiscard]] bool are_apart(Value a, Value b) const {
-    const auto unchecked = [&](Value value) {
-      while (graph_[value].kind == Kind::Require) value = graph_[value].operands[1];
-      return value;
-    };
-    const auto base_and_shift = [&](Value value) -> std::pair<std::optional<Value>, std::int64_t> {
-      const GraphNode& node = graph_[unchecked(value)];
-      if (const auto number = graph_.integer(unchecked(value))) return {std::nullopt, *number};
-      const auto shift =
-          node.is(Op::Add) || node.is(Op::Sub) ? graph_.integer(node.operands[1]) : std::nullopt;
-      if (!shift || *shift == INT64_MIN) return {unchecked(value), 0};
-      return {unchecked(node.operands[0]), node.is(Op::Add) ? *shift : -*shift};
-    };
-    const auto differ = [&](Value i, Value j) {
-      const auto [base, shift] = base_and_shift(i);
-      const auto [other_base, other_shift] = base_and_shift(j);
-      return base == other_base && shift != other_shift && (!base || graph_.traits(*base).is_host);
-    };
-    const GraphNode& x = graph_[a];
-    const GraphNode& y = graph_[b];
-    if (x.kind != Kind::Ravel || y.kind != Kind::Ravel) return differ(a, b);
-    const std::size_t rank = x.operands.size() / 2;
-    if (y.operands.size() != 2 * rank ||
-        !std::ranges::equal(x.operands_from(rank), y.operands_from(rank)))
-      return false;
-    for (std::size_t axis = 0; axis != rank; ++axis)
-      if (differ(x.operands[axis], y.operands[axis])) return true;
-    return false;
-  }
-
-  [[nodiscard]] bool avoids_own_changes(const Item& update, const Stage& copy) const {
+  [[nodiscard]] bool avoids_own_changes(const Item& update, const BufferIds& original) const {
     const auto& permute = std::get<Permute>(update.stage.body);
     if (!permute.has_unique_targets || !permute.element.target) return false;
-    const BufferIds original = buffers_read(graph_, copy.body);
+    const Values axes = permute.positions.axes(graph_);
     const Value written = *permute.element.target;
     return std::ranges::all_of(
         device_cone(graph_, permute.element.outputs(), LoopBodies::Enter), [&](Value value) {
           const GraphNode& node = graph_[value];
           return node.kind != Kind::Load || std::ranges::count(original, node.immediate) == 0 ||
-                 node.operands[0] == written || are_apart(node.operands[0], written);
+                 are_same_or_apart(graph_, node.operands[0], written, axes);
         });
   }
 

@@ -17,7 +17,7 @@ void walk(Field& field, const Visit& visit) {
     std::visit(
         [&](auto& body) { ir::for_each_member(body, [&](auto& member) { walk(member, visit); }); },
         field);
-  } else if constexpr (std::same_as<T, std::vector<RowPass>>) {
+  } else if constexpr (ir::OneOf<T, std::vector<RowPass>, std::vector<RecurPass>>) {
     for (auto& pass : field) ir::for_each_member(pass, [&](auto& member) { walk(member, visit); });
   } else if constexpr (std::same_as<T, std::optional<Extent>>) {
     if (field) visit(*field);

@@ -28,7 +28,8 @@ template <class T>
 struct RowExtents {
   T rows;
   T length;
-  T ungrouped_rows = {}; ///< Along the last axis of a fold that takes several rows at once.
+  /// The rows' last extent, if they lie side by side in memory, or several are taken at once.
+  T width = {};
 };
 
 template <class T>
@@ -118,7 +119,7 @@ struct Fold {
   using Sizes = RowExtents<std::int64_t>;
   Dimension rows;
   Dimension columns;
-  std::optional<Extent> ungrouped_rows = {};
+  std::optional<Extent> width = {};
   Function element = {};
   Combine combine = {};
   Function finish = {};
@@ -171,9 +172,20 @@ struct Scan {
   Function finish = {};
 };
 
-/// For each row, takes a state from `start` through the columns in order, and passes the last to
-/// `finish`. `step` gets the state and the results of `element`, and gives the next state and then
-/// the parameters of `output`. Only `element` and `output` depend on the column.
+/// Takes a state from `start` through a row's columns in order, and passes the last to `finish`.
+/// `step` gets the state and the results of `element`, and gives the next state and then the
+/// parameters of `output`. Only `element` and `output` depend on the column.
+struct RecurPass {
+  Function element = {};
+  Function start = {};
+  Function step = {};
+  Function output = {};
+  Function finish = {};
+  bool is_backward = false;
+};
+
+/// Takes each row through one pass, or two. The first's step then gives `handed_on` more values,
+/// which are the last parameters of the second's at the same column.
 struct Recur {
   static constexpr Skeleton skeleton = Skeleton::Recur;
   static constexpr std::string_view name = "recurrence";
@@ -181,12 +193,13 @@ struct Recur {
   Dimension rows;
   Dimension columns;
   Extent width;
-  Function element = {};
-  Function start = {};
-  Function step = {};
-  Function output = {};
-  Function finish = {};
-  bool is_backward = false;
+  std::vector<RecurPass> passes = {};
+  int handed_on = 0;
+
+  [[nodiscard]] Values handed_values() const {
+    const Values& results = passes.front().step.results;
+    return {results.end() - handed_on, results.end()};
+  }
 };
 
 /// Where `element` is kept, targets[target] = combine(results, targets[target]). Among monoids, an

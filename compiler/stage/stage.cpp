@@ -10,9 +10,12 @@
 namespace weft::compiler {
 
 Stager::Stager(const ir::Program& program, const Regions& regions, const Placements& placements,
-               const std::vector<bool>& is_promoted, detail::DeviceKind device, Plan& plan)
+               const std::vector<bool>& is_promoted, const ir::ShortExtents& short_extents,
+               detail::DeviceKind device, Plan& plan)
     : regions_(regions), placements_(placements), device_(device), plan_(plan), graph_(plan.graph),
-      environment_{program, is_promoted, plan} {}
+      environment_{program, is_promoted, plan} {
+  if (!short_extents.is_empty()) known_.emplace(program, short_extents);
+}
 
 void Stager::stage_program() {
   const ir::Program& program = environment_.program;
@@ -93,7 +96,7 @@ void Stager::add_input(const ir::Node& node) {
   }
   // Inputs that hold one array share a binding.
   const auto [place, is_new] = inputs_.try_emplace(binding, plan_.array_inputs.size());
-  if (is_new) plan_.array_inputs.push_back({binding, allocate_with_unknown_extents(node)});
+  if (is_new) plan_.array_inputs.push_back({binding, allocate_with_unknown_extents(node, node)});
   environment_.stored[&node] = plan_.array_inputs[place->second].array;
 }
 
@@ -104,9 +107,14 @@ StoredArray Stager::allocate(const ir::Node& array, const Values& extents) {
   return stored;
 }
 
-StoredArray Stager::allocate_with_unknown_extents(const ir::Node& array) {
-  Values extents(array.signature.rank);
-  for (Value& extent : extents) extent = graph_.fresh(Kind::Symbol, Type::I64);
+StoredArray Stager::allocate_with_unknown_extents(const ir::Node& array, const ir::Node& other) {
+  Values extents;
+  for (int axis = 0; axis != array.signature.rank; ++axis) {
+    const auto extent = known_ ? known_->extent(array, axis) : std::nullopt;
+    extents.push_back(extent && extent == known_->extent(other, axis)
+                          ? graph_.index(*extent)
+                          : graph_.fresh(Kind::Symbol, Type::I64));
+  }
   return allocate(array, extents);
 }
 
@@ -168,11 +176,11 @@ Value Stager::checked(Value value) {
 }
 
 Plan stage_arrays(const ir::Program& program, const std::vector<bool>& is_promoted,
-                  detail::DeviceKind device) {
+                  detail::DeviceKind device, const ir::ShortExtents& short_extents) {
   const Regions regions(program, device);
   const Placements placements = place_arrays(program, device);
   Plan plan;
-  Stager(program, regions, placements, is_promoted, device, plan).stage_program();
+  Stager(program, regions, placements, is_promoted, short_extents, device, plan).stage_program();
   return plan;
 }
 

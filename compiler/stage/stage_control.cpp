@@ -55,13 +55,15 @@ void Stager::assign(const ir::Node& control, const std::vector<StoredArray>& des
     move_each(step.buffers, destination.leaves, source.leaves);
     move_each(step.symbols, destination.extents, source.extents);
   }
+  std::erase_if(step.symbols,
+                [&](const auto& move) { return graph_.integer(move.to).has_value(); });
   plan_.steps.emplace_back(std::move(step));
 }
 
 void Stager::stage(const ir::Node& array, const ir::Branch& form) {
   const Value condition = on_host(array, {form.condition}).front();
-  for (const ir::ArrayExpr& model : form.if_true)
-    parts_[&array].push_back(allocate_with_unknown_extents(*model));
+  for (std::size_t k = 0; k != form.if_true.size(); ++k)
+    parts_[&array].push_back(allocate_with_unknown_extents(*form.if_true[k], *form.if_false[k]));
   const auto end_arm = [&](const ir::ArrayExprs& results, Step bracket) {
     return [this, &array, &results, bracket = std::move(bracket)] {
       assign(array, parts_[&array], results);
@@ -117,7 +119,7 @@ void Stager::stage(const ir::Node& array, const ir::Repeat& form) {
   const std::vector<bool> is_host = find_host_state(form);
   std::vector<StoredArray> state;
   for (const ir::ArrayExpr& model : form.state) {
-    state.push_back(allocate_with_unknown_extents(*model));
+    state.push_back(allocate_with_unknown_extents(*model, *model));
     if (!is_host[state.size() - 1]) continue;
     for (const Type type : model->signature.leaves)
       state.back().on_host.push_back(graph_.fresh(Kind::Symbol, type));

@@ -162,13 +162,18 @@ void Stager::stage(const ir::Node& array, const ir::Distribute& form) {
 
 void Stager::stage(const ir::Node& array, const ir::Spread& form) {
   Map map{Dimension::over(graph_, on_host(array, form.space.extents))};
-  const StoredArray stored = allocate(array, on_host(array, {form.span}));
+  const StoredArray stored = allocate(array, on_host(array, form.extents));
   Lowering code(environment_, array);
-  ir::Exprs parts = form.element;
-  parts.push_back(form.position);
-  Values element = code.lower(parts, form.space.index, map.positions.axes(graph_));
-  const Value position = take_last(element);
-  map.element.stores = stores(stored, position, element, graph_.boolean(true));
+  const Values parts = code.lower(detail::joined(form.positions, form.elements), form.space.index,
+                                  map.positions.axes(graph_));
+  const std::size_t count = form.positions.size();
+  for (std::size_t leaf = 0; leaf != stored.leaves.size(); ++leaf) {
+    for (std::size_t k = 0; k != count; ++k) {
+      map.element.stores.push_back({stored.leaves[leaf], parts[k],
+                                    parts[count + k * stored.leaves.size() + leaf],
+                                    graph_.boolean(true)});
+    }
+  }
   add_stage(code, std::move(map));
   environment_.stored[&array] = stored;
 }
@@ -217,7 +222,7 @@ void Stager::stage(const ir::Node& array, const ir::Recur& form) {
   Recur recur{Dimension::over(graph_, extents),
               Dimension::over(graph_, {length}),
               {graph_.product(std::span(extents).subspan(form.axis))}};
-  recur.is_backward = form.is_backward;
+  RecurPass& pass = recur.passes.emplace_back(RecurPass{.is_backward = form.is_backward});
   StoredArray last{extents, {}};
   for (const ir::Expr& leaf : form.initial)
     last.leaves.push_back(plan_.add_buffer(leaf->type(), recur.rows.extent));
@@ -226,17 +231,16 @@ void Stager::stage(const ir::Node& array, const ir::Recur& form) {
   Lowering code(environment_, array);
   Values index = recur.rows.axes(graph_);
   index.insert(index.begin() + form.axis, recur.columns.index);
-  recur.element.results = code.lower(form.element, form.space.index, index);
-  recur.start.results = code.lower(form.initial, form.space.index, index);
+  pass.element.results = code.lower(form.element, form.space.index, index);
+  pass.start.results = code.lower(form.initial, form.space.index, index);
   const ir::Exprs operands = detail::joined<ir::Expr>(form.step.state, form.step.element);
-  recur.step.parameters = code.variables_like(operands);
-  recur.step.results =
+  pass.step.parameters = code.variables_like(operands);
+  pass.step.results =
       code.lower(detail::joined(form.step.next, form.step.emitted),
-                 detail::joined(form.space.index, operands), joined(index, recur.step.parameters));
-  recur.output = store_outputs(code, form.outputs, form.emitted, form.space, index);
-  recur.finish.parameters = code.variables_like(form.initial);
-  recur.finish.stores =
-      stores(last, recur.rows.index, recur.finish.parameters, graph_.boolean(true));
+                 detail::joined(form.space.index, operands), joined(index, pass.step.parameters));
+  pass.output = store_outputs(code, form.outputs, form.emitted, form.space, index);
+  pass.finish.parameters = code.variables_like(form.initial);
+  pass.finish.stores = stores(last, recur.rows.index, pass.finish.parameters, graph_.boolean(true));
   add_stage(code, std::move(recur));
 }
 

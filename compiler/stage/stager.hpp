@@ -7,13 +7,15 @@
 #include "compiler/stage/lower.hpp"
 #include "compiler/stage/place.hpp"
 #include "compiler/stage/regions.hpp"
+#include "dsl/src/ir/known_numbers.hpp"
 
 namespace weft::compiler {
 
 class Stager {
 public:
   Stager(const ir::Program& program, const Regions& regions, const Placements& placements,
-         const std::vector<bool>& is_promoted, detail::DeviceKind device, Plan& plan);
+         const std::vector<bool>& is_promoted, const ir::ShortExtents& short_extents,
+         detail::DeviceKind device, Plan& plan);
 
   void stage_program();
 
@@ -33,7 +35,8 @@ private:
   void add_bracket(Step bracket);
   void add_input(const ir::Node& node);
   StoredArray allocate(const ir::Node& array, const Values& extents);
-  StoredArray allocate_with_unknown_extents(const ir::Node& array);
+  /// For whichever of the two it will stand for.
+  StoredArray allocate_with_unknown_extents(const ir::Node& array, const ir::Node& other);
   Values on_host(const ir::Node& array, const ir::Exprs& exprs);
   Value fetch(const Lowering& code, Value value);
   Value read_scalar(BufferId buffer);
@@ -90,6 +93,7 @@ private:
 
   const Regions& regions_;
   const Placements& placements_;
+  std::optional<ir::KnownNumbers> known_; ///< If there are short extents.
   detail::DeviceKind device_;
   Plan& plan_;
   Graph& graph_;

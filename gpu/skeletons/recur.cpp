@@ -9,16 +9,23 @@ namespace weft::gpu {
 using namespace jit;
 
 void write_recur(EntryWriter& writer) {
-  writer.add("recur", 0, [&](KernelEmitter& kernel, Thread& thread) {
-    kernel.builder().if_(thread.in_grid() < kernel.extents<RecurExtents>().rows,
-                         [&] { recur_along_row(kernel, thread.in_grid(), writer.lanes()); });
+  const int handed_on = std::get<compiler::Recur>(writer.kernel().body).handed_on;
+  writer.add("recur", handed_on, [&](KernelEmitter& kernel, Thread& thread) {
+    const Reg row = thread.in_grid();
+    const Reg rows = kernel.extents<RecurExtents>().rows;
+    const Handover handover(kernel, row, rows);
+    kernel.builder().if_(row < rows, [&] {
+      for (const compiler::RecurPass& pass : kernel.body<compiler::Recur>().passes)
+        RecurSteps(kernel, pass, handover).along_row(row, writer.lanes());
+    });
   });
 }
 
 void run_recur(Launcher& launcher) {
   const int block_size = choose_block_size(Strategy::Recur, launcher.gpu.geometry());
-  launcher.run(0,
-               {divide_up(std::get<RecurSizes>(launcher.call.sizes).rows, block_size), block_size});
+  const auto [rows, length, width] = std::get<RecurSizes>(launcher.call.sizes);
+  launcher.add_handover_buffers(launcher.call.kernel, rows * length);
+  launcher.run(0, {divide_up(rows, block_size), block_size});
 }
 
 } // namespace weft::gpu

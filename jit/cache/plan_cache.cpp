@@ -6,8 +6,14 @@
 
 namespace weft::jit {
 
-std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program, const Planner& plan) {
-  const auto structure = structures_.find_or_add(program.structure());
+std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program,
+                                                const ir::ShortExtents& short_extents,
+                                                const Planner& plan) {
+  const auto structure =
+      short_extents.is_empty()
+          ? structures_.find_or_add(program.structure())
+          : structures_.find_or_add(std::to_string(short_extents.key().size()) + ' ' +
+                                    short_extents.key() + std::string(program.structure()));
   const ir::Lock planning(structure->mutex);
   std::vector<Candidate>& candidates = structure->candidates;
   const auto& scalars = program.bindings().scalars;

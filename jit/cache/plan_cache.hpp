@@ -5,13 +5,14 @@
 #include <mutex>
 #include <vector>
 
+#include "dsl/src/ir/known_numbers.hpp"
 #include "jit/cache/cache_settings.hpp"
 #include "jit/cache/recently_used.hpp"
 #include "jit/runtime/executor.hpp"
 
 namespace weft::jit {
 
-/// Plans by the structure of their program.
+/// Plans by the structure of their program, and its short extents.
 ///
 /// A slot starts as a constant, so that `x % 256` folds. When its structure comes back with
 /// another value there, the slot is promoted to an argument for good. Earlier plans stay, for the
@@ -25,7 +26,8 @@ public:
   explicit PlanCache(const CacheSettings& settings)
       : plans_per_structure_(settings.plans_per_structure), structures_(settings.structures) {}
 
-  std::shared_ptr<const Executor> find(const ir::Program& program, const Planner& plan);
+  std::shared_ptr<const Executor> find(const ir::Program& program,
+                                       const ir::ShortExtents& short_extents, const Planner& plan);
 
 private:
   struct Candidate {

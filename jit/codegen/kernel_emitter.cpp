@@ -56,6 +56,12 @@ KernelEmitter KernelEmitter::for_pass(const compiler::RowPass& pass) const {
   return emitter;
 }
 
+KernelEmitter KernelEmitter::for_pass(const compiler::RecurPass& pass) const {
+  KernelEmitter emitter = *this;
+  emitter.element_ = &pass.element;
+  return emitter;
+}
+
 Pointers KernelEmitter::targets() const {
   Pointers buffers;
   for (const compiler::BufferId target : targets_of(kernel_.body))

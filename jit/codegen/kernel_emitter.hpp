@@ -68,6 +68,7 @@ public:
   [[nodiscard]] const Types& leaves() const { return leaves_; }
   [[nodiscard]] const std::optional<ir::Monoids>& monoids() const { return monoids_; }
   [[nodiscard]] KernelEmitter for_pass(const compiler::RowPass& pass) const;
+  [[nodiscard]] KernelEmitter for_pass(const compiler::RecurPass& pass) const;
 
   /// The kernel's extents, by the names that its skeleton has for them.
   template <template <class> class Extents>

@@ -135,13 +135,52 @@ AccessMode aligned_as(const Lanes& lowest, AccessMode access) {
   return access;
 }
 
-/// The second load starts one element early, so that it ends on the last one that is wanted.
-Reg load_every_other(Pointer first, int lanes, AccessMode access) {
+/// Loads all that lies between the lanes too, and picks from that. The last load starts early, so
+/// that it ends on the last element that is wanted.
+Reg load_by_picking(Pointer first, int stride, int lanes, AccessMode access) {
   Builder& builder = *first.builder;
   access.alignment = 1;
-  return builder.shuffle(builder.load(first, lanes, access),
-                         builder.load(first + (lanes - 1), lanes, access), lanes,
-                         [&](int k) { return 2 * k < lanes ? 2 * k : 2 * k + 1; });
+  Reg picked = builder.splat(builder.constant(first.element, 0), lanes);
+  for (int piece = 0; piece != stride; ++piece) {
+    const int start = std::min(piece * lanes, (lanes - 1) * (stride - 1));
+    picked = builder.shuffle(picked, builder.load(first + start, lanes, access), lanes, [&](int k) {
+      return k * stride / lanes == piece ? lanes + k * stride - start : k;
+    });
+  }
+  return picked;
+}
+
+/// For a CPU. Strips that are not whole are rare, so they get little code.
+Reg load_strided(Pointer first, std::int64_t stride, Reg mask, int lanes, AccessMode access) {
+  Builder& builder = *first.builder;
+  const Var loaded(builder.splat(builder.constant(first.element, 0), lanes));
+  if (mask.lanes != 1 && !is_true(mask)) {
+    const Pointer staged = builder.stack_array(first.element, lanes);
+    builder.store(staged, loaded.get());
+    builder.for_each_lane(mask, {builder.iota(Type::I32, lanes)}, false, [&](const Regs& k) {
+      builder.store(staged + k[0], builder.load(first + k[0] * stride));
+    });
+    return builder.load(staged, lanes);
+  }
+  builder.if_(builder.any(mask), [&] {
+    if (stride <= std::min(widest_shuffled_stride, lanes))
+      return loaded.set(load_by_picking(first, static_cast<int>(stride), lanes, access));
+    for (int k = 0; k != lanes; ++k)
+      loaded.set(builder.with_lane(loaded.get(), k, builder.load(first + k * stride, 1, access)));
+  });
+  return loaded.get();
+}
+
+/// For a processor whose masked stores are fast, as they are wherever gathers are.
+void store_with_gaps(Pointer first, int stride, Reg value) {
+  Builder& builder = *first.builder;
+  const int lanes = value.lanes;
+  for (int start = 0; start != stride * lanes; start += lanes) {
+    builder.store_masked(
+        first + start,
+        builder.shuffle(value, value, lanes, [&](int k) { return (start + k) / stride; }),
+        (builder.iota(Type::I32, lanes) + start) % stride == 0);
+  }
 }
 
 /// Where the processor has no fast gather. Usually every index is valid.
@@ -231,9 +270,12 @@ Reg load_lanes(Pointer buffer, const Lanes& offset, Reg mask, int lanes, AccessM
                            builder.load_masked(buffer, lowest.reg, in_memory_order(offset, mask),
                                                lanes, aligned_as(lowest, access)));
   }
-  if (offset.stride == 2 && is_true(mask) && !builder.dialect().is_simt)
-    return load_every_other(buffer + offset.reg, lanes, access);
   const AccessMode unaligned{.is_constant = access.is_constant};
+  const bool is_shuffled =
+      offset.stride <= widest_shuffled_stride && (mask.lanes == 1 || is_true(mask));
+  if (offset.stride > 1 && !builder.dialect().is_simt &&
+      (is_shuffled || (offset.stride > 2 && !builder.dialect().gathers_fast)))
+    return load_strided(buffer + offset.reg, offset.stride, mask, lanes, unaligned);
   if (offset.reload && !builder.dialect().gathers_fast)
     return load_by_reloading(buffer, offset, mask, lanes, unaligned);
   return builder.gather(buffer, spread(offset, lanes), mask, unaligned);
@@ -250,6 +292,11 @@ std::function<Reg(int)> reloader(Pointer buffer, const Lanes& offset, Reg mask, 
 
 void store_lanes(Pointer buffer, const Lanes& offset, Reg value, Reg mask, AccessMode access) {
   Builder& builder = *buffer.builder;
+  if (offset.stride > 1 && offset.stride <= widest_shuffled_stride && is_true(mask) &&
+      builder.dialect().gathers_fast) {
+    store_with_gaps(buffer + offset.reg, static_cast<int>(offset.stride), value);
+    return;
+  }
   if (std::abs(offset.stride) != 1) {
     builder.for_each_lane(mask, {spread(offset, value.lanes), value}, true,
                           [&](const Regs& lane) { builder.store(buffer + lane[0], lane[1]); });
@@ -258,6 +305,32 @@ void store_lanes(Pointer buffer, const Lanes& offset, Reg value, Reg mask, Acces
   const Lanes lowest = lowest_of(offset, value.lanes);
   builder.store_masked(buffer + lowest.reg, in_memory_order(offset, value),
                        in_memory_order(offset, mask), aligned_as(lowest, access));
+}
+
+void store_interleaved(Pointer buffer, const Lanes& offset, const Regs& values, Reg mask,
+                       AccessMode access) {
+  Builder& builder = *buffer.builder;
+  const int count = static_cast<int>(values.size());
+  const int lanes = values.front().lanes;
+  // A GPU's shuffles only name registers.
+  if (offset.stride != count || !is_true(mask) ||
+      (count > widest_shuffled_stride && !builder.dialect().is_simt)) {
+    Regs each = values;
+    each.push_back(spread(offset, lanes));
+    builder.for_each_lane(mask, each, builder.dialect().is_simt, [&](const Regs& lane) {
+      for (int k = 0; k != count; ++k) builder.store(buffer + lane.back() + k, lane[k]);
+    });
+    return;
+  }
+  for (int first = 0; first != count * lanes; first += lanes) {
+    Reg piece = values.front();
+    for (int k = 0; k != count; ++k) {
+      piece = builder.shuffle(piece, values[k], lanes, [&](int lane) {
+        return (first + lane) % count == k ? lanes + (first + lane) / count : lane;
+      });
+    }
+    builder.store(buffer + offset.reg + first, piece, aligned_as(offset, access));
+  }
 }
 
 } // namespace weft::jit

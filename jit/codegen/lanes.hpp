@@ -50,6 +50,12 @@ Reg load_lanes(Pointer buffer, const Lanes& offset, Reg mask, int lanes, AccessM
 /// The `reload` of what that gives, if it has one.
 std::function<Reg(int)> reloader(Pointer buffer, const Lanes& offset, Reg mask, AccessMode access);
 void store_lanes(Pointer buffer, const Lanes& offset, Reg value, Reg mask, AccessMode access);
+/// Each lane stores its `values` one after another, from its `offset`.
+void store_interleaved(Pointer buffer, const Lanes& offset, const Regs& values, Reg mask,
+                       AccessMode access);
+
+/// On a CPU, elements that lie further apart are loaded and stored one by one.
+inline constexpr int widest_shuffled_stride = 4;
 
 /// An alignment, in elements, beyond any that matters.
 inline constexpr int most_zero_bits = 16;

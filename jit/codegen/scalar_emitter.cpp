@@ -90,7 +90,7 @@ void ScalarEmitter::prefetch(Value load, int bytes_ahead) {
   constexpr int cache_line = 64;
   const GraphNode& node = graph_[load];
   const Lanes offset = classify(node.operands[0]);
-  if (offset.stride == 0 || std::abs(offset.stride) > 2) return;
+  if (offset.stride == 0 || std::abs(offset.stride) > widest_shuffled_stride) return;
   const int bytes = ir::bytes_of(node.type);
   const int direction = offset.stride > 0 ? 1 : -1;
   for (int k = 0; k < lanes_ * std::abs(offset.stride); k += cache_line / bytes)
@@ -116,7 +116,8 @@ Regs ScalarEmitter::call(const compiler::Function& function, Reg mask) {
     evaluate({store.keep, store.offset, store.value}, mask);
   if (const auto& failure = function.failure)
     report(*failure, mask & evaluate(failure->failed, mask), mask);
-  for (const compiler::Store& store : function.stores) emit_store(store, mask);
+  for (std::span stores = function.stores; !stores.empty();)
+    stores = stores.subspan(emit_stores(stores, mask));
   return results;
 }
 
@@ -201,15 +202,30 @@ Lanes ScalarEmitter::emit_load(const GraphNode& node, Reg mask) {
           .reload = reloader(buffer, offset, valid, access)};
 }
 
-void ScalarEmitter::emit_store(const compiler::Store& store, Reg mask) {
+std::size_t ScalarEmitter::emit_stores(std::span<const compiler::Store> stores, Reg mask) {
+  const compiler::Store& store = stores.front();
+  Regs values;
+  for (const auto& [buffer, offset, value, keep] : stores) {
+    const GraphNode& sum = graph_[offset];
+    const bool is_next = buffer == store.buffer && keep == store.keep && sum.is(Op::Add) &&
+                         sum.operands[0] == store.offset &&
+                         graph_.integer(sum.operands[1]) == std::ssize(values);
+    if (!values.empty() && !is_next) break;
+    values.push_back(builder_.splat(spread((*this)[value]), lanes_));
+  }
   const AccessMode aligned{.alignment = 1 << most_zero_bits,
                            .is_streaming =
                                inputs_.streams_stores && !inputs_.is_reread[store.buffer],
                            .base_alignment = inputs_.buffer_alignment};
-  store_lanes(inputs_.buffers[store.buffer], (*this)[store.offset],
-              builder_.splat(spread((*this)[store.value]), lanes_),
-              mask & spread((*this)[store.keep]),
-              inputs_.buffer_alignment > 1 ? aligned : AccessMode{});
+  const AccessMode access = inputs_.buffer_alignment > 1 ? aligned : AccessMode{};
+  const Pointer buffer = inputs_.buffers[store.buffer];
+  const Reg kept = mask & spread((*this)[store.keep]);
+  if (values.size() == 1) {
+    store_lanes(buffer, (*this)[store.offset], values.front(), kept, access);
+  } else {
+    store_interleaved(buffer, (*this)[store.offset], values, kept, access);
+  }
+  return values.size();
 }
 
 void ScalarEmitter::report(const compiler::Failure& failure, Reg failed, Reg mask) {

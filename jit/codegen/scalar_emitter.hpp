@@ -78,7 +78,8 @@ private:
   Reg compute(const compiler::GraphNode& node, const Regs& operands);
   std::optional<Reg> divide_positions(const compiler::GraphNode& node);
   Lanes emit_load(const compiler::GraphNode& node, Reg mask);
-  void emit_store(const compiler::Store& store, Reg mask);
+  /// Emits the first, and those that go on where it ends. Returns how many that is.
+  std::size_t emit_stores(std::span<const compiler::Store> stores, Reg mask);
   void report(const compiler::Failure& failure, Reg failed, Reg mask);
 
   // In scalar_loops.cpp.

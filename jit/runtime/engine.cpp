@@ -10,6 +10,45 @@
 namespace weft::jit {
 namespace {
 
+constexpr std::size_t most_plans_of_function = 64;
+
+/// A compiled function, which gets another plan for each set of short extents that it is called
+/// with.
+class PlansByExtents final : public ir::Executable {
+public:
+  using Planner =
+      std::function<std::shared_ptr<const Executor>(const ir::Program&, const ir::ShortExtents&)>;
+
+  PlansByExtents(ir::Program program, Planner plan, std::size_t most_plans)
+      : program_(std::move(program)), plan_(std::move(plan)), general_(plan_(program_, {})),
+        others_(most_plans) {}
+
+  [[nodiscard]] std::vector<ir::StoragePtr> run(const ir::Bindings& bindings,
+                                                const ir::Request& request) const override {
+    const ir::ShortExtents extents(program_, bindings, general_->runtime().id.kind);
+    return extents.is_empty() ? general_->run(bindings, request)
+                              : plan_for(extents)->run(bindings, request);
+  }
+
+private:
+  struct Entry {
+    std::mutex mutex;
+    std::shared_ptr<const Executor> executor;
+  };
+
+  [[nodiscard]] std::shared_ptr<const Executor> plan_for(const ir::ShortExtents& extents) const {
+    const auto entry = others_.find_or_add(extents.key());
+    const ir::Lock planning(entry->mutex);
+    if (!entry->executor) entry->executor = plan_(program_, extents);
+    return entry->executor;
+  }
+
+  ir::Program program_;
+  Planner plan_;
+  std::shared_ptr<const Executor> general_;
+  mutable RecentlyUsed<Entry> others_;
+};
+
 class CompilingEngine final : public ir::Engine {
 public:
   CompilingEngine(std::unique_ptr<Device> device, const CacheSettings& settings, int threads)
@@ -35,11 +74,14 @@ public:
   [[nodiscard]] bool can_spread() const override { return true; }
 
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
-    return executor_for(program);
+    if (program.parameters().empty() || program.highest_rank() < 2)
+      return executor_for(program, {program, program.bindings(), device().kind});
+    return std::make_shared<PlansByExtents>(
+        program, std::bind_front(&CompilingEngine::executor_for, this), most_plans_of_function);
   }
 
   weft::Plan explain(const ir::Program& program) override {
-    const auto executor = executor_for(program);
+    const auto executor = executor_for(program, {program, program.bindings(), device().kind});
     const compiler::Plan& plan = executor->plan();
     return {static_cast<int>(plan.kernel_count), to_string(plan, program.bindings()), to_dot(plan),
             [executor, bindings = program.bindings()] {
@@ -49,12 +91,13 @@ public:
   }
 
 private:
-  std::shared_ptr<const Executor> executor_for(const ir::Program& program) {
+  std::shared_ptr<const Executor> executor_for(const ir::Program& program,
+                                               const ir::ShortExtents& extents) {
     std::optional<ir::Stopwatch> planning;
-    auto executor = plans_.find(program, [&](const std::vector<bool>& is_promoted) {
+    auto executor = plans_.find(program, extents, [&](const std::vector<bool>& is_promoted) {
       planning.emplace();
-      return std::make_shared<Executor>(runtime_,
-                                        compiler::compile(program, is_promoted, device().kind));
+      return std::make_shared<Executor>(
+          runtime_, compiler::compile(program, is_promoted, device().kind, extents));
     });
     ir::log([&] {
       const std::string what = compiler::text_of(ir::attribute(program.results().front()->origin));

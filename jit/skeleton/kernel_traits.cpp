@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "jit/codegen/lanes.hpp"
+
 namespace weft::jit {
 namespace {
 
@@ -14,6 +16,16 @@ std::int64_t cost_of(const compiler::GraphNode& node) {
   if (node.kind == Kind::Load) return 2;
   if (node.kind != Kind::Apply) return 0;
   return ir::is_library_call(node.op) ? library_call : 1;
+}
+
+/// Whether the offset's last indices are constants, in extents that are too.
+bool is_widely_strided(const compiler::Graph& graph, compiler::Value offset) {
+  const compiler::GraphNode& node = graph[offset];
+  const std::size_t rank = node.kind == Kind::Ravel ? node.operands.size() / 2 : 0;
+  std::int64_t stride = 1;
+  for (std::size_t axis = rank; axis > 1 && graph.integer(node.operands[axis - 1]); --axis)
+    stride *= graph.integer(node.operands[rank + axis - 1]).value_or(0);
+  return stride > widest_shuffled_stride;
 }
 
 } // namespace
@@ -36,10 +48,14 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
   }
   if (const auto* map = std::get_if<compiler::Map>(&body))
     traits.updates_in_place = !map->updated.empty();
-  if (const auto* recur = std::get_if<compiler::Recur>(&body))
-    for (const Type type :
-         kernel.types_of(compiler::joined(recur->step.parameters, recur->step.results)))
-      traits.step_bytes += ir::bytes_of(type);
+  if (const auto* recur = std::get_if<compiler::Recur>(&body)) {
+    for (const compiler::RecurPass& pass : recur->passes)
+      for (const Type type :
+           kernel.types_of(compiler::joined(pass.step.parameters, pass.step.results)))
+        traits.step_bytes += ir::bytes_of(type);
+    for (const Type type : kernel.types_of(recur->handed_values()))
+      traits.handed_bytes += ir::bytes_of(type);
+  }
   const auto note_data = [&](Type type) {
     traits.widest_data = std::max(traits.widest_data, ir::bytes_of(type));
   };
@@ -48,8 +64,9 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
     traits.cost += cost_of(node);
     traits.has_loop |= node.kind == Kind::Loop;
     if (node.kind == Kind::Load || ir::is_float(node.type)) note_data(node.type);
-    if (node.kind == Kind::Load)
-      traits.widest_load = std::max(traits.widest_load, ir::bytes_of(node.type));
+    if (node.kind != Kind::Load) continue;
+    traits.widest_load = std::max(traits.widest_load, ir::bytes_of(node.type));
+    traits.strided_accesses += is_widely_strided(kernel.graph, node.operands[0]) ? 1 : 0;
   }
   const auto* compact = std::get_if<compiler::Compact>(&body);
   for (const Type leaf : kernel.leaves) {
@@ -68,6 +85,7 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
   for (const compiler::Function* function : functions_of(body)) {
     for (const compiler::Store& store : function->stores) {
       note_data(kernel.buffers[store.buffer]);
+      traits.strided_accesses += is_widely_strided(kernel.graph, store.offset) ? 1 : 0;
       traits.stored_bytes += ir::bytes_of(kernel.buffers[store.buffer]);
     }
   }

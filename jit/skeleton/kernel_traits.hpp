@@ -19,14 +19,16 @@ struct KernelTraits {
   bool has_wide_sums = false; ///< A permute's leaves are wider than its targets.
   bool has_loop = false;
   std::int64_t nodes = 0;
-  std::int64_t cost = 1;         ///< Of one element, in simple operations; a guess if it loops.
-  int widest_data = 1;           ///< In bytes: loads, stores and floats, but not indices.
-  int widest_load = 0;           ///< In bytes; 0 if it loads nothing.
-  std::int64_t leaf_count = 0;   ///< Of what it combines.
-  std::int64_t leaf_bytes = 0;   ///< Their sum.
-  std::int64_t step_bytes = 0;   ///< Of what goes into and comes out of a recurrence's step.
-  std::int64_t target_bytes = 0; ///< Of one element of the targets.
-  std::int64_t stored_bytes = 0; ///< For each element.
+  std::int64_t cost = 1;             ///< Of one element, in simple operations; a guess if it loops.
+  std::int64_t strided_accesses = 0; ///< Of known positions in rows too wide to shuffle.
+  int widest_data = 1;               ///< In bytes: loads, stores and floats, but not indices.
+  int widest_load = 0;               ///< In bytes; 0 if it loads nothing.
+  std::int64_t leaf_count = 0;       ///< Of what it combines.
+  std::int64_t leaf_bytes = 0;       ///< Their sum.
+  std::int64_t step_bytes = 0;       ///< Of what goes into and comes out of a recurrence's step.
+  std::int64_t handed_bytes = 0;     ///< Of what its first pass hands on at each position.
+  std::int64_t target_bytes = 0;     ///< Of one element of the targets.
+  std::int64_t stored_bytes = 0;     ///< For each element.
 };
 
 KernelTraits traits_of(const compiler::Kernel& kernel);

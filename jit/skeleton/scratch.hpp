@@ -30,6 +30,12 @@ public:
       add_buffer(kernel.graph.type(leaf), count);
   }
 
+  /// With one for each value that a recurrence hands on.
+  void add_handover_buffers(const compiler::Kernel& kernel, std::int64_t count) {
+    for (const compiler::Value leaf : std::get<compiler::Recur>(kernel.body).handed_values())
+      add_buffer(kernel.graph.type(leaf), count);
+  }
+
 private:
   Pool& pool_;
   Words& words_;

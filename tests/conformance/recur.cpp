@@ -1,6 +1,8 @@
 // Recurrences, and folds and scans whose functions are not associative.
 #include <sstream>
 
+#include <numeric>
+
 #include "tests/support/test.hpp"
 
 namespace weft::test {
@@ -118,6 +120,26 @@ TEST_CASE("arecur stacks what each step over arrays emits") {
   check(std::get<1>(idle), Matrix<int>({0, 2}, {}));
 }
 
+TEST_CASE_TEMPLATE("a recurrence over what another emits joins its kernel", Axis,
+                   std::integral_constant<int, 0>, std::integral_constant<int, 1>) {
+  const auto forth = [](auto s, auto x) { return std::tuple{3 * s + x, std::tuple{s > x, s ^ x}}; };
+  const auto back = [](auto s, auto x) {
+    const auto [emitted, own] = x;
+    return std::tuple{cond(get<0>(emitted), s, own) + get<1>(emitted), s};
+  };
+  for (const auto& extents :
+       std::vector<std::array<int64_t, 2>>{{1, 70}, {5, 9}, {67, 45}, {300, 600}, {0, 3}}) {
+    const auto x = use(tabulate<uint32_t>(extents, [](int64_t k) { return noise(k); }));
+    const auto emitted = std::get<1>(recur<Axis::value>(forth, 0U, x));
+    const auto both = std::get<1>(recur_back<Axis::value>(back, 1U, zip(emitted, x)));
+    check_against_interpreter(both);
+    check_against_interpreter(zip(both, emitted));
+    on_each_backend([&](const Backend& backend) {
+      if (is_compiled(backend)) CHECK(explain(backend, both).kernel_count() == 1);
+    });
+  }
+}
+
 TEST_CASE("folds and scans give the plain loop's result for any function") {
   const auto v = use(Vector<int>{1, 2, 3});
   check(fold(horner, 1, v), 45);
@@ -184,6 +206,42 @@ TEST_CASE("a function is bracketed freely only if nothing shows that it is not a
     return std::tuple{n + m, centre + gap * share, squares + more + gap * gap * n * share};
   };
   check_order(fold1(moments, zip(reals, reals, reals)), false);
+}
+
+TEST_CASE("a maximum that is written with a comparison treats NaN as the plain loop does") {
+  const auto skips_nan = [](auto s, auto x) { return cond(x > s, x, s); };
+  const auto forgets_at_nan = [](auto s, auto x) { return cond(s > x, s, x); };
+  const float nan = std::numeric_limits<float>::quiet_NaN();
+  for (const int64_t period : {2, 7, 1000}) {
+    for (const int64_t first_nan : {0, 1}) {
+      std::vector<float> values(capped(5000));
+      for (int64_t k = 0; k != std::ssize(values); ++k)
+        values[k] = k % period == first_nan ? nan : static_cast<float>(noise(k) % (k + 1));
+      const auto loop = [&](const auto& step) {
+        std::vector<float> states(values.size());
+        std::partial_sum(values.begin(), values.end(), states.begin(), step);
+        return Vector<float>(states);
+      };
+      const Vector<float> v(values);
+      const Vector<float> skipped = loop([](float s, float x) { return x > s ? x : s; });
+      const Vector<float> forgotten = loop([](float s, float x) { return s > x ? s : x; });
+      check(scanl1(skips_nan, v), skipped);
+      check(scanl1(forgets_at_nan, v), forgotten);
+      check(fold1(skips_nan, v), skipped.span().back());
+      check(fold1(forgets_at_nan, v), forgotten.span().back());
+      check(reverse(scanr1([&](auto x, auto s) { return skips_nan(s, x); }, reverse(v))), skipped);
+    }
+  }
+  const Vector<float> gappy{nan, 9, 1, 1};
+  check(fold(skips_nan, 0, gappy), 9);
+  check(fold_seg(skips_nan, 0, gappy, Vector<int>{3, 1}), {9, 1});
+  check(fold1_seg(skips_nan, gappy, Vector<int>{3, 1}), {nan, 1});
+  check_order(fold(skips_nan, 0, gappy), false);
+  check_order(scanl1(forgets_at_nan, gappy), false);
+  const auto better = [](auto p, auto q) { return cond(get<0>(q) > get<0>(p), q, p); };
+  const auto best = fold(better, std::tuple{0.0F, -1}, zip(gappy, iota<int>(shape(4))));
+  check(best, std::tuple{9.0F, 1});
+  check_order(best, false);
 }
 
 TEST_CASE("a scalar that makes a function associative for one call does not for the next") {

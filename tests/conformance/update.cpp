@@ -92,6 +92,39 @@ TEST_CASE("an update of a loop's state, or in a chain, needs no second array") {
   }
 }
 
+TEST_CASE("an update that reads only what it leaves alone is one kernel") {
+  const Matrix<int> grid = large_grid();
+  auto moved = [&, additions = 0](int from, int to, int step) mutable {
+    const auto columns = [&](int first) { return range(first, first + 10 * step, step); };
+    const auto trip = [&](Grid g) {
+      Grid values = slice(g, all, columns(from));
+      // Each gets a structure of its own, or these numbers would become arguments.
+      for (int k = ++additions; k != 0; --k) values = values + 1;
+      return g.at(all, columns(to)).add(values);
+    };
+    return aiterate(2, trip, grid);
+  };
+  const auto eliminate = [](Index k, Grid g) {
+    const auto below = range(k + 1, 24);
+    const auto right = range(k + 1, 40);
+    return g.at(below, right)
+        .add(replicate(slice(g, below, k), all, 39 - k) * slice(g, k, right) % 5);
+  };
+  // Each count has a kernel for the first copy.
+  const std::vector<std::pair<Grid, int>> programs{{afor(0, 23, eliminate, grid), 2},
+                                                   {moved(0, 1, 2), 2},
+                                                   {moved(4, 0, 3), 2},
+                                                   {moved(0, 2, 2), 3},
+                                                   {moved(3, 0, 3), 3},
+                                                   {moved(0, 1, 1), 3}};
+  for (const auto& each : programs) {
+    check_against_interpreter(each.first);
+    on_each_backend([&](const Backend& backend) {
+      if (is_compiled(backend)) CHECK(explain(backend, each.first).kernel_count() == each.second);
+    });
+  }
+}
+
 TEST_CASE("an update inside vmap is made in place too") {
   const Matrix<int> grid = large_grid();
   const auto bump = [](Row row) {

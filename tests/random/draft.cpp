@@ -193,6 +193,8 @@ std::vector<AnyAcc> complete(Draft& draft) {
   std::vector<AnyAcc> results{draft.arrays().back()};
   while (results.size() < 4 && draft.dice.one_in(2))
     results.push_back(draft.dice.pick_recent(draft.arrays()));
+  // Only a program with a large array is planned for its short extents.
+  if (draft.dice.one_in(2)) results.push_back(draft.add_input({Type::U8}, {1000}));
   return results;
 }
 

@@ -82,8 +82,7 @@ Exprs extents_of(const ArrayExpr& array) {
       [](const ir::Fold& x) { return without_axis(x.space.extents, x.axis); },
       [](const ir::FoldSegments& x) { return x.segments.extents; },
       [](const ir::Permute& x) { return x.defaults.space.extents; },
-      [](const ir::Spread& x) { return Exprs{x.span}; },
-      [](const ir::Foreign& x) { return x.extents; },
+      [](const ir::OneOf<ir::Spread, ir::Foreign> auto& x) { return x.extents; },
       of_part,
       [&](const ir::OneOf<ir::Input, ir::Parameter> auto&) { return asked_of_array(); },
       []<class F>(const F&) -> Exprs

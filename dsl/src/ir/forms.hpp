@@ -214,14 +214,15 @@ struct Distribute {
   Exprs element;
 };
 
-/// A vector of `span` elements, of which only those at `position` are written: a strided view of
-/// the caller's memory. It is only ever the result of a `run_into`.
+/// An array of `extents`. Each index of the space writes its elements, whose leaves follow one
+/// another in `elements`, at row-major `positions` that no other has. Those that none writes are
+/// the gaps in a view of the caller's memory.
 struct Spread {
   static constexpr std::string_view name = "spread";
   Space space;
-  Exprs element;
-  Expr position;
-  Expr span;
+  Exprs elements;
+  Exprs positions;
+  Exprs extents;
 };
 
 /// What the user's function makes of `arguments` or, on a back end that it has none for,
@@ -236,8 +237,9 @@ struct Foreign {
 
 // Forms that yield several arrays, which `Part` picks. Their own signature has no leaves.
 
-/// Over a rank-1 space, binds `prefix` at each index to the combination, in order, of `element` up
-/// to and including that index. Each output then writes one element there, if `keep` holds.
+/// Binds `prefix` at each index to the combination, in order, of `element` along `axis` up to and
+/// including that index. Each output then writes one element there, if `keep` holds. One over a
+/// space of several axes is expanded like a `Composite`, and only that may run backward.
 ///
 /// Only the library builds these. It sees to it that the targets which are kept differ, are inside
 /// the extents and do not depend on `prefix`, and that elements which no index writes are never
@@ -255,6 +257,8 @@ struct Scan {
   Combiner combine;
   Bound<Exprs> prefix;
   std::vector<Output> outputs;
+  int axis = 0;
+  Flag<"backward"> is_backward = false;
 };
 
 /// Takes a state along `axis` of the space, from `initial`. At each index, `step` gets the state

@@ -67,6 +67,7 @@ Program::Program(const Program& original, ArrayExprs results)
   inputs_ = original.inputs_;
   bindings_ = original.bindings_;
   slots_ = original.slots_;
+  host_extents_ = original.host_extents_;
 }
 
 void Program::add_all() {
@@ -116,6 +117,7 @@ void Program::add(const Node& node) {
   numbers_.add(&node);
   nodes_.push_back(&node);
   positions_.push_back(bind(node));
+  highest_rank_ = std::max(highest_rank_, node.signature.rank);
   if (node.as<Input>() != nullptr) structure_.add(positions_.back());
 }
 
@@ -133,6 +135,7 @@ std::uint32_t Program::bind(const Node& node) {
   }
   if (const auto* constant = node.as<Constant>()) {
     if (constant->role == Constant::Role::Slot) slots_.push_back(next_scalar);
+    if (constant->role == Constant::Role::Extent) host_extents_.push_back(next_scalar);
     if (constant->role != Constant::Role::Literal) bindings_.scalars.push_back(constant->value);
   } else if (nodes_.size() <= parameters_.size()) {
     if (node.is_array()) bindings_.arrays.emplace_back();

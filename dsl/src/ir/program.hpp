@@ -44,6 +44,9 @@ public:
   [[nodiscard]] std::uint32_t binding(const Node& node) const { return positions_[number(node)]; }
   /// The positions in `scalars` of the slots.
   [[nodiscard]] const std::vector<std::uint32_t>& slots() const { return slots_; }
+  /// Likewise, of the user's extents.
+  [[nodiscard]] const std::vector<std::uint32_t>& host_extents() const { return host_extents_; }
+  [[nodiscard]] int highest_rank() const { return highest_rank_; }
 
   /// Equal for two programs exactly if they differ in nothing but their bindings.
   [[nodiscard]] std::string_view structure() const { return structure_.view(); }
@@ -63,6 +66,8 @@ private:
   Bindings bindings_;
   std::vector<std::uint32_t> positions_;
   std::vector<std::uint32_t> slots_;
+  std::vector<std::uint32_t> host_extents_;
+  int highest_rank_ = 0;
   Key structure_;
 };
 

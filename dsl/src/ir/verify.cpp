@@ -94,12 +94,18 @@ public:
   }
 
   void operator()(const Spread& x) const {
-    elements(x.space, x.element);
-    indices({x.position, x.span}, 2);
+    indices(x.space.extents, x.space.index.size());
+    indices(x.positions, x.positions.size());
+    indices(x.extents, node_.signature.rank);
+    const auto& leaves = node_.signature.leaves;
+    ensure(x.elements.size() == x.positions.size() * leaves.size(), "each position has an element");
+    for (std::size_t k = 0; k != x.elements.size(); ++k)
+      ensure(x.elements[k]->type() == leaves[k % leaves.size()], "an element has the array's type");
   }
 
   void operator()(const Scan& x) const {
-    indices(x.space.extents, 1);
+    ensure(x.axis < std::ssize(x.space.index) && (!x.is_backward || x.space.index.size() > 1),
+           "a scan has its axis, and a flat one runs forward");
     for (const Exprs* leaves : {&x.combine.left, &x.combine.right, &x.combine.result,
                                 static_cast<const Exprs*>(&x.prefix)})
       same_types(*leaves, x.element);

@@ -7,29 +7,6 @@
 namespace weft::detail {
 namespace {
 
-/// A float sum of this many terms is accurate. A power of two would put all chunks in the same few
-/// sets of a cache.
-constexpr std::int64_t longest_chunk = 240;
-
-/// A step that combines the state with its element or, where one more leaf says so, starts afresh.
-ir::Recur::Step restarting(const Combine& combine, const Types& types) {
-  const Exprs state = variables(types);
-  const Exprs element = variables(types);
-  const Expr is_head = variables({Type::Bool}).front();
-  const Exprs next = select(is_head, element, combine(state, element));
-  return {state, joined(element, {is_head}), next, next};
-}
-
-Expr quotient_up(const Expr& count, const Expr& divisor) {
-  return pick(count > 0, divided(Op::Div, count - 1, greatest(divisor, 1)) + 1, 0);
-}
-
-ArrayExprs outputs_of(ir::Recur form, Origin origin) {
-  ArrayExprs parts = ir::make_parts(std::move(form), origin);
-  parts.pop_back();
-  return parts;
-}
-
 Accumulation under(Op op) {
   const auto combine = [op](const Exprs& left, const Exprs& right) {
     return Exprs{apply(op, left.front(), right.front())};
@@ -39,12 +16,20 @@ Accumulation under(Op op) {
 
 } // namespace
 
+ir::Recur::Step restarting(const Combine& combine, const Types& types) {
+  const Exprs state = variables(types);
+  const Exprs element = variables(types);
+  const Expr is_head = variables({Type::Bool}).front();
+  const Exprs next = select(is_head, element, combine(state, element));
+  return {state, joined(element, {is_head}), next, next};
+}
+
 Sweep::Sweep(Origin origin, const Accumulation& how, const ArrayExpr& array, const Expr& length)
     : Sweep(origin, how, array, length, way_for(how, array)) {}
 
 Sweep::Way Sweep::way_for(const Accumulation& how, const ArrayExpr& array) {
   if (!how.is_associative) return Way::InOrder;
-  return how.axis == array->signature.rank - 1 ? Way::Flat : Way::InChunks;
+  return how.axis == array->signature.rank - 1 ? Way::Flat : Way::Across;
 }
 
 Sweep::Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way)
@@ -109,10 +94,17 @@ Combiner Sweep::combiner() const {
 
 /// One row needs no head flags, and without them back ends can recognise the operator.
 ArrayExprs Sweep::scan(Exprs taken, std::vector<Output> outputs) const {
-  if (way_ == Way::InChunks) return in_chunks(taken, combiner(), prefix_, outputs);
-  if (way_ == Way::InOrder || extents_.size() > 1)
+  if (way_ == Way::InOrder || (way_ == Way::Flat && extents_.size() > 1))
     return scan_from_heads(!has_previous(), std::move(taken), std::move(outputs));
-  return ir::make_parts(ir::Scan{space_, std::move(taken), combiner(), prefix_, std::move(outputs)},
+  return scanned(std::move(taken), combiner(), prefix_, std::move(outputs));
+}
+
+ArrayExprs Sweep::scanned(Exprs taken, Combiner combine, Exprs prefix,
+                          std::vector<Output> outputs) const {
+  const bool is_flat = way_ == Way::Flat;
+  return ir::make_parts(ir::Scan{space_, std::move(taken), std::move(combine), std::move(prefix),
+                                 std::move(outputs), is_flat ? 0 : how_.axis,
+                                 !is_flat && how_.from == From::Right},
                         origin_);
 }
 
@@ -123,9 +115,12 @@ ArrayExprs Sweep::scan_from_heads(const Expr& is_head, Exprs taken,
   taken.push_back(is_head);
   if (way_ == Way::InOrder) {
     const Types types = types_of(array_);
-    return outputs_of({space_, std::move(taken), how_.axis, how_.from == From::Right, zeros(types),
-                       restarting(as_function(combiner()), types), prefix_, std::move(outputs)},
-                      origin_);
+    ArrayExprs parts = ir::make_parts(
+        ir::Recur{space_, std::move(taken), how_.axis, how_.from == From::Right, zeros(types),
+                  restarting(as_function(combiner()), types), prefix_, std::move(outputs)},
+        origin_);
+    parts.pop_back();
+    return parts;
   }
   const Exprs heads = variables(Types(3, Type::Bool));
   Combiner lifted = combiner();
@@ -135,61 +130,7 @@ ArrayExprs Sweep::scan_from_heads(const Expr& is_head, Exprs taken,
   lifted.result.push_back(heads[0] | heads[1]);
   Exprs prefix = prefix_;
   prefix.push_back(heads[2]);
-  if (way_ == Way::InChunks) return in_chunks(taken, lifted, prefix, outputs);
-  return ir::make_parts(
-      ir::Scan{space_, std::move(taken), std::move(lifted), std::move(prefix), std::move(outputs)},
-      origin_);
-}
-
-/// Each row is cut into chunks. A fold gives their totals, and a flat scan what comes before each.
-/// A recurrence then runs along all chunks at once, so every pass follows the order of memory.
-ArrayExprs Sweep::in_chunks(const Exprs& taken, const Combiner& combine, const Exprs& prefix,
-                            const std::vector<Output>& outputs) const {
-  const int axis = how_.axis;
-  const Expr& length = extents_[axis];
-  const Expr chunks = quotient_up(length, index_literal(longest_chunk));
-  const Expr chunk_length = greatest(quotient_up(length, chunks), 1);
-  const auto cut_into = [&](const Expr& count) {
-    return space_over(with_new_axis(with_axis(extents_, axis, chunk_length), axis, count));
-  };
-  const auto steps_before = [&](const Space& cut) {
-    return cut.index[axis] * chunk_length + cut.index[axis + 1];
-  };
-  // The last chunk repeats its last element until it is as long as the others.
-  const auto index_in = [&](const Space& cut) {
-    const Expr steps = least(steps_before(cut), length - 1);
-    return with_axis(without_axis(cut.index, axis), axis,
-                     how_.from == From::Left ? steps : length - 1 - steps);
-  };
-  const Types types = types_of(taken);
-  const Combine function = as_function(combine);
-  const ArrayExpr terms = generate(origin_, space_, taken);
-
-  const Space whole = cut_into(greatest(chunks - 1, 0));
-  const ArrayExpr totals =
-      fold(origin_, generate(origin_, whole, read_inside(terms, index_in(whole))), axis + 1,
-           traced(function, types), {});
-  const Sweep across(origin_, {axis, From::Left, function, {}, true}, totals, whole.extents[axis],
-                     Way::Flat);
-  const ArrayExpr carries = across.scan(across.element(), {across.output(across.prefix())}).front();
-
-  const Space cut = cut_into(chunks);
-  const Expr& chunk = cut.index[axis];
-  const Expr is_real = steps_before(cut) < length;
-  const Exprs own = variables(types);
-  const Exprs carry =
-      read(origin_, carries, with_axis(without_axis(cut.index, axis), axis, chunk - 1));
-  const Exprs index = index_in(cut);
-  ir::Rewriter in_chunk;
-  in_chunk.replace(joined(space_.index, prefix),
-                   joined(index, select(chunk > 0, function(carry, own), own)));
-  std::vector<Output> moved;
-  for (const auto& [extents, keep, target, element] : outputs)
-    moved.push_back({extents, is_real && in_chunk(keep), in_chunk(target), in_chunk(element)});
-  return outputs_of(
-      {cut, joined(read_inside(terms, index), {(cut.index[axis + 1] == 0) | !is_real}), axis + 1,
-       false, zeros(types), restarting(function, types), own, std::move(moved)},
-      origin_);
+  return scanned(std::move(taken), std::move(lifted), std::move(prefix), std::move(outputs));
 }
 
 Exprs seeded_at(const Expr& is_head, const Accumulation& how, const Exprs& element) {

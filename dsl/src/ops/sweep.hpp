@@ -1,5 +1,6 @@
-// Scans along rows, in either direction and with restarts. Along the last axis that is the IR's one
-// flat `Scan`. Along another, or for a function that must run in order, it is a `Recur`.
+// Scans along rows, in either direction and with restarts. Along the last axis that is one flat
+// `Scan`, and along another a `Scan` across rows. For a function that must run in order, it is a
+// `Recur`.
 #pragma once
 
 #include <vector>
@@ -14,9 +15,11 @@ namespace weft::detail {
 class Sweep {
 public:
   using Output = ir::Scan::Output;
+  enum class Way : std::uint8_t { Flat, Across, InOrder };
 
   /// Over rows of `length`, one for each row of `array`.
   Sweep(Origin origin, const Accumulation& how, const ArrayExpr& array, const Expr& length);
+  Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way);
 
   [[nodiscard]] const Expr& column() const { return index_[how_.axis]; }
   /// Whether the sweep has visited, and will visit, another column of this row.
@@ -46,12 +49,9 @@ public:
                                            std::vector<Output> outputs) const;
 
 private:
-  enum class Way : std::uint8_t { Flat, InChunks, InOrder };
-
   static Way way_for(const Accumulation& how, const ArrayExpr& array);
-  Sweep(Origin origin, Accumulation how, ArrayExpr array, const Expr& length, Way way);
-  [[nodiscard]] ArrayExprs in_chunks(const Exprs& taken, const Combiner& combine,
-                                     const Exprs& prefix, const std::vector<Output>& outputs) const;
+  [[nodiscard]] ArrayExprs scanned(Exprs taken, Combiner combine, Exprs prefix,
+                                   std::vector<Output> outputs) const;
   [[nodiscard]] Combiner combiner() const;
   [[nodiscard]] Expr likely_in_one_row(const Expr& condition) const;
 
@@ -65,6 +65,9 @@ private:
   Exprs index_;
   Exprs prefix_;
 };
+
+/// A step that combines the state with its element or, where one more leaf says so, starts afresh.
+ir::Recur::Step restarting(const Combine& combine, const Types& types);
 
 /// `element`, taken into the seed where `is_head` holds, if there is a seed.
 Exprs seeded_at(const Expr& is_head, const Accumulation& how, const Exprs& element);

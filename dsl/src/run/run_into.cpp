@@ -122,7 +122,7 @@ private:
     if (layout_.is_dense()) return generate(origin, space, element);
     return ir::make_array(
         ir::signature_of(element, 1),
-        ir::Spread{space, element, layout_.position_of(index), host_extent(layout_.span())},
+        ir::Spread{space, element, {layout_.position_of(index)}, {host_extent(layout_.span())}},
         origin);
   }
 

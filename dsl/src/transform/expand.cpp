@@ -1,10 +1,11 @@
 #include "dsl/src/transform/expand.hpp"
 
 #include "dsl/src/ir/rewrite.hpp"
+#include "dsl/src/transform/outer_scans.hpp"
 
 namespace weft::ir {
 
-Program expand_composites(const Program& program, Sorts sorts) {
+Program expand_composites(const Program& program, Sorts sorts, const ShortExtents& extents) {
   const auto is_part_of_composite = [&](const Node& node) {
     const auto* part = node.as<Part>();
     const auto* composite = part != nullptr ? part->whole->as<Composite>() : nullptr;
@@ -16,6 +17,7 @@ Program expand_composites(const Program& program, Sorts sorts) {
         const auto& part = std::get<Part>(copy->form);
         return std::get<Composite>(part.whole->form).body[part.number];
       });
+  expanded = expand_outer_scans(expanded, extents);
   verify(expanded);
   return expanded;
 }

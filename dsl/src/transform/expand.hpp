@@ -1,12 +1,13 @@
 #pragma once
 
-#include "dsl/src/ir/program.hpp"
+#include "dsl/src/ir/known_numbers.hpp"
 
 namespace weft::ir {
 
 enum class Sorts : bool { Expand, Keep };
 
-/// The program with each `Composite` replaced by its body.
-Program expand_composites(const Program& program, Sorts sorts = Sorts::Expand);
+/// The program with each `Composite` replaced by its body, and with only flat scans.
+Program expand_composites(const Program& program, Sorts sorts = Sorts::Expand,
+                          const ShortExtents& extents = {});
 
 } // namespace weft::ir

@@ -106,13 +106,32 @@ Work find_hoisted(const Operation& operation) {
   return found;
 }
 
-/// Gives `arrays` one for each piece of work. A loop, or a fold that is to stay one, is wrapped.
+/// Whether it is a piece of work, or float arithmetic on one that depends on nothing more.
+bool is_formula_of(const Work& work, const Node& node, int depth = 0) {
+  constexpr int deepest = 6;
+  if (const auto* read = node.as<Read>()) return work.contains(read->array.get());
+  const auto* apply = node.as<Apply>();
+  return apply != nullptr && apply->op != Op::Select && is_float(node.type()) && depth != deepest &&
+         std::ranges::any_of(apply->operands, [&](const Expr& operand) {
+           return operand->free == node.free && is_formula_of(work, *operand, depth + 1);
+         });
+}
+
+/// Gives `arrays` one for each piece of work, and for each formula of one, as a mean is of a sum.
+/// A loop, or a fold that is to stay one, is wrapped.
 Exprs with_arrays_for(const Work& work, const Exprs& code, ArrayExprs& arrays) {
   std::unordered_map<const Node*, ArrayExpr> of_loops;
   const auto wrapped = [&](Origin origin, Exprs element) {
     return arrays.emplace_back(generate(origin, {}, std::move(element)));
   };
+  Nodeset formulas;
+  walk(code, [&](const Node& node) {
+    if (node.as<Apply>() != nullptr && is_formula_of(work, node)) formulas.insert(&node);
+    return node.as<Apply>() != nullptr && !formulas.contains(&node);
+  });
   const auto rule = [&](const Node& original, Handle copy) -> Handle {
+    if (formulas.contains(&original))
+      return read_inside(wrapped({}, {Expr(copy.get())}), {}).front();
     if (const auto fold = work.find(&original); fold != work.end() && copy->is_array()) {
       const ArrayExpr array(copy.get());
       return fold->second ? wrapped(array->origin, read_inside(array, {}))

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "dsl/src/ir/known_numbers.hpp"
+
+namespace weft::ir {
+
+/// Replaces each `Scan` over several axes by primitives that follow the order of memory.
+Program expand_outer_scans(const Program& program, const ShortExtents& extents);
+
+} // namespace weft::ir
