@@ -162,7 +162,9 @@ public:
   void execute(const Together& together, const Work& work) {
     tbb::task_arena& arena = largest().threads;
     // Even an arena of one starts a thread, when a second caller finds it full.
-    arena.max_concurrency() == 1 ? work(0) : arena.execute(together);
+    if (arena.max_concurrency() == 1) return work(0);
+    // While it waits, this thread must not become a helper of another's crew.
+    arena.execute([&] { tbb::this_task_arena::isolate(together); });
   }
 
   void share(int workers, const Work& work) {

@@ -11,6 +11,7 @@ namespace weft::jit {
 class Threads {
 public:
   /// Takes a worker's number. Worker 0 must be able to do it all, as no other need ever start.
+  /// It must not throw.
   using Work = std::function<void(int worker)>;
 
   /// At most `limit` threads or, if that is 0, all that the process may use.

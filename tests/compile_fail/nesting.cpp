@@ -28,5 +28,8 @@ void misuse_nesting(const Acc<Vector<int>>& v, const Acc<Matrix<int>>& m) {
 #ifdef RECUR_FROM_WRONG_RANK // a state for each row
   recur([](auto s, auto x) { return std::tuple{s, x}; }, m, m);
 #endif
+#ifdef RECUR_WITH_ARRAY_AS_STATE // write the(a)
+  recur([&](auto s, auto x) { return std::tuple{s + sum(v * x), x}; }, 0, v);
+#endif
   std::ignore = std::tie(v, m);
 }

@@ -113,7 +113,8 @@ TEST_CASE("arecur stacks what each step over arrays emits") {
   check(std::get<1>(state), 3);
   check(sums, {0, 2, 4});
   const auto grow = [](Row s, Row x) { return std::tuple{concat(s, x), s}; };
-  check_fails<ShapeError>(std::get<1>(arecur(grow, zero, m)), {"arecur"});
+  check_fails<ShapeError>(std::get<1>(arecur(grow, zero, m)),
+                          {"arecur", "emits shape (4)", "first emitted (2)"});
   const auto idle =
       arecur([](Row s, Row x) { return std::tuple{s / 0, s + x}; }, zero, take<0>(0, m));
   check(std::get<0>(idle), {0, 0});

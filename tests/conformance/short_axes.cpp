@@ -96,6 +96,30 @@ TEST_CASE("a loop may change a short extent") {
   check_against_interpreter(aiterate(2, twice, noisy(300, 2)));
 }
 
+TEST_CASE("asking for a short extent of a loop's result checks the loop's shapes") {
+  const auto widened = aiterate(2, [](Points x) { return x + noisy(300, 2); }, noisy(300, 3));
+  check_fails<ShapeError>(fill(shape(300, widened.extent(1)), 1));
+}
+
+TEST_CASE("short folds that nest deeply are not all unrolled") {
+  const Points x = noisy(300, 4);
+  const std::function<Exp<int>(Index, Index, int)> paths = [&](Index i, Index from,
+                                                               int depth) -> Exp<int> {
+    if (depth == 0) return x(i, from);
+    return the(sum(generate(shape(x.extent(1)),
+                            [&](Index k) { return (x(i, from) ^ paths(i, k, depth - 1)) % 99; })));
+  };
+  const auto program = [&](int depth) {
+    return generate(shape(2), [&](Index i) { return paths(i, 0, depth); });
+  };
+  check_against_interpreter(program(5));
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend))
+      CHECK(explain(backend, program(8)).source().size() <
+            4 * explain(backend, program(4)).source().size());
+  });
+}
+
 TEST_CASE("errors name the whole index and shape of an array with a short axis") {
   const Points x = noisy(300, 3) * 2;
   check_fails<IndexError>(generate(shape(300), [&](Index i) { return x(i, 3); }),

@@ -88,5 +88,15 @@ TEST_CASE("a plan is rejected if it reads too early, or leaves a variable or a b
   });
 }
 
+TEST_CASE("a launch counts as reading a buffer that it is passed but no longer loads") {
+  const ir::Program program({}, {reverse(use(Vector<int>{1, 2})).expr()});
+  compiler::Plan plan = compiler::compile(
+      program, std::vector<bool>(program.bindings().scalars.size()), ir::DeviceKind::Host);
+  compiler::Step& step = *std::ranges::find_if(plan.steps, compiler::is<compiler::Launch>);
+  const compiler::BufferId unused = plan.add_buffer(ir::Type::I32, plan.graph.index(1));
+  std::get<compiler::Launch>(step).buffers.push_back(unused);
+  CHECK(std::ranges::count(buffers_read(plan.graph, step), unused) == 1);
+}
+
 } // namespace
 } // namespace weft::test

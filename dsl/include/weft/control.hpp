@@ -101,7 +101,8 @@ auto cond(C condition, A a, B b) {
         detail::select(detail::to_condition(condition), a.exprs(), detail::to_indices<A::rank>(b)));
   } else {
     static_assert(!detail::ArrayLike<C> && !detail::ArrayLike<A> && !detail::ArrayLike<B>,
-                  "weft: cond chooses between scalars; on arrays, use where(c, a, b)");
+                  "weft: cond chooses between scalars; on arrays, use where(c, a, b), or the(a) "
+                  "for one of rank 0");
     return detail::choose(detail::to_condition(condition), a, b);
   }
 }

@@ -195,6 +195,11 @@ Exp<T> coerce(const X& value) {
     return value;
   } else {
     static_assert(is_no_array_comparison<X>());
+    static_assert(
+        !requires {
+          typename X::value_type;
+          X::rank;
+        }, "weft: a scalar is needed here, and this is an array; for one of rank 0, write the(a)");
     static_assert(std::is_same_v<X, T> || (Number<T> && HostNumber<X>) || AdaptsTo<X, T> ||
                       (is_tuple<T> && is_tuple<X> && std::is_constructible_v<Exp<T>, X>),
                   "weft: this value must have the type of the array's elements or of the loop's "
@@ -275,7 +280,9 @@ bool exceeds_index(X value) {
 /// An index, length or count of any integer type, in 64 bits.
 template <class X>
 Expr to_index(const X& value, Excess excess = Excess::IndexError) {
-  static_assert(is_integer_like<X>, "weft: an index, extent or count must be an integer");
+  static_assert(
+      is_integer_like<X>,
+      "weft: an index, extent or count must be an integer; for an array of rank 0, write the(a)");
   if constexpr (is_exp<X>) {
     return index_from(value.expr(), excess);
   } else {

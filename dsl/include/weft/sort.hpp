@@ -52,7 +52,10 @@ Acc<Vector<std::int64_t>> argsort(const K& keys,
 template <detail::ArrayLike K, class X>
 auto search_sorted(const K& table, const X& keys,
                    detail::Location location = detail::Location::current()) {
-  const auto search = [sorted = detail::keys_expr(table)](const auto& key) {
+  const auto search = [sorted = detail::keys_expr(table)]<class Key>(const Key& key) {
+    static_assert(
+        !detail::is_exp<Key> || std::is_same_v<Key, Exp<detail::ElementOf<K>>>,
+        "weft: search_sorted's keys must have the table's element type; use cast<T>(keys)");
     return Index(detail::count_before(sorted, detail::coerce<detail::ElementOf<K>>(key).expr()));
   };
   if constexpr (detail::ArrayLike<X>) {

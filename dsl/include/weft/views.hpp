@@ -33,7 +33,10 @@ AxisChoice slice_choice(const X& choice) {
   } else if constexpr (std::is_same_v<X, Range>) {
     return choice.choice;
   } else {
-    static_assert(is_integer_like<X>, "weft: slice takes all, an integer or a range for each axis");
+    static_assert(
+        is_integer_like<X>,
+        "weft: slice and at take all, an integer or a range for each axis. For an array of rank 0, "
+        "write the(a); for several positions, use gather or scatter; and for a mask, where");
     return {AxisChoice::Kind::Integer, to_index(choice, Excess::ShapeError)};
   }
 }
@@ -176,7 +179,8 @@ detail::AccLike<A> reverse(const A& array,
 template <int Axis = detail::innermost, class Places, detail::ArrayLike A>
 detail::AccLike<A> roll(Places places, const A& array,
                         detail::Location location = detail::Location::current()) {
-  static_assert(detail::is_integer_like<Places>, "weft: roll moves by an integer");
+  static_assert(detail::is_integer_like<Places>,
+                "weft: roll moves by an integer; for an array of rank 0, write the(a)");
   return detail::AccLike<A>(detail::roll({"roll", location}, detail::expr_of(array),
                                          detail::resolve_axis<Axis, A::rank>(),
                                          detail::lift(places).expr()));

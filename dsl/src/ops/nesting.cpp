@@ -64,6 +64,20 @@ ArrayExpr zeros_like(Origin origin, const ArrayExpr& row, const Exprs& extents) 
   return generate(origin, checked_space(origin, extents), zeros(types_of(row)));
 }
 
+/// `emitted`, which fails unless it has the shape of the history's rows.
+ArrayExpr shaped_like_rows(Origin origin, const ArrayExpr& emitted, const ArrayExpr& history) {
+  const Exprs own = extents_of(emitted);
+  const Exprs first = without_axis(extents_of(history), 0);
+  Space space = space_over(own);
+  for (std::size_t axis = 0; axis != own.size(); ++axis) {
+    space.extents[axis] =
+        require(origin, own[axis] == first[axis], own[axis],
+                {ir::ErrorKind::Shape, "a step emits shape {s}, but the first emitted {s}"},
+                shape_details(own, first));
+  }
+  return generate(origin, space, element_in(space, emitted));
+}
+
 } // namespace
 
 Space rows_of(Origin origin, const ArrayExprs& arrays) {
@@ -166,7 +180,9 @@ ArrayExprs recur_arrays(Origin origin, const ArrayStep& step, ArrayExprs initial
     state.push_back(parameters_like({first.back()}).front());
     AxisChoices row(empty.size());
     row.front() = {AxisChoice::Kind::Integer, position};
-    next.push_back(update(origin, state.back(), row, emitted[k], keep_left(types_of(emitted[k]))));
+    next.push_back(update(origin, state.back(), row,
+                          shaped_like_rows(origin, emitted[k], state.back()),
+                          keep_left(types_of(emitted[k]))));
   }
   ArrayExprs last =
       repeat_arrays(origin, joined(state, {counter}), joined(first, {start}), position < count,

@@ -16,7 +16,7 @@ Exprs slice_of(const Exprs& exprs, std::size_t first, std::size_t count) {
   return {begin, begin + static_cast<std::ptrdiff_t>(count)};
 }
 
-/// The array that it only copies, if there is one.
+/// The array that the defaults of a `Permute` copy, if there is one. They have its extents.
 const Node* copied_array(const Generate& form) {
   const auto* first = form.element.front()->as<Read>();
   if (first == nullptr || first->array->signature.leaves.size() != form.element.size())

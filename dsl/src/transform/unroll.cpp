@@ -32,12 +32,31 @@ namespace {
 
 constexpr std::int64_t most_generated_leaves = 81;
 /// In nodes.
-constexpr std::int64_t largest_split_element = 1024;
+constexpr std::int64_t largest_unrolled = 1024;
 
 const Space* space_of(const Node& array) {
   if (const auto* generate = array.as<Generate>()) return &generate->space;
   const auto* fold = array.as<Fold>();
   return fold != nullptr ? &fold->space : nullptr;
+}
+
+/// How many nodes each step of a fold needs for itself, as far as that matters.
+std::int64_t size_along_axis(const Node& fold) {
+  const auto& form = std::get<Fold>(fold.form);
+  const Exprs own =
+      joined(joined(form.combine.left, form.combine.right), {form.space.index[form.axis]});
+  std::unordered_set<const Node*> seen;
+  for (std::vector<const Node*> pending{&fold};
+       !pending.empty() && std::ssize(seen) <= largest_unrolled;) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    for_each_operand(node, [&](const Node& operand) {
+      const auto is_used = [&](const Expr& variable) { return depends_on(operand, *variable); };
+      if (std::ranges::any_of(own, is_used) && seen.insert(&operand).second)
+        pending.push_back(&operand);
+    });
+  }
+  return std::ssize(seen);
 }
 
 ArrayExpr unrolled_fold(const Node& node, std::int64_t length) {
@@ -70,13 +89,20 @@ Program with_literal_extents(const Program& program, const ShortExtents& extents
     const bool is_last = fold->axis + ShortAxes(own, known).rank() >= own.size();
     return is_last || node.is_nested ? length : std::nullopt;
   };
-  return rewrite(
-      program, [&](const Node& node) { return known_number(node).has_value(); },
-      [&](const Node& original, const Handle& copy) -> Handle {
-        const std::int64_t number = known_number(original).value_or(0);
-        if (copy->is_array()) return unrolled_fold(*copy, number);
-        return index_literal(number);
-      });
+  const auto rule = [&](const Node& original, const Handle& copy) -> Handle {
+    const std::optional<std::int64_t> number = known_number(original);
+    if (!number) return copy;
+    if (copy->is_array())
+      return *number * size_along_axis(*copy) <= largest_unrolled
+                 ? Handle(unrolled_fold(*copy, *number))
+                 : copy;
+    // To ask for a result's extent is to ask that its branch or its loop does not fail.
+    const auto* extent = original.as<ExtentOf>();
+    const bool can_fail = extent != nullptr && extent->array->as<Part>() != nullptr;
+    return can_fail ? after_check(Expr(copy.get()), index_literal(*number))
+                    : index_literal(*number);
+  };
+  return rewrite(program, [&](const Node& node) { return known_number(node).has_value(); }, rule);
 }
 
 class Splitter {
@@ -144,7 +170,7 @@ private:
     const std::int64_t most_positions =
         std::min((generate != nullptr ? most_generated_leaves : most_combined_leaves) /
                      std::ssize(node.signature.leaves),
-                 largest_split_element / std::max<std::int64_t>(size, 1));
+                 largest_unrolled / std::max<std::int64_t>(size, 1));
     while (candidate.shape.rank() != 0 && candidate.shape.count() > most_positions)
       candidate.shape.drop_first();
     if (candidate.shape.rank() == 0) return;
