@@ -120,6 +120,14 @@ TEST_CASE("short folds that nest deeply are not all unrolled") {
   });
 }
 
+TEST_CASE("a fold whose function is too large to unroll keeps its short axis") {
+  const auto long_winded = associative([](Exp<int> s, Exp<int> x) {
+    for (int k = 0; k != 200; ++k) x = (x ^ k) ^ k;
+    return s + x;
+  });
+  check(fold<1>(long_winded, 0, noisy(100, 3, 2)), run(interpreter(), sum<1>(noisy(100, 3, 2))));
+}
+
 TEST_CASE("errors name the whole index and shape of an array with a short axis") {
   const Points x = noisy(300, 3) * 2;
   check_fails<IndexError>(generate(shape(300), [&](Index i) { return x(i, 3); }),

@@ -165,6 +165,10 @@ private:
     if (space == nullptr) return;
     Candidate candidate{{space->extents, extents_}};
     const auto* generate = node.as<Generate>();
+    // A fold that was too large to unroll keeps its axis.
+    if (const auto* fold = node.as<Fold>())
+      while (fold->axis + candidate.shape.rank() >= space->index.size())
+        candidate.shape.drop_first();
     if (candidate.shape.rank() == 0) return;
     const std::int64_t size = survey_element(node, candidate);
     const std::int64_t most_positions =
