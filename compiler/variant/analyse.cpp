@@ -91,6 +91,20 @@ std::optional<Interval> binary(Op op, const Interval& a, const Interval& b) {
   }
 }
 
+/// The same, for an operation that gives a truth value.
+std::optional<Interval> logical(Op op, const Interval& a, const Interval& b) {
+  switch (op) {
+    case Op::Lt: return Interval{a.high < b.low ? 1 : 0, a.low < b.high ? 1 : 0};
+    case Op::Le: return Interval{a.high <= b.low ? 1 : 0, a.low <= b.high ? 1 : 0};
+    case Op::And: return Interval{a.low & b.low, a.high & b.high};
+    case Op::Or: return Interval{a.low | b.low, a.high | b.high};
+    case Op::Xor:
+      if (a.low != a.high || b.low != b.high) return std::nullopt;
+      return Interval{a.low ^ b.low, a.low ^ b.low};
+    default: return binary(op, a, b);
+  }
+}
+
 class Analysis {
 public:
   Analysis(const Kernel& kernel, std::span<const Bits> lowest, std::span<const Bits> highest,
@@ -109,6 +123,10 @@ public:
       facts_[k].is_narrow =
           how_.allows_narrowing && (facts_[k].is_narrow || (is_unwrapped && found->is_narrow()));
     }
+    // The host's part of a check is an argument, and almost always says that all is well.
+    for (const Function* function : functions_of(kernel_.body))
+      if (const auto& failure = function->failure)
+        fact(failure->failed).is_false |= of(failure->failed).high == 0;
     if (how_.shared_row_bits != 0) find_shared_rows();
     return std::move(facts_);
   }
@@ -139,7 +157,12 @@ private:
   }
 
   std::optional<Interval> of_apply(Value value, const GraphNode& node) {
-    if (node.op == Op::Select) return hull(of(node.operands[1]), of(node.operands[2]));
+    if (node.op == Op::Select) {
+      const Interval& condition = of(node.operands[0]);
+      if (node.type == Type::Bool && condition.low == condition.high)
+        return of(node.operands[condition.low == 1 ? 1 : 2]);
+      return hull(of(node.operands[1]), of(node.operands[2]));
+    }
     if (ir::is_float(graph_.type(node.operands[0]))) return std::nullopt;
     const Interval& a = of(node.operands.front());
     const Interval& b = of(node.operands.back());
@@ -151,13 +174,15 @@ private:
         return std::nullopt;
       case Op::Neg: return Interval{-a.high, -a.low};
       case Op::Abs: return Interval{0, a.magnitude()};
-      case Op::InBounds: fact(value).is_true = a.low >= 0 && a.high < b.low; return std::nullopt;
+      case Op::InBounds:
+        fact(value).is_true = a.low >= 0 && a.high < b.low;
+        return Interval{fact(value).is_true ? 1 : 0, 1};
       case Op::Rem:
         fact(value).wraps_once =
             a.low >= 0 && a.high < 2 * b.low && !graph_.integer(node.operands[1]);
         [[fallthrough]];
       case Op::Div: fact(value).is_positive = a.low >= 0 && b.low > 0; [[fallthrough]];
-      default: return binary(node.op, a, b);
+      default: return node.type == Type::Bool ? logical(node.op, a, b) : binary(node.op, a, b);
     }
   }
 

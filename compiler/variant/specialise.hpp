@@ -34,7 +34,7 @@ struct Fact {
   /// An integer within `narrow_limit`, unwrapped; for a `Ravel` or an `Unravel`, where it is valid.
   bool is_narrow : 1 = false;
   bool is_true : 1 = false;     ///< A bounds check that cannot fail, or a `Decided` that holds.
-  bool is_false : 1 = false;    ///< A `Decided` that does not.
+  bool is_false : 1 = false;    ///< A `Decided` that does not, or a failure that cannot be.
   bool is_inverse : 1 = false;  ///< A `Ravel` over the extents that its indices were unravelled by.
   bool is_positive : 1 = false; ///< A division of a value >= 0 by one > 0.
   bool is_long_row : 1 = false; ///< The last extent of an `Unravel`, worth a `RowSplit`.

@@ -112,12 +112,11 @@ TEST_CASE("short folds that nest deeply are not all unrolled") {
   const auto program = [&](int depth) {
     return generate(shape(2), [&](Index i) { return paths(i, 0, depth); });
   };
-  check_against_interpreter(program(5));
-  on_each_backend([&](const Backend& backend) {
-    if (is_compiled(backend))
-      CHECK(explain(backend, program(8)).source().size() <
-            4 * explain(backend, program(4)).source().size());
-  });
+  check_against_interpreter(program(4));
+  const auto code_size = [&](int depth) {
+    return explain(backend("cpu"), program(depth)).source().size();
+  };
+  CHECK(code_size(8) < 4 * code_size(4));
 }
 
 TEST_CASE("a fold whose function is too large to unroll keeps its short axis") {

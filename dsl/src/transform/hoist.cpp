@@ -131,7 +131,7 @@ Exprs with_arrays_for(const Work& work, const Exprs& code, ArrayExprs& arrays) {
   });
   const auto rule = [&](const Node& original, Handle copy) -> Handle {
     if (formulas.contains(&original))
-      return read_inside(wrapped({}, {Expr(copy.get())}), {}).front();
+      return read_inside(wrapped({"hoisted arithmetic"}, {Expr(copy.get())}), {}).front();
     if (const auto fold = work.find(&original); fold != work.end() && copy->is_array()) {
       const ArrayExpr array(copy.get());
       return fold->second ? wrapped(array->origin, read_inside(array, {}))

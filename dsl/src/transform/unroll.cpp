@@ -17,6 +17,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <unordered_set>
 
 #include "dsl/src/ir/notation.hpp"
@@ -40,23 +41,32 @@ const Space* space_of(const Node& array) {
   return fold != nullptr ? &fold->space : nullptr;
 }
 
-/// How many nodes each step of a fold needs for itself, as far as that matters.
-std::int64_t size_along_axis(const Node& fold) {
-  const auto& form = std::get<Fold>(fold.form);
-  const Exprs own =
-      joined(joined(form.combine.left, form.combine.right), {form.space.index[form.axis]});
+/// Whether the nodes that depend on `variables`, or on what the array binds, fit in `room`, which
+/// they use up. A nested array counts for each index that it is read at, as it is inlined there.
+bool fits(const Node& array, std::vector<const Node*> variables, std::int64_t& room) {
+  std::ranges::copy(binders_of(array), std::back_inserter(variables));
   std::unordered_set<const Node*> seen;
-  for (std::vector<const Node*> pending{&fold};
-       !pending.empty() && std::ssize(seen) <= largest_unrolled;) {
+  std::vector<const Node*> pending;
+  const auto reach = [&](const Node& node) {
+    const auto is_used = [&](const Node* variable) { return depends_on(node, *variable); };
+    if (!node.is_array() && std::ranges::any_of(variables, is_used) && seen.insert(&node).second)
+      pending.push_back(&node);
+  };
+  std::set<std::vector<const Node*>> places;
+  for (for_each_operand(array, reach); !pending.empty();) {
     const Node& node = *pending.back();
     pending.pop_back();
-    for_each_operand(node, [&](const Node& operand) {
-      const auto is_used = [&](const Expr& variable) { return depends_on(operand, *variable); };
-      if (std::ranges::any_of(own, is_used) && seen.insert(&operand).second)
-        pending.push_back(&operand);
-    });
+    if (--room < 0) return false;
+    std::ranges::copy(binders_of(node), std::back_inserter(variables));
+    for_each_operand(node, reach);
+    const auto* read = node.as<Read>();
+    if (read == nullptr || !read->array->is_nested) continue;
+    std::vector place{read->array.get()};
+    std::ranges::transform(read->index, std::back_inserter(place), &Handle::get);
+    if (places.insert(std::move(place)).second && !fits(*read->array, variables, room))
+      return false;
   }
-  return std::ssize(seen);
+  return true;
 }
 
 ArrayExpr unrolled_fold(const Node& node, std::int64_t length) {
@@ -92,10 +102,10 @@ Program with_literal_extents(const Program& program, const ShortExtents& extents
   const auto rule = [&](const Node& original, const Handle& copy) -> Handle {
     const std::optional<std::int64_t> number = known_number(original);
     if (!number) return copy;
-    if (copy->is_array())
-      return *number * size_along_axis(*copy) <= largest_unrolled
-                 ? Handle(unrolled_fold(*copy, *number))
-                 : copy;
+    if (copy->is_array()) {
+      std::int64_t room = largest_unrolled / *number;
+      return fits(*copy, {}, room) ? Handle(unrolled_fold(*copy, *number)) : copy;
+    }
     // To ask for a result's extent is to ask that its branch or its loop does not fail.
     const auto* extent = original.as<ExtentOf>();
     const bool can_fail = extent != nullptr && extent->array->as<Part>() != nullptr;
