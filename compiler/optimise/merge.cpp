@@ -171,7 +171,8 @@ private:
     std::vector<Store> whole = function.stores;
     std::erase_if(whole, [&](const Store& store) {
       return graph_.integer(store.keep) != 1 || std::ranges::count(reads, store.buffer) == 0 ||
-             plan_.buffers[store.buffer].count != map.positions.extent;
+             plan_.buffers[store.buffer].count != map.positions.extent ||
+             std::ranges::count(function.stores, store.buffer, &Store::buffer) != 1;
     });
     if (whole.empty()) return false;
     const auto moved = forwarded(buffers_written(body), whole, map, {whole.front().offset});

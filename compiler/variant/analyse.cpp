@@ -120,8 +120,8 @@ public:
       const std::optional<Interval> found = interval_of(value, node);
       const bool is_unwrapped = found && found->is_within(whole);
       intervals_[k] = is_unwrapped ? *found : whole;
-      facts_[k].is_narrow =
-          how_.allows_narrowing && (facts_[k].is_narrow || (is_unwrapped && found->is_narrow()));
+      facts_[k].is_narrow = how_.allows_narrowing && node.type != Type::Bool &&
+                            (facts_[k].is_narrow || (is_unwrapped && found->is_narrow()));
     }
     // The host's part of a check is an argument, and almost always says that all is well.
     for (const Function* function : functions_of(kernel_.body))

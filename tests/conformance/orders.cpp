@@ -80,7 +80,7 @@ TEST_CASE("a row's folds and the work that uses them are one kernel") {
 }
 
 TEST_CASE("rows that are too short, too long or empty take a kernel for each pass") {
-  check_launches(3, shares<2>(noisy<int>(std::array<int64_t, 2>{500, 12})));
+  check_launches(3, shares<2>(noisy<int>(std::array<int64_t, 2>{80, 3})));
   check_against_interpreter(shares<2>(noisy<int>(std::array<int64_t, 2>{1, capped(200'000)})));
   check_against_interpreter(shares<2>(noisy<int>(std::array<int64_t, 2>{0, 100})));
 }

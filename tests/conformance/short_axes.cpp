@@ -49,6 +49,7 @@ TEST_CASE("a scan down a few columns is one kernel") {
   const auto x = noisy(1000, 3);
   check_against_interpreter(scanl<0>(std::plus{}, 5, x));
   check_against_interpreter(scanr1<0>(op::max, noisy(1000, 2, 2)));
+  check_against_interpreter(flatten(scanl1<0>(std::plus{}, x)) * 2);
   const auto [prefixes, totals] = scanr_split<0>(std::plus{}, 1, x);
   check_against_interpreter(prefixes + totals);
   check_against_interpreter(scanl1_seg<0>(std::plus{}, x, Vector<int>{300, 0, 700}));
