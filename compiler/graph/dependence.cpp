@@ -38,8 +38,9 @@ void add(const Graph& graph, Sum& sum, Value value, std::int64_t factor, int dep
   } else if (const auto by = node.is(Op::Mul) ? small(node.operands[1]) : std::nullopt;
              by && depth != deepest_sum) {
     add(graph, sum, node.operands[0], factor * *by, depth + 1);
-  } else if ((sum.factors[value] += factor) == 0) {
-    sum.factors.erase(value);
+  } else {
+    sum.factors[value] += factor;
+    if (sum.factors[value] == 0) sum.factors.erase(value);
   }
 }
 

@@ -33,7 +33,7 @@ Bits shift_right(const Operand& a, Bits count) {
   return count < 64 ? ((a.wide ^ fill) >> count) ^ fill : fill;
 }
 
-Bits evaluate_wide(Op op, Type type, Bits a_bits, Bits b_bits) {
+[[gnu::always_inline]] inline Bits evaluate_wide(Op op, Type type, Bits a_bits, Bits b_bits) {
   const Operand a(type, a_bits);
   const Operand b(type, b_bits);
   const int width = ir::width_of(type);
@@ -70,6 +70,9 @@ Bits evaluate_wide(Op op, Type type, Bits a_bits, Bits b_bits) {
 Bits evaluate(Op op, Type type, Type operand_type, std::span<const Bits> operands) {
   if (ir::is_hint(op)) return operands.back();
   if (op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
+  // Each trip of a loop checks its shapes, and a known type makes that several times as quick.
+  if (operand_type == Type::I64)
+    return evaluate_wide(op, Type::I64, operands.front(), operands.back()) & ir::all_ones(type);
   return evaluate_wide(op, operand_type, operands.front(), operands.back()) & ir::all_ones(type);
 }
 

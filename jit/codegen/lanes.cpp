@@ -163,8 +163,10 @@ Reg load_strided(Pointer first, std::int64_t stride, Reg mask, int lanes, Access
     return builder.load(staged, lanes);
   }
   builder.if_(builder.any(mask), [&] {
-    if (stride <= std::min(widest_shuffled_stride, lanes))
-      return loaded.set(load_by_picking(first, static_cast<int>(stride), lanes, access));
+    if (stride <= std::min(widest_shuffled_stride, lanes)) {
+      loaded.set(load_by_picking(first, static_cast<int>(stride), lanes, access));
+      return;
+    }
     for (int k = 0; k != lanes; ++k)
       loaded.set(builder.with_lane(loaded.get(), k, builder.load(first + k * stride, 1, access)));
   });

@@ -162,7 +162,10 @@ public:
   void execute(const Together& together, const Work& work) {
     tbb::task_arena& arena = largest().threads;
     // Even an arena of one starts a thread, when a second caller finds it full.
-    if (arena.max_concurrency() == 1) return work(0);
+    if (arena.max_concurrency() == 1) {
+      work(0);
+      return;
+    }
     // While it waits, this thread must not become a helper of another's crew.
     arena.execute([&] { tbb::this_task_arena::isolate(together); });
   }

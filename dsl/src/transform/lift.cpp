@@ -257,9 +257,11 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
     const Expr value = unchecked_(extent);
     const bool is_found_by_rows =
         depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
-    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent)
-                                  : frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
-                                                   : unchecked_.natural(extent));
+    const auto shared = [&] {
+      return frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
+                            : unchecked_.natural(extent);
+    };
+    frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent) : shared());
   }
   // The extents themselves stay as they are, so that later passes can tell that they are equal.
   if (!frame.own.extents.empty()) {

@@ -120,11 +120,14 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Branc
     for (std::size_t k = 0; k != count; ++k) {
       const Lifted if_true = arm_result(arm(true), original.if_true[k]);
       const Lifted if_false = arm_result(arm(false), original.if_false[k]);
-      results.push_back(is_update_in(arm(true).scope, if_true, if_false) ? if_true
-                        : is_update_in(arm(false).scope, if_false, if_true)
-                            ? if_false
-                            : chosen(rows, read_row(decided, {}, false, {}).front(), if_true,
-                                     if_false, is_ragged[k]));
+      if (is_update_in(arm(true).scope, if_true, if_false)) {
+        results.push_back(if_true);
+      } else if (is_update_in(arm(false).scope, if_false, if_true)) {
+        results.push_back(if_false);
+      } else {
+        results.push_back(chosen(rows, read_row(decided, {}, false, {}).front(), if_true, if_false,
+                                 is_ragged[k]));
+      }
     }
     return results;
   }

@@ -7,13 +7,14 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "dsl/src/ir/notation.hpp"
 
 namespace weft::ir {
 
-RowDemand::RowDemand(const RowCode& code, const Handles& roots, const Nodeset& arrays)
-    : code_(code), leads_to_array_(arrays) {
+RowDemand::RowDemand(const RowCode& code, const Handles& roots, Nodeset arrays)
+    : code_(code), leads_to_array_(std::move(arrays)) {
   for (const Node* node : code.nodes()) {
     for_each_input(*node, [&](const Node& input) {
       if (leads_to_array_.contains(&input)) leads_to_array_.insert(node);

@@ -26,7 +26,7 @@ public:
   /// The scope of all rows. Its one arm has no condition.
   static Scope everywhere() { return {0}; }
 
-  RowDemand(const RowCode& code, const Handles& roots, const Nodeset& arrays);
+  RowDemand(const RowCode& code, const Handles& roots, Nodeset arrays);
 
   [[nodiscard]] const Arm& arm(std::size_t number) const { return arms_[number]; }
   [[nodiscard]] std::size_t arm_count() const { return arms_.size(); }

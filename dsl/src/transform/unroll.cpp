@@ -209,7 +209,8 @@ private:
       if (read != nullptr) candidate.sources.push_back(read->array.get());
       const bool is_in_order = &node == &array || (read != nullptr && is_own(read->index)) ||
                                (position != nullptr && is_own(position->index));
-      size += std::ranges::any_of(unrolled, [&](const Expr& k) { return depends_on(node, *k); });
+      if (std::ranges::any_of(unrolled, [&](const Expr& k) { return depends_on(node, *k); }))
+        ++size;
       for_each_operand(node, [&](const Node& operand) {
         candidate.is_mixed |=
             !is_in_order && std::ranges::count(index, &operand, &Handle::get) != 0;
