@@ -165,7 +165,8 @@ private:
     return moved.has_value();
   }
 
-  /// If a function of `body` stores an output at every position, a map of that can join it.
+  /// If a function of `body` stores an output at every position, a map of that can join it. An
+  /// output with several stores, as for a short axis, is filled by none of them alone.
   bool map_after(const KernelBody& body, Function& function, const BufferIds& reads,
                  const Map& map) {
     std::vector<Store> whole = function.stores;

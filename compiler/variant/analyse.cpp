@@ -123,7 +123,8 @@ public:
       facts_[k].is_narrow = how_.allows_narrowing && node.type != Type::Bool &&
                             (facts_[k].is_narrow || (is_unwrapped && found->is_narrow()));
     }
-    // The host's part of a check is an argument, and almost always says that all is well.
+    // The host's part of a check is an argument, and almost always says that all is well. A failure
+    // that it rules out is dropped.
     for (const Function* function : functions_of(kernel_.body))
       if (const auto& failure = function->failure)
         fact(failure->failed).is_false |= of(failure->failed).high == 0;
@@ -158,6 +159,7 @@ private:
 
   std::optional<Interval> of_apply(Value value, const GraphNode& node) {
     if (node.op == Op::Select) {
+      // Checks are made of such selects.
       const Interval& condition = of(node.operands[0]);
       if (node.type == Type::Bool && condition.low == condition.high)
         return of(node.operands[condition.low == 1 ? 1 : 2]);

@@ -196,7 +196,7 @@ Exp<T> coerce(const X& value) {
   } else {
     static_assert(is_no_array_comparison<X>());
     static_assert(
-        !requires {
+        std::is_same_v<X, T> || !requires {
           typename X::value_type;
           X::rank;
         }, "weft: a scalar is needed here, and this is an array; for one of rank 0, write the(a)");

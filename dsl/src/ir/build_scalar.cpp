@@ -1,4 +1,5 @@
 // Builders of scalar nodes.
+#include <array>
 #include <limits>
 #include <string>
 #include <utility>
@@ -15,6 +16,34 @@ using Role = ir::Constant::Role;
 Expr constant(Type type, Bits value, Role role) {
   return ir::make_scalar(type, ir::Constant{value, role});
 }
+
+/// Index arithmetic and shape checks are full of small literals, so all programs share their nodes.
+class SmallLiterals {
+public:
+  SmallLiterals() {
+    for (Bits k = 0; k != indices_.size(); ++k) indices_[k] = made(Type::I64, k - negatives);
+  }
+
+  /// Null for any other literal.
+  [[nodiscard]] const ir::Node* find(Type type, Bits value) const {
+    if (type == Type::Bool) return value != 0 ? true_ : false_;
+    const Bits place = value + negatives;
+    return type == Type::I64 && place < indices_.size() ? indices_[place] : nullptr;
+  }
+
+private:
+  static constexpr Bits negatives = 4;
+
+  static const ir::Node* made(Type type, Bits value) {
+    const Expr node = constant(type, value, Role::Literal);
+    node->references = ir::Node::immortal;
+    return node.get();
+  }
+
+  const ir::Node* false_ = made(Type::Bool, 0);
+  const ir::Node* true_ = made(Type::Bool, 1);
+  std::array<const ir::Node*, 16> indices_{};
+};
 
 /// A braced list would copy each handle twice.
 template <class... Operand>
@@ -44,7 +73,11 @@ ir::Complaint complaint_of(Excess excess) {
 
 } // namespace
 
-Expr literal(Type type, Bits value) { return constant(type, value, Role::Literal); }
+Expr literal(Type type, Bits value) {
+  static const SmallLiterals small;
+  const ir::Node* shared = small.find(type, value);
+  return shared != nullptr ? Expr(shared) : constant(type, value, Role::Literal);
+}
 
 Expr host_scalar(Type type, Bits value) { return constant(type, value, Role::Slot); }
 

@@ -2,6 +2,7 @@
 // so it fails when the program is run, and asking for a shape forces no array.
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "dsl/src/ir/notation.hpp"
@@ -171,14 +172,16 @@ Space broadcast_space(Origin origin, const ArrayExprs& arrays) {
     if (array.get() == widest.get()) continue;
     const Exprs own = extents_of(array);
     const std::size_t skipped = full.size() - own.size();
+    if (std::ranges::equal(own, std::span(full).subspan(skipped), {}, &Handle::get, &Handle::get))
+      continue;
+    const bool is_left = &array < &widest;
+    const ir::Complaint complaint =
+        is_left ? ir::shape_mismatch(*array, *widest) : ir::shape_mismatch(*widest, *array);
+    const Exprs details = is_left ? shape_details(own, full) : shape_details(full, own);
     for (std::size_t axis = 0; axis != own.size(); ++axis) {
       if (own[axis].get() == full[skipped + axis].get()) continue;
       Expr& extent = extents[skipped + axis];
-      const bool is_left = &array < &widest;
-      extent = require(origin, extent == own[axis], extent,
-                       is_left ? ir::shape_mismatch(*array, *widest)
-                               : ir::shape_mismatch(*widest, *array),
-                       is_left ? shape_details(own, full) : shape_details(full, own));
+      extent = require(origin, extent == own[axis], extent, complaint, details);
     }
   }
   // An operator has no line, so its index keeps an operand's, for the messages of later ones.

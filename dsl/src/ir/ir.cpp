@@ -66,7 +66,7 @@ private:
   }
 
   Spare* first_ = nullptr;
-  int room_ = 1024;
+  int room_ = 4096;
   bool has_started_ = false;
 };
 
@@ -188,17 +188,19 @@ Signature signature_of(const Exprs& leaves, int rank) {
 
 detail::Handle::Handle(const ir::Node* node) noexcept : node_(node) {
   if (node_ == nullptr) return;
-  if (node_->references.load(std::memory_order_relaxed) == 0) {
+  const std::uint32_t count = node_->references.load(std::memory_order_relaxed);
+  if (count == 0) {
     node_->references.store(1, std::memory_order_relaxed);
-  } else {
+  } else if (count != ir::Node::immortal) {
     node_->references.fetch_add(1, std::memory_order_relaxed);
   }
 }
 
 detail::Handle::~Handle() {
   if (node_ == nullptr) return;
-  if (node_->references.load(std::memory_order_acquire) == 1 ||
-      node_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
+  const std::uint32_t count = node_->references.load(std::memory_order_acquire);
+  if (count == ir::Node::immortal) return;
+  if (count == 1 || node_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
     ir::destroy(node_);
 }
 

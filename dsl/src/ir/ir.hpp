@@ -29,6 +29,8 @@ struct Node {
   /// Some of `free` are `Variable`s, so the node has a value only inside a scalar function.
   bool is_nested = false;
 
+  /// The count of a node that is never deleted. Threads share it without writing to it.
+  static constexpr std::uint32_t immortal = ~std::uint32_t{0};
   mutable std::atomic<std::uint32_t> references = 0;
   mutable const Node* next_to_delete = nullptr;
 

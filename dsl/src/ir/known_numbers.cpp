@@ -42,7 +42,8 @@ ShortExtents::ShortExtents(const Program& program, const Bindings& bindings,
       note(k, axis, bindings.arrays[k]->extents[axis]);
   for (const std::uint32_t k : program.host_extents()) note(k, scalar, host_extent(k));
   key_ = key.view();
-  if (key_.empty()) longest_ = 0; // It shares its plan with small runs.
+  // The plan is then that of small runs too, so no literal extent may count as short.
+  if (key_.empty()) longest_ = 0;
 }
 
 std::optional<Bits> ShortExtents::of_array(std::uint32_t binding, int axis) const {

@@ -69,6 +69,7 @@ Expr require(Origin origin, Expr holds, Expr value, ir::Complaint complaint, Exp
 template <std::same_as<Exprs>... Lists>
 Exprs shape_details(const Lists&... shapes) {
   Exprs details;
+  details.reserve((sizeof...(shapes) + ... + shapes.size()));
   for (const Exprs* shape : {&shapes...}) {
     details.push_back(index_literal(std::ssize(*shape)));
     details.insert(details.end(), shape->begin(), shape->end());
