@@ -139,4 +139,11 @@ void make_strict(Graph& graph, Function& function) {
   if (!tracker.is_none(failure)) function.failure = std::move(failure);
 }
 
+Value with_failure(Graph& graph, Value value, const Failure& failure) {
+  GraphNode require{Kind::Require, graph.type(value)};
+  require.operands = {graph.negation(failure.failed), value, failure.site};
+  for (const Value detail : failure.details) require.operands.push_back(detail);
+  return graph.make(require);
+}
+
 } // namespace weft::compiler

@@ -29,4 +29,7 @@ Value guarded_loop(Graph& graph, Value unguarded, Value guard, Rewriter& on_entr
 /// Guards the function's loops, and replaces its `Require`s by one `failure`.
 void make_strict(Graph& graph, Function& function);
 
+/// The way back: a lazy value that is `value`, unless `failure` has happened.
+Value with_failure(Graph& graph, Value value, const Failure& failure);
+
 } // namespace weft::compiler

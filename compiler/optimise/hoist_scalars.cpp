@@ -207,14 +207,11 @@ private:
     make_strict(graph_, strict);
     const Value load = stored(strict.results.front());
     if (!strict.failure) return load;
-    const auto& [failed, site, details] = *strict.failure;
-    GraphNode require{Kind::Require,
-                      graph_.type(load),
-                      {},
-                      0,
-                      {graph_.negation(stored(failed)), load, stored(site)}};
-    for (const Value detail : details) require.operands.push_back(stored(detail));
-    return graph_.make(require);
+    Failure failure = *strict.failure;
+    failure.failed = stored(failure.failed);
+    failure.site = stored(failure.site);
+    for (Value& detail : failure.details) detail = stored(detail);
+    return with_failure(graph_, load, failure);
   }
 
   /// Makes `function` store a scalar for `stage`, and returns a load of it.

@@ -6,7 +6,8 @@
 // original is split: its new values go to a small buffer first, and are put in place from there.
 // That is not needed where an update reads its own original only at what it writes, or in a part
 // that it leaves alone. A permute may have far more values than bins, so it is split only at sizes
-// where it has not.
+// where it has not. A stage that needs both the result and small parts of the original gets those
+// saved for it (save_parts.cpp).
 //
 // Last, an update whose targets are unique becomes a map, which stores whole vectors.
 #include <algorithm>
@@ -14,6 +15,7 @@
 
 #include "compiler/graph/dependence.hpp"
 #include "compiler/graph/walk.hpp"
+#include "compiler/optimise/save_parts.hpp"
 #include "compiler/passes.hpp"
 
 namespace weft::compiler {
@@ -67,6 +69,7 @@ private:
     std::vector<Items::iterator> early;
     std::size_t needed = 0;
     std::vector<Items::iterator> readers;
+    std::vector<std::pair<Items::iterator, std::vector<ArrayPart>>> partial_readers;
     auto item = std::next(copy);
     for (int distance = 0; item != items.end() && distance != furthest_reader; ++item, ++distance) {
       const bool is_update = std::holds_alternative<Permute>(item->stage.body);
@@ -74,13 +77,13 @@ private:
                            overlap(item->reads, late_writes) || overlap(item->writes, late_reads);
       if (!is_late) early.push_back(item);
       if (overlap(item->reads, original)) {
-        BufferIds sources = item->reads;
-        std::erase_if(sources,
-                      [&](BufferId id) { return std::ranges::count(item->writes, id) != 0; });
-        if (is_late && (!is_update || overlap(sources, late_writes) ||
-                        overlap(original, buffers_read(graph_, combine_of(*item)))))
-          return;
-        if (is_late) readers.push_back(item);
+        if (is_update && can_split(*item, original, late_writes)) {
+          readers.push_back(item);
+        } else if (is_late) {
+          auto parts = find_parts(graph_, item->stage, copy->stage, late_writes);
+          if (!parts) return;
+          partial_readers.emplace_back(item, std::move(*parts));
+        }
         needed = early.size();
       }
       if (!is_late) continue;
@@ -88,6 +91,11 @@ private:
       append(late_reads, item->reads);
     }
     for (std::size_t k = 0; k != needed; ++k) items.splice(copy, items, early[k]);
+    for (const auto& [reader, parts] : partial_readers) {
+      for (Stage& stage : save_parts(plan_, reader->stage, copy->stage, parts))
+        items.emplace(copy, graph_, std::move(stage));
+      reader->reads = buffers_read(graph_, reader->stage.body);
+    }
     for (const Items::iterator reader : readers) {
       Value condition = graph_.boolean(true);
       if (reader->writes != copy->writes || !avoids_own_changes(*reader, original)) {
@@ -98,8 +106,14 @@ private:
     }
   }
 
-  static const Function& combine_of(const Item& update) {
-    return std::get<Permute>(update.stage.body).combine.function;
+  /// Whether the update's new values can be found before the copy, and are all that reads its
+  /// original.
+  [[nodiscard]] bool can_split(const Item& update, const BufferIds& original,
+                               const BufferIds& late_writes) const {
+    BufferIds sources = update.reads;
+    std::erase_if(sources, [&](BufferId id) { return std::ranges::count(update.writes, id) != 0; });
+    const Function& combine = std::get<Permute>(update.stage.body).combine.function;
+    return !overlap(sources, late_writes) && !overlap(original, buffers_read(graph_, combine));
   }
 
   [[nodiscard]] bool avoids_own_changes(const Item& update, const BufferIds& original) const {
@@ -142,7 +156,7 @@ private:
     });
     update.is_split = is_small;
     update.reads = buffers_read(graph_, update.stage.body);
-    return {std::move(first), update.stage.label};
+    return {.body = std::move(first), .label = update.stage.label, .spared = update.stage.spared};
   }
 
   Plan& plan_;

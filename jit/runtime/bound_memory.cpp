@@ -58,8 +58,8 @@ std::size_t BoundMemory::bytes_of(BufferId buffer) {
 std::uint8_t BoundMemory::alignment_of(const std::vector<BufferId>& buffers) const {
   Bits addresses = 0;
   for (const BufferId buffer : buffers) {
-    const auto& [block, input, capacity] = slots_[buffer];
-    if (!input || input->is_borrowed_on_device()) addresses |= word_of(block.get());
+    const Slot& slot = slots_[buffer];
+    if (!slot.input || slot.input->is_borrowed_on_device()) addresses |= word_of(slot.block.get());
   }
   if (addresses % 64 == 0) return 64;
   return addresses % 16 == 0 ? 16 : 1;
@@ -132,12 +132,23 @@ void BoundMemory::assign(const compiler::Assign& step) {
     slots_[step.buffers[k].to] = std::move(sources[k]);
 }
 
+bool BoundMemory::can_inherit(BufferId buffer) const {
+  if (is_unshared(buffer)) return true;
+  const Slot& own = slots_[buffer];
+  const auto is_former_holder = [&](const Slot& slot) {
+    return slot.is_superseded && slot.block == own.block;
+  };
+  return !own.input && own.block != nullptr &&
+         own.block.use_count() == 1 + std::ranges::count_if(slots_, is_former_holder);
+}
+
 bool BoundMemory::inherit(const compiler::Inherit& step) {
   if (host_.bits(step.condition) == 0 ||
-      !std::ranges::all_of(step.buffers, [&](auto move) { return is_unshared(move.from); }))
+      !std::ranges::all_of(step.buffers, [&](auto move) { return can_inherit(move.from); }))
     return false;
   for (const auto& [to, from] : step.buffers) {
     slots_[to] = slots_[from];
+    slots_[from].is_superseded = true;
     bytes_claimed_ += slots_[to].capacity;
   }
   has_overwritten_ = true;

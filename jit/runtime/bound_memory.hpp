@@ -18,6 +18,8 @@ public:
     Block block;
     std::shared_ptr<ir::Buffer> input;
     std::size_t capacity = 0; ///< In bytes; 0 for an input or the destination.
+    /// An update has taken the block. Kernels that it spares still get the address.
+    bool is_superseded = false;
   };
 
   /// All that the steps change.
@@ -64,6 +66,7 @@ public:
 
 private:
   [[nodiscard]] bool can_write_directly(const compiler::Allocate& step, std::size_t position);
+  [[nodiscard]] bool can_inherit(BufferId buffer) const;
   [[nodiscard]] bool is_unshared(BufferId buffer) const {
     return !slots_[buffer].input && slots_[buffer].block.use_count() == 1;
   }

@@ -27,7 +27,7 @@ struct Completion {
   }
 
   [[nodiscard]] std::shared_ptr<ir::Buffer> owned_buffer(BufferId buffer, std::size_t bytes) const {
-    const auto& [block, input, capacity] = memory[buffer];
+    const auto& [block, input, capacity, is_superseded] = memory[buffer];
     // A filter has room to spare. A result that needs little of that moves out.
     if (!input && capacity <= most_spare_bytes(bytes) + bytes) return device.adopt(block, bytes);
     if (input && !input->is_borrowed_on_device())

@@ -92,6 +92,47 @@ TEST_CASE("an update of a loop's state, or in a chain, needs no second array") {
   }
 }
 
+TEST_CASE("a row or an element that is read after an update does not make it copy") {
+  const Matrix<int> grid = large_grid();
+  const auto sweep = [&](const auto& step) { return afor(0, 23, step, grid); };
+  const std::vector<Grid> programs{
+      sweep([](Index k, Grid g) {
+        const auto below = range(k + 1, 24);
+        const Row factors = slice(g, below, k) - g(k, k);
+        const Grid marked = g.at(below, k).set(factors).at(k, all).add(1);
+        return marked.at(below, all).add(replicate(factors, all, 40) * slice(marked, k, all) % 5);
+      }),
+      sweep([](Index k, Grid g) {
+        const Grid cleared = g.at(k, all).set(0);
+        const Row totals = sum(generate(shape(g), [&](Index i, Index j) {
+          return cond(j < 39, g(k, j + 1), g(i, 0)) * cleared(i, j) % 3;
+        }));
+        return cleared.at(all, k).set(totals);
+      })};
+  for (const Grid& program : programs) {
+    check_against_interpreter(program);
+    on_each_backend([&](const Backend& backend) {
+      if (is_compiled(backend)) CHECK(peak_in_copies(backend, program, grid) < 1.5);
+    });
+  }
+}
+
+TEST_CASE("what is saved from before an update fails only where it is used, at any size") {
+  const auto later = [](int64_t length, int64_t used) {
+    const Grid g = compute(use(Matrix<int>{{1, 2, 3}, {4, 5, 6}}) + 1);
+    const Grid changed = g.at(0, all).set(0);
+    return generate(shape(length), [&](Index j) {
+      const Index column = cond(j < 3, j, 7);
+      return changed(1, 0) + cond(j < used, g(0, column), g(0, 1));
+    });
+  };
+  check(later(0, 0), Vector<int>(std::vector<int>()));
+  check(later(4, 3), {7, 8, 9, 8});
+  check(later(8, 3), {7, 8, 9, 8, 8, 8, 8, 8});
+  check_fails<IndexError>(later(4, 4), {"(0, 7)"});
+  check_fails<IndexError>(later(8, 4), {"(0, 7)"});
+}
+
 TEST_CASE("an update that reads only what it leaves alone is one kernel") {
   const Matrix<int> grid = large_grid();
   auto moved = [&, additions = 0](int from, int to, int step) mutable {
