@@ -89,7 +89,8 @@ std::vector<Stage> save_parts(Plan& plan, Stage& reader, const Stage& copy,
   const Value size = dimensions_of(copy.body).front().extent;
   Value is_small = graph.boolean(true);
   for (const ArrayPart& part : parts)
-    is_small = graph.apply(Op::And, is_small, graph.apply(Op::Le, graph.product(part.extents), size));
+    is_small =
+        graph.apply(Op::And, is_small, graph.apply(Op::Le, graph.product(part.extents), size));
   const Value is_saved = graph.make({Kind::Apply, Type::Bool, Op::Decided, 0, {is_small}});
   // If the reader has no positions, what it would read may not exist.
   Value is_needed = is_small;

@@ -81,7 +81,7 @@ private:
           readers.push_back(item);
         } else if (is_late) {
           auto parts = find_parts(graph_, item->stage, copy->stage, late_writes);
-          if (!parts) return;
+          if (!parts || outlives_run(items, original)) return;
           partial_readers.emplace_back(item, std::move(*parts));
         }
         needed = early.size();
@@ -104,6 +104,15 @@ private:
       }
       for (const BufferId buffer : original) reader->stage.spared.push_back({buffer, condition});
     }
+  }
+
+  /// Then the copy is made whatever is saved. A result that no stage makes may be a loop's state.
+  [[nodiscard]] bool outlives_run(const Items& items, const BufferIds& original) const {
+    const auto is_held = [&](BufferId leaf) { return plan_.buffers[leaf].is_held_by_program; };
+    const auto returns_it = [&](const StoredArray& each) { return overlap(each.leaves, original); };
+    const auto makes_it = [&](const Item& each) { return overlap(each.writes, original); };
+    return std::ranges::any_of(original, is_held) ||
+           (std::ranges::any_of(plan_.results, returns_it) && std::ranges::any_of(items, makes_it));
   }
 
   /// Whether the update's new values can be found before the copy, and are all that reads its

@@ -27,6 +27,7 @@ struct BufferInfo {
   bool is_pinned = false; ///< Its readers must not be merged with its writer.
   /// A compaction fills the start of it, and decides how much room it has.
   bool is_oversized = false;
+  bool is_held_by_program = false; ///< An input that no caller can give up.
   /// For `explain`: the operation whose elements it holds, and why they are stored.
   ir::Attribution maker = {};
   std::string_view reason = {};

@@ -97,7 +97,9 @@ void Stager::add_input(const ir::Node& node) {
   // Inputs that hold one array share a binding.
   const auto [place, is_new] = inputs_.try_emplace(binding, plan_.array_inputs.size());
   if (is_new) plan_.array_inputs.push_back({binding, allocate_with_unknown_extents(node, node)});
-  environment_.stored[&node] = plan_.array_inputs[place->second].array;
+  const StoredArray& input = environment_.stored[&node] = plan_.array_inputs[place->second].array;
+  for (const BufferId leaf : input.leaves)
+    plan_.buffers[leaf].is_held_by_program = node.as<ir::Input>() != nullptr;
 }
 
 StoredArray Stager::allocate(const ir::Node& array, const Values& extents) {

@@ -113,8 +113,8 @@ void BoundMemory::allocate(const compiler::Allocate& step, std::size_t position)
            slots_[buffer].capacity == bytes;
   });
   has_overwritten_ |= operand != step.overwritable.end();
-  slot = operand != step.overwritable.end() ? slots_[*operand]
-                                            : Slot{allocator_.allocate(bytes), nullptr, bytes};
+  slot = {operand != step.overwritable.end() ? slots_[*operand].block : allocator_.allocate(bytes),
+          nullptr, bytes};
 }
 
 void BoundMemory::make_room(const compiler::Launch& launch, std::int64_t count) {

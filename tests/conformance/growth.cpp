@@ -162,12 +162,14 @@ TEST_CASE("the kernels of a sort do not depend on the width of its values") {
     return row;
   };
   const auto keys = tabulate<int>(300, [](int64_t k) { return (299 - k) / 2; });
-  const auto [sorted, rows] = sort_by_key(keys, tabulate<Row>(300, row_of));
+  const auto values = tabulate<Row>(300, row_of);
+  const auto [sorted, rows] = sort_by_key(keys, values);
   check(rows, tabulate<Row>(300, [&](int64_t k) { return row_of((299 - k) ^ 1); }));
   const auto [same, narrow] = sort_by_key(keys, keys);
   on_each_compiled_backend([&, wide = rows, thin = narrow](const Backend& backend) {
     const auto size_of = [&](const auto& array) { return explain(backend, array).source().size(); };
-    CHECK(size_of(wide) < 3 * size_of(thin));
+    // The values move once, and the size of that code depends on the processor.
+    CHECK(size_of(wide) < 2 * size_of(thin) + size_of(gather(keys, values)));
   });
 }
 

@@ -246,6 +246,22 @@ TEST_CASE("an update of the start of a longer array writes only the destination"
   });
 }
 
+TEST_CASE("nothing is saved for an update that must copy anyway") {
+  const auto later = [](Grid g) { return g.at(0, all).set(0) * g(0, 1); };
+  const auto saves = [](const Backend& backend, const auto& program) {
+    std::ostringstream text;
+    text << explain(backend, program);
+    return text.str().find("an update can then be made in place") != std::string::npos;
+  };
+  on_each_backend([&](const Backend& backend) {
+    const Grid input = use(large_grid());
+    const Grid stored = compute(input + 1);
+    CHECK(saves(backend, later(stored)) == is_compiled(backend));
+    CHECK_FALSE(saves(backend, later(input)));
+    CHECK_FALSE(saves(backend, std::tuple{later(stored), stored}));
+  });
+}
+
 TEST_CASE("explain says why an update copies") {
   on_each_backend([](const Backend& backend) {
     const Grid stored = compute(use(large_grid()) + 1);
