@@ -1,4 +1,6 @@
 // Kernels, compilations and memory grow no faster than the program.
+#include <sstream>
+
 #include "tests/support/test.hpp"
 
 namespace weft::test {
@@ -162,14 +164,23 @@ TEST_CASE("the kernels of a sort do not depend on the width of its values") {
     return row;
   };
   const auto keys = tabulate<int>(300, [](int64_t k) { return (299 - k) / 2; });
-  const auto values = tabulate<Row>(300, row_of);
-  const auto [sorted, rows] = sort_by_key(keys, values);
+  const auto [sorted, rows] = sort_by_key(keys, tabulate<Row>(300, row_of));
   check(rows, tabulate<Row>(300, [&](int64_t k) { return row_of((299 - k) ^ 1); }));
   const auto [same, narrow] = sort_by_key(keys, keys);
-  on_each_compiled_backend([&, wide = rows, thin = narrow](const Backend& backend) {
+  on_each_compiled_backend([&, passes = sorted, wide = rows,
+                            thin = narrow](const Backend& backend) {
     const auto size_of = [&](const auto& array) { return explain(backend, array).source().size(); };
-    // The values move once, and the size of that code depends on the processor.
-    CHECK(size_of(wide) < 2 * size_of(thin) + size_of(gather(keys, values)));
+    CHECK(size_of(passes) < 3 * size_of(thin));
+    // The values move once. The size of that code depends on the processor, so count its stores.
+    const auto stores_of = [&](const auto& array) {
+      std::stringstream text;
+      text << explain(backend, array);
+      int count = 0;
+      for (std::string line; std::getline(text, line);)
+        count += line.starts_with("  stores") ? 1 : 0;
+      return count;
+    };
+    CHECK(stores_of(wide) == stores_of(thin) + 48);
   });
 }
 
