@@ -5,6 +5,7 @@
 // after which every node but a loop is safe to evaluate whether it is needed or not.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -84,6 +85,10 @@ struct GraphNode {
   friend bool operator==(const GraphNode&, const GraphNode&) = default;
 };
 
+inline bool is_load_of(const GraphNode& node, const std::vector<BufferId>& buffers) {
+  return node.kind == Kind::Load && std::ranges::count(buffers, node.immediate) != 0;
+}
+
 /// What holds for a node, given what it depends on.
 struct Traits {
   bool is_fallible = false; ///< There is a `Require` in it.
@@ -156,6 +161,7 @@ public:
   /// `&&` and `||`, which need their second operand only if the first does not decide.
   Value both(Value a, Value b) { return select(a, b, boolean(false)); }
   Value either(Value a, Value b) { return select(a, boolean(true), b); }
+  Value decided(Value known) { return make({Kind::Apply, Type::Bool, Op::Decided, 0, {known}}); }
   Value after(Value value, const Values& others);
   Value product(std::span<const Value> factors);
   Value ravel(std::span<const Value> index, std::span<const Value> extents);

@@ -92,4 +92,12 @@ Values substitute(Graph& graph, const Values& roots, const Values& variables,
   return rewrite(roots);
 }
 
+Function substitute(Graph& graph, Function function, const Values& variables,
+                    const Values& values) {
+  const Values outputs = substitute(graph, function.outputs(), variables, values);
+  auto next = outputs.begin();
+  Function::for_each_output(function, [&](Value& output) { output = *next++; });
+  return function;
+}
+
 } // namespace weft::compiler

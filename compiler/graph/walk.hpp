@@ -6,7 +6,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "compiler/graph/graph.hpp"
+#include "compiler/graph/function.hpp"
 
 namespace weft::compiler {
 
@@ -56,5 +56,6 @@ Rewriter::Cut at_host_values(const Graph& graph);
 
 /// `roots` with each of `variables` replaced by the value at the same position.
 Values substitute(Graph& graph, const Values& roots, const Values& variables, const Values& values);
+Function substitute(Graph& graph, Function function, const Values& variables, const Values& values);
 
 } // namespace weft::compiler

@@ -22,14 +22,6 @@ bool runs_along(const ir::Access& access, const Values& inner, const Values& out
          std::ranges::any_of(outer, [&](Value axis) { return depends_on(access, term_of(axis)); });
 }
 
-/// The function with `index` replaced.
-Function at(Graph& graph, Function function, const Values& index, const Values& replacement) {
-  const Values outputs = substitute(graph, function.outputs(), index, replacement);
-  auto next = outputs.begin();
-  Function::for_each_output(function, [&](Value& output) { output = *next++; });
-  return function;
-}
-
 void orient(Graph& graph, Fold& fold) {
   const auto accesses = Accesses(graph, {fold.rows, fold.columns}).of_loads(fold.element.outputs());
   const auto count = [&](const Dimension& inner, const Dimension& outer) {
@@ -53,7 +45,7 @@ Tiles in_tiles(Graph& graph, const Map& map, std::ptrdiff_t axis) {
   Values index = tiles.planes.axes(graph);
   index.insert(index.begin() + axis, tiles.rows.index);
   index.push_back(tiles.columns.index);
-  tiles.element = at(graph, map.element, {map.positions.index}, {graph.ravel(index, shape)});
+  tiles.element = substitute(graph, map.element, {map.positions.index}, {graph.ravel(index, shape)});
   return tiles;
 }
 
@@ -79,7 +71,7 @@ KernelBody plain(Graph& graph, const RowPasses& body, const RowPass& pass) {
   if (pass.is_fold()) return Fold{rows, columns, {}, pass.element, pass.combine, pass.finish};
   const Dimension positions = Dimension::over(graph, {rows.extent, columns.extent});
   return Map{positions,
-             at(graph, pass.element, {rows.index, columns.index}, positions.axes(graph))};
+             substitute(graph, pass.element, {rows.index, columns.index}, positions.axes(graph))};
 }
 
 } // namespace

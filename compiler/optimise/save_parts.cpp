@@ -16,10 +16,6 @@ using BufferIds = std::vector<BufferId>;
 /// Each takes a buffer.
 constexpr std::size_t most_loads = 16;
 
-bool is_load_of(const GraphNode& node, const BufferIds& buffers) {
-  return node.kind == Kind::Load && std::ranges::count(buffers, node.immediate) != 0;
-}
-
 Values loads_of(const Graph& graph, const Function& function, const BufferIds& buffers) {
   Values loads = device_cone(graph, function.outputs(), LoopBodies::Enter);
   std::erase_if(loads, [&](Value value) { return !is_load_of(graph[value], buffers); });
@@ -79,6 +75,13 @@ std::optional<std::vector<ArrayPart>> find_parts(Graph& graph, const Stage& read
     const auto same = std::ranges::find(parts, part->axes, &ArrayPart::axes);
     (same != parts.end() ? *same : parts.emplace_back(*part)).loads.push_back(load);
   }
+  // Single elements go with another part, which saves a launch.
+  const auto single = std::ranges::find(parts, Values(), &ArrayPart::axes);
+  if (single != parts.end() && parts.size() > 1) {
+    const Values singles = single->loads;
+    parts.erase(single);
+    append(parts.front().loads, singles);
+  }
   return parts;
 }
 
@@ -91,7 +94,7 @@ std::vector<Stage> save_parts(Plan& plan, Stage& reader, const Stage& copy,
   for (const ArrayPart& part : parts)
     is_small =
         graph.apply(Op::And, is_small, graph.apply(Op::Le, graph.product(part.extents), size));
-  const Value is_saved = graph.make({Kind::Apply, Type::Bool, Op::Decided, 0, {is_small}});
+  const Value is_saved = graph.decided(is_small);
   // If the reader has no positions, what it would read may not exist.
   Value is_needed = is_small;
   for (const Dimension& dimension : dimensions_of(reader.body))
@@ -106,9 +109,8 @@ std::vector<Stage> save_parts(Plan& plan, Stage& reader, const Stage& copy,
       Function strict{.results = {load}};
       make_strict(graph, strict);
       const Type type = graph.type(load);
-      const BufferId buffer = plan.add_buffer(type, map.positions.extent);
-      plan.buffers[buffer].maker = reader.label.root;
-      plan.buffers[buffer].reason = "an update can then be made in place";
+      const BufferId buffer = plan.add_buffer(type, map.positions.extent, reader.label.root,
+                                              "an update can then be made in place");
       const Values moved = substitute(graph, strict.results, part.axes, map.positions.axes(graph));
       map.element.stores.push_back(
           {buffer, map.positions.index, moved.front(), graph.boolean(true)});

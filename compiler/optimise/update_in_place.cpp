@@ -96,14 +96,31 @@ private:
         items.emplace(copy, graph_, std::move(stage));
       reader->reads = buffers_read(graph_, reader->stage.body);
     }
+    last_split_ = items.end();
     for (const Items::iterator reader : readers) {
       Value condition = graph_.boolean(true);
       if (reader->writes != copy->writes || !avoids_own_changes(*reader, original)) {
-        if (!reader->is_split) items.emplace(copy, graph_, split(*reader));
+        if (!reader->is_split) add_before(items, copy, split(*reader));
         condition = reader->is_split.value_or(condition);
       }
       for (const BufferId buffer : original) reader->stage.spared.push_back({buffer, condition});
     }
+  }
+
+  /// The splits of several updates share a kernel if they can, as those of a swap do.
+  void add_before(Items& items, Items::iterator copy, Stage stage) {
+    const Map& map = std::get<Map>(stage.body);
+    Map* last = last_split_ != items.end() ? &std::get<Map>(last_split_->stage.body) : nullptr;
+    if (last == nullptr || last->positions.extent != map.positions.extent) {
+      last_split_ = items.emplace(copy, graph_, std::move(stage));
+      return;
+    }
+    append(last->element.stores,
+           substitute(graph_, map.element, {map.positions.index}, {last->positions.index}).stores);
+    // What the kernel spares, it must spare in all of its stores.
+    std::erase_if(last_split_->stage.spared,
+                  [&](const Spared& each) { return std::ranges::count(stage.spared, each) == 0; });
+    *last_split_ = Item(graph_, std::move(last_split_->stage));
   }
 
   /// Then the copy is made whatever is saved. A result that no stage makes may be a loop's state.
@@ -133,7 +150,7 @@ private:
     return std::ranges::all_of(
         device_cone(graph_, permute.element.outputs(), LoopBodies::Enter), [&](Value value) {
           const GraphNode& node = graph_[value];
-          return node.kind != Kind::Load || std::ranges::count(original, node.immediate) == 0 ||
+          return !is_load_of(node, original) ||
                  are_same_or_apart(graph_, node.operands[0], written, axes);
         });
   }
@@ -146,7 +163,7 @@ private:
     const Value is_small = permute.has_unique_targets
                                ? always
                                : graph_.apply(Op::Le, positions.extent, permute.bins.value);
-    const Value is_stored = graph_.make({Kind::Apply, Type::Bool, Op::Decided, 0, {is_small}});
+    const Value is_stored = graph_.decided(is_small);
     Map first{Dimension::over(graph_, positions.shape)};
     first.positions.extent = graph_.select(is_small, positions.extent, graph_.index(0));
     const Values moved =
@@ -156,9 +173,8 @@ private:
       const Value value = *next++;
       if (buffers_read(graph_, Function{.results = {value}}).empty()) return;
       const Type type = graph_.type(value);
-      const BufferId buffer = plan_.add_buffer(type, first.positions.extent);
-      plan_.buffers[buffer].maker = update.stage.label.root;
-      plan_.buffers[buffer].reason = "the update can then be made in place";
+      const BufferId buffer = plan_.add_buffer(type, first.positions.extent, update.stage.label.root,
+                                               "the update can then be made in place");
       first.element.stores.push_back({buffer, first.positions.index, value, always});
       output =
           graph_.select(is_stored, graph_.load(type, buffer, positions.index, is_stored), output);
@@ -170,6 +186,7 @@ private:
 
   Plan& plan_;
   Graph& graph_;
+  Items::iterator last_split_;
 };
 
 Map as_map(Plan& plan, const Permute& permute) {

@@ -54,6 +54,8 @@ Label joined_label(Label earlier, Label later);
 struct Spared {
   BufferId buffer;
   Value condition;
+
+  friend bool operator==(const Spared&, const Spared&) = default;
 };
 
 /// A kernel whose values are still the plan's. `extract_kernels` turns each into a `Launch`.
@@ -201,8 +203,9 @@ struct Plan {
   std::size_t deferred_count = 0;
   std::size_t kernel_count = 0; ///< Not counting any launch's `otherwise`.
 
-  BufferId add_buffer(Type type, Value count) {
-    buffers.push_back({type, count});
+  BufferId add_buffer(Type type, Value count, ir::Attribution maker = {},
+                      std::string_view reason = {}) {
+    buffers.push_back({.type = type, .count = count, .maker = std::move(maker), .reason = reason});
     return static_cast<BufferId>(buffers.size() - 1);
   }
 };

@@ -7,6 +7,9 @@
 // then inherit its uses. Anything else is stored, and starts a kernel. So is a view that is read
 // repeatedly, if that saves storing all of a costly array for the part that it shows.
 //
+// The first costs are too high, as they include producers that end up stored. So arrays are placed
+// once more if some turn out to be cheap beside those that are not.
+//
 // Two rules save memory. An array that is made from no stored one may be huge, so it is not stored
 // for the sake of a few elements. And where one kernel would keep many stored arrays alive, as a
 // running total does, its partial results are stored instead.
@@ -51,12 +54,14 @@ struct Use {
 
 /// An array's summary, with its producers' costs added, and what its readers do with it.
 struct Candidate : Summary {
+  int own_cost = cost;
   bool is_virtual = true; ///< It passes over no stored array.
   int readings_of_it = 0;
   int lookups = 0; ///< The readings that take a few elements, if their readers are small.
   const ir::Node* looked_up_by = nullptr; ///< A `Generate` that changes in the same loops.
   int table_depth = 0;                    ///< How many tables its kernel is inlined through.
   std::set<Use> uses = {};
+  std::ptrdiff_t use_count = 0; ///< Before it became a kernel, with a use of its own.
   /// The temporaries that its element reads, if it is not stored. It stops growing past the limit.
   std::set<const ir::Node*> held = {};
 };
@@ -91,7 +96,16 @@ public:
         for (const ir::Node* source : arrays_read_by(*node)) add_scalar_use(*source, other_pass);
       }
     }
+    auto given = placed_;
+    auto unplaced = candidates_;
     for (auto array = arrays.rbegin(); array != arrays.rend(); ++array) place(**array);
+    if (lower_costs(arrays, given, unplaced)) {
+      placed_ = std::move(given);
+      candidates_ = std::move(unplaced);
+      tables_.clear();
+      kernel_sizes_.clear();
+      for (auto array = arrays.rbegin(); array != arrays.rend(); ++array) place(**array);
+    }
     for (const ir::Node* array : arrays) find_held(*array);
     for (const ir::Node* array : arrays)
       if (candidates_[array].held.size() > most_held_arrays) store_partial_results(*array);
@@ -99,6 +113,34 @@ public:
   }
 
 private:
+  using Candidates = std::unordered_map<const ir::Node*, Candidate>;
+
+  static bool is_cheap(int cost, std::ptrdiff_t uses) {
+    return cost <= cheap_element && cost * (uses - 1) <= affordable_repeats;
+  }
+
+  /// Adds to `given` the arrays that are too costly even if their producers are stored, and takes
+  /// those out of their readers' costs. Returns whether any other array was stored for its cost.
+  bool lower_costs(const std::vector<const ir::Node*>& arrays, decltype(Placements::of)& given,
+                   Candidates& unplaced) const {
+    bool has_cheap_one = false;
+    for (const ir::Node* array : arrays) {
+      Candidate& candidate = unplaced.at(array);
+      candidate.cost = candidate.own_cost;
+      for (const Reading& each : candidate.readings) {
+        const int more = given.contains(each.source) ? 1 : unplaced.at(each.source).cost;
+        candidate.cost = std::min(unbounded_cost, candidate.cost + more);
+      }
+      if (placed_.at(array) != Placement::ReadRepeatedly) continue;
+      if (is_cheap(candidate.cost, candidates_.at(array).use_count)) {
+        has_cheap_one = true;
+      } else {
+        given[array] = Placement::ReadRepeatedly;
+      }
+    }
+    return has_cheap_one;
+  }
+
   void place_foreign(const ir::Node& array, detail::DeviceKind device) {
     const auto& foreign = std::get<ir::Foreign>(array.form);
     if (foreign.functions->one_for(device) == nullptr) {
@@ -187,9 +229,7 @@ private:
     const bool is_read_singly =
         may_be_huge && count == 1 && candidate.uses.begin()->kernel == any_kernel &&
         candidate.uses.begin()->route == 0 && candidate.readings_of_it <= most_single_reads;
-    const bool is_cheap =
-        candidate.cost <= cheap_element && candidate.cost * (count - 1) <= affordable_repeats;
-    if (!is_computed_once && !is_read_singly && !is_cheap &&
+    if (!is_computed_once && !is_read_singly && !is_cheap(candidate.cost, count) &&
         (!candidate.is_view || has_own_source(array)))
       return may_be_huge && can_be_table(candidate) ? Placement::IfSmaller
                                                     : Placement::ReadRepeatedly;
@@ -207,6 +247,7 @@ private:
 
   void place(const ir::Node& array) {
     Candidate& candidate = candidates_[&array];
+    candidate.use_count = std::ssize(candidate.uses);
     if (!placed_.contains(&array)) placed_[&array] = choose(array, candidate);
     if (placed_[&array] == Placement::IfSmaller) {
       const ir::Node* reader = only_reader_of(candidate);
@@ -279,7 +320,7 @@ private:
   decltype(Placements::of) placed_;
   decltype(Placements::tables) tables_;
   std::unordered_map<const ir::Node*, const ir::Node*> loop_of_; ///< From a state to its `Repeat`.
-  std::unordered_map<const ir::Node*, Candidate> candidates_;
+  Candidates candidates_;
   std::unordered_map<const ir::Node*, std::size_t> kernel_sizes_;
   std::map<std::pair<int, std::vector<const ir::Node*>>, int> routes_;
 };

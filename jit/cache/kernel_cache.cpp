@@ -74,13 +74,13 @@ std::shared_ptr<const Code> KernelCache::from_disk(const std::string& key,
 std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
                                            std::span<const Bits> arguments) {
   const ir::Lock lock(mutex_);
+  const auto are_in = [&](const Ranges& ranges) {
+    return covers(ranges.lowest.data(), ranges.highest.data(), arguments);
+  };
   for (Entry& entry : entries_)
     if (entry.variant == variant &&
-        (covers(entry.earlier, arguments) || covers(entry.latest, arguments)))
+        (follows_points(entry, arguments) || are_in(entry.earlier) || are_in(entry.latest)))
       return use(entry);
-  const std::string point = point_at(arguments);
-  for (Entry& entry : entries_)
-    if (entry.variant == variant && entry.points.contains(point)) return use(entry);
   compiler::Facts facts = analyse(*kernel_, arguments, variant.vectorisation);
   for (Entry& entry : entries_) {
     if (entry.variant != variant || entry.facts != facts) continue;
@@ -95,11 +95,17 @@ std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
   return use(entries_.back());
 }
 
-std::string Variants::point_at(std::span<const Bits> arguments) const {
-  ir::Key key;
-  for (std::size_t k = 0; k != arguments.size(); ++k)
-    if (!ir::is_float(kernel_->arguments[k])) key.add(arguments[k]);
-  return key.bytes();
+/// Only a few points are tried, as a search would cost more than a small kernel does.
+bool Variants::follows_points(Entry& entry, std::span<const Bits> arguments) const {
+  const std::size_t size = arguments.size();
+  for (const std::size_t start : {entry.next_point, entry.next_point + size, std::size_t{0}}) {
+    if (start >= entry.points.size() ||
+        !covers(&entry.points[start], &entry.points[start], arguments))
+      continue;
+    entry.next_point = start + size;
+    return true;
+  }
+  return false;
 }
 
 /// Widening costs an analysis, so it is tried less often each time that it fails.
@@ -115,13 +121,14 @@ void Variants::extend(Entry& entry, std::span<const Bits> arguments) const {
   ++entry.failed_widenings;
   entry.latest.lowest.assign(arguments.begin(), arguments.end());
   entry.latest.highest = entry.latest.lowest;
-  if (entry.points.size() != most_points) entry.points.insert(point_at(arguments));
+  if (entry.points.size() < most_points * arguments.size())
+    entry.points.insert(entry.points.end(), arguments.begin(), arguments.end());
 }
 
-bool Variants::covers(const Ranges& ranges, std::span<const Bits> arguments) const {
+bool Variants::covers(const Bits* lowest, const Bits* highest,
+                      std::span<const Bits> arguments) const {
   for (std::size_t k = 0; k != arguments.size(); ++k)
-    if (arguments[k] - ranges.lowest[k] > ranges.highest[k] - ranges.lowest[k] &&
-        !ir::is_float(kernel_->arguments[k]))
+    if (arguments[k] - lowest[k] > highest[k] - lowest[k] && !ir::is_float(kernel_->arguments[k]))
       return false;
   return true;
 }

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "jit/cache/disk_cache.hpp"
@@ -69,14 +68,17 @@ private:
     Ranges latest;
     Ranges earlier;
     /// Arguments for which they hold but no range does, as in a loop over ever smaller corners.
-    std::unordered_set<std::string> points = {};
+    /// They lie end to end, in the order in which a loop's next run will meet them again.
+    std::vector<Bits> points = {};
+    std::size_t next_point = 0;
     unsigned failed_widenings = 0; ///< In a row.
     std::uint64_t last_use = 0;
   };
 
-  [[nodiscard]] std::string point_at(std::span<const Bits> arguments) const;
+  bool follows_points(Entry& entry, std::span<const Bits> arguments) const;
   void extend(Entry& entry, std::span<const Bits> arguments) const;
-  [[nodiscard]] bool covers(const Ranges& ranges, std::span<const Bits> arguments) const;
+  [[nodiscard]] bool covers(const Bits* lowest, const Bits* highest,
+                            std::span<const Bits> arguments) const;
   [[nodiscard]] bool hold_within(const Entry& entry, const Ranges& ranges) const;
   void remember_latest(Entry& entry) const;
   bool widen(Entry& entry, std::span<const Bits> arguments) const;
