@@ -14,13 +14,18 @@ namespace {
 
 using compiler::Skeleton;
 
-jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Skeleton skeleton) {
+jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Skeleton skeleton, const jit::Variant& variant) {
   switch (skeleton) {
     case Skeleton::Map: return {write_map, run_map};
     case Skeleton::Fold: return {write_fold, run_fold};
     case Skeleton::Scan: return {write_scan, run_scan};
     case Skeleton::Recur: return {write_recur, run_recur};
-    case Skeleton::Distribute: return {write_distribute, run_distribute};
+    case Skeleton::Sort:
+      if (static_cast<Strategy>(variant.strategy) == Strategy::SortShortRows)
+        return {write_short_sort, run_short_sort};
+      return {write_radix_sort, run_radix_sort};
+    case Skeleton::Fourier: return {write_fourier, run_fourier};
+    case Skeleton::Contraction: return {write_contraction, run_contraction};
     case Skeleton::FoldSegments: return {write_fold_segments, run_fold_segments};
     case Skeleton::Compact: return {write_compact, run_compact};
     case Skeleton::Tiles: return {write_tiles, run_tiles};
@@ -49,7 +54,7 @@ public:
   void launch(const jit::Call& call) override {
     if (has_failed()) return;
     Launcher launcher(call, machine_, workers_, pool_);
-    halves_of(call.traits.skeleton).run(launcher);
+    halves_of(call.traits.skeleton, call.variant).run(launcher);
   }
 
   void read(void* host, const void* device, std::size_t bytes) override {
@@ -99,6 +104,7 @@ public:
   }
 
   void release_memory() override { pool_->release_memory(); }
+  [[nodiscard]] bool is_fast_math() const override { return dialect_.is_fast_math; }
 
   [[nodiscard]] ir::DeviceId id() const override { return {}; }
   void wait_for_application() noexcept override {}
@@ -128,9 +134,7 @@ public:
 
   [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
                                     jit::Sizes sizes) const override {
-    const Strategy strategy = choose_strategy(traits, sizes, machine_);
-    return {choose_vectorisation(traits, sizes, strategy, machine_),
-            static_cast<std::uint8_t>(strategy)};
+    return choose_variant(traits, sizes, machine_);
   }
 
   [[nodiscard]] std::string code_target() const override {
@@ -154,7 +158,7 @@ public:
 private:
   [[nodiscard]] jit::ModuleWriter writer_for(const compiler::Kernel& kernel,
                                              jit::Variant variant) const {
-    return halves_of(skeleton_of(kernel.body)).module_writer(dialect_, kernel, variant);
+    return halves_of(skeleton_of(kernel.body), variant).module_writer(dialect_, kernel, variant);
   }
 
   jit::Dialect dialect_;

@@ -88,7 +88,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(bool is_fast_math) {
   orc::JITTargetMachineBuilder builder = *host;
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   builder.getOptions().AllowFPOpFusion =
-      is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Strict;
+      is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Standard;
   return checked(builder.createTargetMachine());
 }
 

@@ -8,6 +8,7 @@
 // What one pass hands on to a second waits in memory of the worker's own, and so stays in its
 // cache.
 #include "jit/skeleton/recur.hpp"
+#include "jit/skeleton/transpose.hpp"
 #include "backend-llvm-cpu/skeletons.hpp"
 
 namespace weft::cpu {
@@ -31,23 +32,6 @@ void whole_or_short(Strip strip, const std::function<void(const Strip&)>& body) 
 }
 
 /// Swaps blocks of 1, 2, 4, … lanes across the diagonal. The widest swaps only rename registers.
-Regs transposed(Regs rows) {
-  Builder& b = *rows.front().builder;
-  const auto count = static_cast<int>(rows.size());
-  for (int size = 1; size != count; size *= 2) {
-    for (int upper = 0; upper != count; ++upper) {
-      if ((upper & size) != 0) continue;
-      const Reg one = rows[upper];
-      const Reg other = rows[upper + size];
-      rows[upper] = b.shuffle(one, other, count,
-                              [&](int k) { return (k & size) != 0 ? count + k - size : k; });
-      rows[upper + size] = b.shuffle(one, other, count,
-                                     [&](int k) { return (k & size) != 0 ? count + k : k + size; });
-    }
-  }
-  return rows;
-}
-
 class RecurWriter {
 public:
   RecurWriter(RecurSteps& steps, Reg pitch, int lanes)

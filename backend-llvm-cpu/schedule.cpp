@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "backend-llvm-cpu/fourier_schedule.hpp"
+#include "backend-llvm-cpu/product_schedule.hpp"
+
 namespace weft::cpu {
 namespace {
 
@@ -64,15 +67,22 @@ Strategy choose_recur(const jit::KernelTraits& traits, RecurSizes sizes) {
              : Strategy::RecurAcrossRows;
 }
 
+/// A network needs rows for its lanes, and a radix sort enough elements for its counts.
+Strategy choose_sort(SortSizes sizes) {
+  const bool fills_lanes = sizes.length <= longest_short_sort && sizes.size >= 4 * sizes.length;
+  return fills_lanes || sizes.length <= 128 ? Strategy::SortShortRows : Strategy::Plain;
+}
+
 int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine machine) {
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
-  int registers = traits.nodes > largest_unrolled_kernel * traits.rows_at_once ? 1 : 2;
+  int registers = traits.nodes > largest_unrolled_kernel ? 1 : 2;
   const bool is_simple_fold = strategy == Strategy::FoldAlongRows && traits.leaf_count == 1;
   const bool is_large_map =
       strategy == Strategy::Streaming && traits.skeleton == Skeleton::Map && !traits.has_loop;
   if (registers == 2 && (is_simple_fold || is_large_map)) registers = 4;
   if (strategy == Strategy::FoldShortRows)
     return std::min(8, machine.vector_bytes / traits.widest_data);
+  if (strategy == Strategy::SortShortRows) return machine.vector_bytes / 8;
   // Its step is written out for each lane.
   if (strategy == Strategy::RecurAlongRows)
     return registers == 1 || traits.has_loop
@@ -97,10 +107,10 @@ int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine mac
 } // namespace
 
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) {
+  if (const auto* product = std::get_if<ProductSizes>(&sizes)) return suits_contraction(*product);
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= shortest_vector_row && tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
-  if (traits.rows_at_once > 1) return length >= shortest_vector_row && fills_groups(traits, width);
   // The choice sets the bracketing, so it does not depend on the number of threads.
   const bool fits_cache = length <= second_level_cache_bytes / traits.widest_data;
   const bool can_be_shared = rows >= 32 || length <= task_work / traits.cost;
@@ -125,7 +135,9 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Mach
       return for_output(rows * columns * planes);
     }
     case Skeleton::FoldSegments: return choose_segmented(traits, std::get<SegmentSizes>(sizes));
-    case Skeleton::Distribute: return Strategy::Plain;
+    case Skeleton::Sort: return choose_sort(std::get<SortSizes>(sizes));
+    case Skeleton::Fourier:
+    case Skeleton::Contraction: return Strategy::Plain;
     case Skeleton::Fold: {
       const auto [rows, length, width] = std::get<RowSizes>(sizes);
       if (rows == 1) return Strategy::FoldAlongRows;
@@ -164,6 +176,17 @@ compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, ji
           .needs_alignment = (has_rows || traits.skeleton == Skeleton::Recur) && streams_rows,
           .shared_row_bits =
               static_cast<std::uint8_t>(traits.skeleton == Skeleton::Map ? shared_row_bits : 0)};
+}
+
+jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine) {
+  if (traits.skeleton == Skeleton::Contraction) {
+    const ProductShape shape = shape_product(traits, std::get<ProductSizes>(sizes), machine);
+    return {.vectorisation = {.axis = 1, .lanes = shape.lanes}, .shape = jit::Shape(shape)};
+  }
+  if (traits.skeleton == Skeleton::Fourier) return fourier_variant(traits, std::get<RecurSizes>(sizes), machine);
+  const Strategy strategy = choose_strategy(traits, sizes, machine);
+  return {choose_vectorisation(traits, sizes, strategy, machine),
+          static_cast<std::uint8_t>(strategy)};
 }
 
 int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,

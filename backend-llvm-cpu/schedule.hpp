@@ -10,9 +10,11 @@ namespace weft::cpu {
 
 using jit::BinSizes;
 using jit::LineSizes;
+using jit::ProductSizes;
 using jit::RecurSizes;
 using jit::RowSizes;
 using jit::SegmentSizes;
+using jit::SortSizes;
 using jit::TileSizes;
 
 struct Machine {
@@ -34,6 +36,7 @@ enum class Strategy : std::uint8_t {
   PermutePrivate,   ///< Each thread has its own bins, which are merged.
   PermuteSpilling,  ///< The same, with sums of floats that spill into shared totals in `double`.
   PermuteShared,    ///< All threads update the result, atomically.
+  SortShortRows,    ///< Each lane has a row, which goes through a network.
 };
 
 /// A smaller result and its operand both stay in the cache, so overwriting gains little.
@@ -42,16 +45,20 @@ inline constexpr std::size_t least_overwritten_bytes = 256 << 10;
 inline constexpr int shared_row_bits = 12;
 /// Bounds the rows that a `FoldAcrossRows` keeps totals for at once.
 inline constexpr std::int64_t widest_tile = 2048;
+/// A sorting network takes rows of up to this length.
+inline constexpr std::int64_t longest_short_sort = 1024;
 /// How many copies of few bins each thread keeps, so that equal neighbours do not wait for each
 /// other.
 inline constexpr int most_copies = 4;
 
-/// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
+/// Whether tiles, a contraction or several passes a row beat the plain kernels for the same work.
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes);
 
 Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine);
 compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Strategy strategy, Machine machine);
+
+jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine);
 
 /// The lanes of the strips at the ends of rows. They are slow, so few elements should take them.
 int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,

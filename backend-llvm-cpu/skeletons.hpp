@@ -86,7 +86,15 @@ void run_permute(Launcher& launcher);
 void write_scan(EntryWriter& writer);
 void run_scan(Launcher& launcher);
 
-void write_distribute(EntryWriter& writer);
-void run_distribute(Launcher& launcher);
+void write_radix_sort(EntryWriter& writer);
+void run_radix_sort(Launcher& launcher);
+void write_short_sort(EntryWriter& writer);
+void run_short_sort(Launcher& launcher);
+
+void write_fourier(EntryWriter& writer);
+void run_fourier(Launcher& launcher);
+
+void write_contraction(EntryWriter& writer);
+void run_contraction(Launcher& launcher);
 
 } // namespace weft::cpu

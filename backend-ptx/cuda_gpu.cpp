@@ -53,6 +53,8 @@ public:
         attribute(Driver::ThreadsPerMultiprocessor) / geometry_.block_size;
     geometry_.most_shared_bytes =
         std::max<std::int64_t>(geometry_.shared_bytes, attribute(Driver::MostSharedBytes));
+    geometry_.multiplies_halves = checked_capability() >= 80;
+    geometry_.multiplies_doubles = checked_capability() == 90; // Later cards have few such units.
     void* primary = nullptr;
     driver_.retain_context(&primary, device_);
     owned_context_ = {primary,

@@ -18,6 +18,7 @@
 
 #include "backend-ptx/libdevice.hpp"
 #include "backend-ptx/ptxas_faults.hpp"
+#include "backend-ptx/tensor_cores.hpp"
 #include "dsl/src/run/fork.hpp"
 #include "jit/cache/digest.hpp"
 
@@ -98,6 +99,15 @@ public:
     });
     return {&builder, memory, Type::U8};
   }
+
+  [[nodiscard]] Regs load_fragment(const gpu::Fragment& fragment) const override {
+    return ptx::load_fragment(fragment);
+  }
+
+  [[nodiscard]] Regs multiply_add(const Regs& left, const Regs& right,
+                                  const Regs& totals) const override {
+    return ptx::multiply_add(left, right, totals);
+  }
 };
 
 /// libdevice's hypot of the greatest number and a small one rounds up to infinity.
@@ -149,8 +159,8 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architectur
   }();
   llvm::TargetOptions options;
   options.UnsafeFPMath = is_fast_math;
-  // Strict also makes each instruction name its rounding, which stops ptxas from fusing it.
-  options.AllowFPOpFusion = is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Strict;
+  // Standard also makes each instruction name its rounding, which stops ptxas from fusing it.
+  options.AllowFPOpFusion = is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Standard;
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(triple, architecture, "+ptx81", options, std::nullopt));
 }
@@ -212,6 +222,7 @@ PtxCompiler::PtxCompiler(int capability, bool is_fast_math)
                .spreads_words = true,
                .global_address_space = global_space,
                .is_fast_math = is_fast_math,
+               .has_float_extremes = capability >= 80,
                .quirks = {.ignores_alignment = true,
                           .has_no_atomic_access = true,
                           .flushes_atomic_sums = true,

@@ -28,6 +28,6 @@ endfunction()
 if(WEFT_BUILD_TESTS)
   weft_bench_test(interpreter --backend interpreter --no-jax --once --scale 0.0001
     workloads cliffs loops)
-  weft_bench_test(cpu --backend cpu --no-jax --once --scale 0.01)
+  weft_bench_test(cpu --backend cpu --no-jax --no-torch --once --scale 0.01)
   weft_bench_test(cuda-peers-compile --backend ptx --peers-only)
 endif()

@@ -1,7 +1,9 @@
 // Host arrays of gigabytes, made in place and in parallel. Random ones are new in each process.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
@@ -72,6 +74,14 @@ weft::Vector<T> uniform(std::int64_t count, double low, double high) {
   const Draws draws;
   return tabulate<T>(count, [&](std::int64_t i) { return draws.between(low, high, i); });
 }
+
+template <class T = float, class... Extent>
+auto random_array(double low, double high, Extent... extents) {
+  return front_of(uniform<T>((extents * ...), low, high), extents...);
+}
+
+/// An extent at a smaller or larger scale.
+inline std::int64_t scaled(double full, double factor) { return std::max(std::lround(full * factor), 4L); }
 
 weft::Vector<int> random_permutation(std::int64_t count);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "loops.hpp"
+#include "products.hpp"
 #include "support/stopwatch.hpp"
 #include "table.hpp"
 
@@ -16,6 +17,7 @@ constexpr double seconds_in_turn = 0.02;
 std::vector<Cliff> all_cliffs() {
   std::vector<Cliff> all(cliffs().begin(), cliffs().end());
   std::ranges::copy(loop_cliffs(), std::back_inserter(all));
+  std::ranges::copy(product_cliffs(), std::back_inserter(all));
   return all;
 }
 

@@ -95,6 +95,12 @@ void first_run(const Suite& suite, const Table& table) {
   add("first-run, warm cache", warm, {.cpu = 10, .gpu = 10});
 }
 
+void first_sort(const Suite& suite, const Table& table) {
+  Samples samples(suite, "first-sort", 2);
+  for (int count = process_count(suite); count != 0; --count) samples.take(TemporaryFolder());
+  add_row(table, "first-sort", samples[0], in_milliseconds, Limits{.gpu = 300}.on(suite.backend), kernels_compiled(samples));
+}
+
 /// It has no limit, since what threads can gain depends on the cores.
 void many_kernels(const Suite& suite, const Table& table) {
   Samples serial(suite, "many-kernels-one-thread", 2);
@@ -178,6 +184,7 @@ void user_program(const Suite& suite, const Table& table) {
 std::span<const Latency> latencies() {
   static constexpr auto table = std::to_array<Latency>({
       {"first-run", first_run},
+      {"first-sort", first_sort},
       {"many-kernels", many_kernels},
       {"cholesky", cholesky},
       {"small-dot", small_dot},

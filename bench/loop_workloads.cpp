@@ -16,13 +16,6 @@ namespace {
 using std::int64_t;
 using Grid = Acc<Matrix<float>>;
 
-int64_t scaled(double full, double factor) { return std::max(std::lround(full * factor), 4L); }
-
-template <class... Extent>
-auto random_array(double low, double high, Extent... extents) {
-  return front_of(uniform<float>((extents * ...), low, high), extents...);
-}
-
 Trial row_updates(Inputs& inputs) {
   const int64_t side = scaled(2048, std::sqrt(inputs.scale));
   const auto matrix = random_array(-1, 1, side, side);

@@ -7,6 +7,7 @@
 #include "latency.hpp"
 #include "loops.hpp"
 #include "probes.hpp"
+#include "products.hpp"
 #include "races.hpp"
 #include "support/command_line.hpp"
 #include "transfers.hpp"
@@ -41,7 +42,7 @@ int main(int argc, char** argv) {
   support::CommandLine command("Times Weft against its targets, and checks its results.");
   command.option("filter", options.filters,
                  "A case's whole name, or any part of section/name. The sections are workloads, "
-                 "cliffs, loops, transfers and latency");
+                 "cliffs, loops, products, transfers and latency");
   command.flag("--list", wants_list, "Names the cases that would run");
   // Beyond 7, the GPU's sizes no longer fit the peers' 32-bit counts.
   command.option("--scale", options.scale, 0, 7, "Multiplies the number of elements (default: 1)");
@@ -56,6 +57,7 @@ int main(int argc, char** argv) {
     const Selection selection(
         {section_of("workloads", workloads()), section_of("cliffs", cliffs()),
          section_of("loops", loop_workloads()), section_of("loops", loop_cliffs()),
+ section_of("products", product_workloads()), section_of("products", product_cliffs()),
          section_of("transfers", transfers()), section_of("latency", latencies())},
         options.filters);
     if (wants_list) {

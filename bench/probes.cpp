@@ -39,6 +39,14 @@ double first_histogram(const std::string& backend_name) {
   return seconds;
 }
 
+double first_sort(const Backend& backend) {
+  const auto keys = uniform<float>(1'000'000, -1, 1);
+  Vector<float> sorted;
+  const double seconds = support::seconds_of([&] { sorted = run(backend, sort(keys)); });
+  if (!std::ranges::is_sorted(sorted.span())) throw std::runtime_error("the sort is wrong");
+  return seconds;
+}
+
 /// Programs of any length. No two steps are alike, so no kernel serves twice.
 class Chains {
 public:
@@ -189,6 +197,8 @@ int run_probe(std::string_view name, const std::string& backend_name) {
     if (name == "first-run") {
       std::cout << first_histogram(backend_name) << ' ';
       std::cout << backend(backend_name).stats().kernels_compiled;
+    } else if (name == "first-sort") {
+      print_first_run(first_sort, backend(backend_name));
     } else if (name == "many-kernels") {
       print_first_run(first_pipeline, backend(backend_name));
     } else if (name == "many-kernels-one-thread") {

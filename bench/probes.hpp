@@ -12,6 +12,7 @@ constexpr std::string_view probe_option = "--probe";
 /// Prints the probe's figures, and returns the exit status.
 ///
 ///     first-run     the seconds of the histogram's first run, and the kernels that it compiled
+///     first-sort    the same for a sort of a million floats
 ///     many-kernels  the same for a plan of 32 different kernels
 ///     many-kernels-one-thread
 ///                   the same with `.threads = 1`

@@ -9,6 +9,7 @@
 
 #include "loops.hpp"
 #include "peer.hpp"
+#include "products.hpp"
 #include "support/stopwatch.hpp"
 #include "table.hpp"
 #include "workloads.hpp"
@@ -154,6 +155,7 @@ void time_alone(Suite& suite, const std::vector<Workload>& selected) {
 void race_workloads(Suite& suite, const Selection& selection) {
   std::vector<Workload> selected = selection.among(workloads());
   std::ranges::copy(selection.among(loop_workloads()), std::back_inserter(selected));
+  std::ranges::copy(selection.among(product_workloads()), std::back_inserter(selected));
   if (selected.empty()) return;
   if (suite.options.is_weft_only) {
     time_alone(suite, selected);

@@ -6,12 +6,13 @@
 #include "dsl/src/transform/associativity.hpp"
 #include "dsl/src/transform/expand.hpp"
 #include "dsl/src/transform/nesting.hpp"
+#include "dsl/src/transform/outer_products.hpp"
 #include "dsl/src/transform/unroll.hpp"
 
 namespace weft::compiler {
 
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
-             detail::DeviceKind device, const ir::ShortExtents& short_extents) {
+             detail::DeviceKind device, const ir::ShortExtents& short_extents, bool is_fast_math) {
   static const bool verifies = ir::is_switched_on("WEFT_VERIFY_PLANS");
   std::vector<ir::Attribution> in_order;
   const auto value_of = [&](const ir::Node& constant) {
@@ -19,8 +20,9 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   };
   const ir::Program decided = ir::choose_bracketing(program, value_of, &in_order);
   const ir::Program flat =
-      ir::flatten_nesting(ir::expand_composites(decided, ir::Sorts::Keep, short_extents), device);
-  const ir::Program primitive = ir::expand_composites(ir::hoist_from_indices(flat, device));
+      ir::flatten_nesting(ir::expand_composites(decided, short_extents), device);
+  const ir::Program primitive = ir::expand_composites(
+ ir::hoist_from_indices(ir::with_loops_as_folds(flat, is_fast_math), device));
   Plan plan = ir::has_short_axes(primitive, short_extents)
                   ? stage_arrays(ir::unroll_short_axes(primitive, short_extents, value_of, device),
                                  is_promoted, device, short_extents)
@@ -28,7 +30,7 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   plan.in_order = std::move(in_order);
   for (const auto pass :
        {unify_extents, hoist_scalars, drop_dead_stores, order_stages, merge_stages,
-        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, group_rows, update_in_place,
+        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, find_contractions, update_in_place,
         extract_kernels, add_lifetimes, keep_host_values}) {
     if (verifies) verify(plan);
     pass(plan);

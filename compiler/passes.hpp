@@ -32,8 +32,8 @@ void fuse_rows(Plan& plan);
 /// Chooses the order in which stages visit their positions, from the order of what they read.
 void choose_orders(Plan& plan);
 
-/// Lets folds over outer products take several rows at once.
-void group_rows(Plan& plan);
+/// Turns folds over outer products into contractions.
+void find_contractions(Plan& plan);
 
 /// Arranges that an update is the last to need the array that it starts from, where it can be.
 void update_in_place(Plan& plan);

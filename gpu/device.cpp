@@ -24,7 +24,10 @@ jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Strategy strategy) {
     case Strategy::Scan: return {write_scan, run_looking_back};
     case Strategy::Recur: return {write_recur, run_recur};
     case Strategy::Compact: return {write_compact, run_compact};
-    case Strategy::Distribute: return {write_distribute, run_distribute};
+    case Strategy::SortShortRows: return {write_short_sort, run_short_sort};
+    case Strategy::RadixSort: return {write_radix_sort, run_radix_sort};
+    case Strategy::Fourier: return {write_fourier, run_fourier};
+    case Strategy::Contraction: return {write_contraction, run_contraction};
     case Strategy::PermuteGlobal:
     case Strategy::PermuteShared: break;
   }
@@ -136,6 +139,7 @@ public:
   [[nodiscard]] std::string device_name() const override { return gpu_->device_name(); }
   [[nodiscard]] Stats stats() const override { return memory_->stats(); }
   void release_memory() override { memory_->release_memory(); }
+  [[nodiscard]] bool is_fast_math() const override { return gpu_->dialect().is_fast_math; }
 
   [[nodiscard]] ir::DeviceId id() const override { return gpu_->id(); }
   void wait_for_application() noexcept override { gpu_->wait_for_application(); }
@@ -169,18 +173,16 @@ public:
 
   [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
                                     jit::Sizes sizes) const override {
-    const Strategy strategy = choose_strategy(traits, sizes, gpu_->geometry());
-    return {choose_vectorisation(traits, sizes, strategy, gpu_->geometry()),
-            static_cast<std::uint8_t>(strategy)};
+    return choose_variant(traits, sizes, gpu_->geometry());
   }
 
   [[nodiscard]] std::string code_target() const override {
     // A skeleton may use any part of the geometry. This stops compiling if one is added.
     const auto [warp_size, block_size, multiprocessors, blocks, shared_bytes, most_shared_bytes,
-                longest_run] = gpu_->geometry();
+                longest_run, halves, doubles] = gpu_->geometry();
     ir::Key geometry;
     geometry.add(warp_size, block_size, multiprocessors, blocks, shared_bytes, most_shared_bytes,
-                 longest_run);
+                 longest_run, halves, doubles);
     return gpu_->code_target() + geometry.bytes();
   }
 

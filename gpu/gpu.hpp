@@ -23,6 +23,9 @@ struct Geometry {
   std::int64_t shared_bytes = 48 << 10; ///< What a block can have and leave room for others.
   std::int64_t most_shared_bytes = shared_bytes; ///< What it can have by itself.
   int longest_run = 32;                          ///< How many strips a thread adds up in sequence.
+  /// Whether a warp can multiply small matrices of these types, as `Intrinsics` describes.
+  bool multiplies_halves = false;
+  bool multiplies_doubles = false;
 
   [[nodiscard]] int warps_per_block() const { return block_size / warp_size; }
   [[nodiscard]] std::int64_t resident_blocks() const {
@@ -35,6 +38,28 @@ struct LaunchBounds {
   /// Registers may be spent until only this many blocks fit a multiprocessor. With 0, the driver
   /// prefers more blocks, even if each thread must then wait for its loads in turn.
   int least_resident_blocks = 0;
+};
+
+/// The matrices that a warp multiplies at once. The threads are in groups of `group_size`. Thread
+/// `t` of group `g` has eight totals: for each half of the columns, and in that for each half of
+/// the rows, those at row `g` and columns `2t` and `2t + 1`.
+struct MatrixUnit {
+  MatrixUnit(int warp_size, ir::Type factors)
+      : group_size(warp_size < 32 ? 2 : 4), rows(2 * warp_size / group_size),
+        columns(4 * group_size), terms(32 / ir::bytes_of(factors)) {}
+
+  int group_size;
+  int rows;
+  int columns;
+  int terms;
+};
+
+/// One factor of such a product, in shared memory. Its lines are the rows or the columns.
+struct Fragment {
+  jit::Pointer corner; ///< Aligned to 16 bytes, as is each step of `pitch`.
+  int pitch;
+  bool runs_along_terms; ///< Then `pitch` leads to the next line, and otherwise to the next term.
+  jit::Reg in_warp;
 };
 
 /// What a kernel's code can ask of the hardware. Numbers are `Type::I32`.
@@ -56,6 +81,10 @@ public:
   virtual void sync_warp(jit::Builder& builder) const = 0;
   /// The block's shared memory, aligned to 16 bytes.
   virtual jit::Pointer shared_memory(jit::Builder& builder) const = 0;
+  /// The whole warp must call these two. Products of `F16`s have totals of `F32`.
+  [[nodiscard]] virtual jit::Regs load_fragment(const Fragment& fragment) const = 0;
+  [[nodiscard]] virtual jit::Regs multiply_add(const jit::Regs& left, const jit::Regs& right,
+                                               const jit::Regs& totals) const = 0;
 };
 
 struct Grid {

@@ -5,6 +5,10 @@
 #include <bit>
 #include <limits>
 
+#include "gpu/fourier_schedule.hpp"
+#include "gpu/product_schedule.hpp"
+#include "gpu/sort_schedule.hpp"
+
 namespace weft::gpu {
 namespace {
 
@@ -52,10 +56,11 @@ std::int64_t shared_bin_bytes(const jit::KernelTraits& traits) {
 std::int64_t bits_to_hold(std::int64_t count) { return count > 1 ? bit_log2(2 * count - 1) : 0; }
 
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& geometry) {
+  if (const auto* product = std::get_if<ProductSizes>(&sizes))
+    return suits_contraction(*product, geometry);
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= geometry.warp_size / 2 && tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
-  if (traits.rows_at_once > 1) return length >= geometry.warp_size && fills_groups(traits, width);
   const bool fills_device =
       rows >= geometry.multiprocessors || length <= geometry.block_size * geometry.longest_run;
   return length >= 2 * geometry.warp_size && length <= longest_cached_row / traits.widest_data &&
@@ -71,7 +76,12 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
     case Skeleton::Scan: return Strategy::Scan;
     case Skeleton::Recur: return Strategy::Recur;
     case Skeleton::Compact: return Strategy::Compact;
-    case Skeleton::Distribute: return Strategy::Distribute;
+    case Skeleton::Sort:
+      return std::get<SortSizes>(sizes).length <= longest_short_sort(traits, geometry)
+                 ? Strategy::SortShortRows
+                 : Strategy::RadixSort;
+    case Skeleton::Fourier: return Strategy::Fourier;
+    case Skeleton::Contraction: return Strategy::Contraction;
     case Skeleton::FoldSegments: return Strategy::FoldSegments;
     case Skeleton::Fold: {
       const auto [rows, length, width] = std::get<RowSizes>(sizes);
@@ -124,7 +134,10 @@ int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy str
     case Strategy::PermuteGlobal:
       if (traits.has_wide_sums) return widest_access / std::max(traits.widest_load, 4);
       return updates_at_once ? one_access : 1;
-    case Strategy::Distribute: break;
+    case Strategy::SortShortRows:
+    case Strategy::RadixSort:
+    case Strategy::Fourier:
+    case Strategy::Contraction: break;
   }
   return 1;
 }
@@ -140,6 +153,24 @@ compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, ji
           .needs_alignment = true,
           .shared_row_bits = static_cast<std::uint8_t>(
               strategy == Strategy::Map ? bit_log2(widest_shared_row) : 0)};
+}
+
+jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes,
+                            const Geometry& geometry) {
+  const Strategy strategy = choose_strategy(traits, sizes, geometry);
+  jit::Variant variant{choose_vectorisation(traits, sizes, strategy, geometry),
+                       static_cast<std::uint8_t>(strategy)};
+  if (const auto* product = std::get_if<ProductSizes>(&sizes)) {
+    const ProductShape shape = shape_product(traits, *product, geometry);
+    variant.shape = jit::Shape(shape);
+    variant.vectorisation.axis = 1;
+    variant.vectorisation.lanes = shape.lanes;
+  } else if (strategy == Strategy::Fourier) {
+    variant.shape = jit::Shape(shape_fourier(traits, std::get<RecurSizes>(sizes), geometry));
+  } else if (strategy == Strategy::RadixSort) {
+    variant.shape = jit::Shape(shape_radix_sort(traits, std::get<SortSizes>(sizes)));
+  }
+  return variant;
 }
 
 int choose_block_size(Strategy strategy, const Geometry& geometry) {
@@ -159,11 +190,14 @@ LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
     case Strategy::Rows:
     case Strategy::FoldSegments: return {block_size, most_blocks * 3 / 4};
     case Strategy::Recur: return {block_size, std::max(most_blocks / 8, 1)};
-    case Strategy::Distribute: return {block_size, most_blocks * 3 / 8};
+    case Strategy::RadixSort:
+    case Strategy::Fourier: return {block_size, most_blocks * 3 / 8};
     case Strategy::FoldAlongRows:
     case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};
     case Strategy::Map:
     case Strategy::Tiles:
+    case Strategy::SortShortRows:
+    case Strategy::Contraction:
     case Strategy::FoldShortRows:
     case Strategy::PermuteGlobal:
     case Strategy::PermuteShared: break;

@@ -10,8 +10,10 @@ namespace weft::gpu {
 
 using jit::BinSizes;
 using jit::LineSizes;
+using jit::ProductSizes;
 using jit::RecurSizes;
 using jit::RowSizes;
+using jit::SortSizes;
 using jit::TileSizes;
 
 enum class Strategy : std::uint8_t {
@@ -21,7 +23,10 @@ enum class Strategy : std::uint8_t {
   Scan,
   Recur,
   Compact,
-  Distribute,
+  SortShortRows, ///< Whole rows in shared memory.
+  RadixSort,
+  Fourier,
+  Contraction,
   FoldSegments,
   FoldShortRows,  ///< A few threads for each row.
   FoldAlongRows,  ///< A warp, or a few, for each chunk of a row.
@@ -33,7 +38,7 @@ enum class Strategy : std::uint8_t {
 /// Overwriting an operand pays where the second-level cache would not hold it and a result too.
 inline constexpr std::size_t least_overwritten_bytes = 8 << 20;
 
-/// Whether tiles, or several passes over each row, beat the plain kernels for the same work.
+/// Whether tiles, a contraction or several passes a row beat the plain kernels for the same work.
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& geometry);
 
 Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
@@ -42,6 +47,8 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
 int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy strategy);
 compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, jit::Sizes sizes,
                                              Strategy strategy, const Geometry& geometry);
+jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes,
+                            const Geometry& geometry);
 int choose_block_size(Strategy strategy, const Geometry& geometry);
 LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
                            const Geometry& geometry);

@@ -1,13 +1,27 @@
 #include "interpreter/arrays.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
+#include "interpreter/fourier.hpp"
 #include "interpreter/sums.hpp"
 
 namespace weft::interpreter {
 namespace {
+
+double float_value(ir::Type type, ir::Bits bits) {
+  return ir::with_type(type, [&]<class T>() { return static_cast<double>(detail::from_bits<T>(bits)); });
+}
+
+bool sorts_before(ir::Type type, ir::Bits a, ir::Bits b) {
+  if (ir::is_signed_integer(type)) return ir::integer_value(type, a) < ir::integer_value(type, b);
+  if (!ir::is_float(type)) return a < b;
+  const double x = float_value(type, a);
+  const double y = float_value(type, b);
+  return x < y || (std::isnan(y) && !std::isnan(x));
+}
 
 class ArrayForms {
 public:
@@ -78,18 +92,37 @@ public:
     return out;
   }
 
-  MutableArray operator()(const ir::Distribute& distribute) const {
-    MutableArray out = allocate(scalars_.coordinates(distribute.space.extents));
-    std::vector<std::pair<ir::Bits, std::int64_t>> digits_and_sources;
-    for (std::int64_t source = 0; source != out.size(); ++source) {
-      scalars_.bind(distribute.space.index, Coordinates{source});
-      digits_and_sources.emplace_back(scalars_.element({distribute.digit}).front(), source);
+  MutableArray operator()(const ir::Sort& sort) const {
+    MutableArray out = (*this)(ir::Generate{sort.space, sort.element});
+    const std::int64_t length = out.extents().back();
+    for (std::int64_t first = 0; first != out.size(); first += length) {
+      std::vector<Element> row;
+      for (std::int64_t k = 0; k != length; ++k) row.push_back(out.get(first + k));
+      std::ranges::stable_sort(row, [&](const Element& a, const Element& b) {
+        return sorts_before(node_.type(), a.front(), b.front());
+      });
+      for (std::int64_t k = 0; k != length; ++k) out.set(first + k, row[k]);
     }
-    std::ranges::sort(digits_and_sources);
-    std::int64_t place = 0;
-    for (const auto& [digit, source] : digits_and_sources) {
-      scalars_.bind(distribute.space.index, Coordinates{source});
-      out.set(place++, scalars_.element(distribute.element));
+    return out;
+  }
+
+  MutableArray operator()(const ir::Fourier& fourier) const {
+    MutableArray out = (*this)(ir::Generate{fourier.space, fourier.element});
+    const ir::Type type = node_.type();
+    const std::int64_t length = out.extents()[fourier.axis];
+    const std::int64_t stride = size_of(out.extents().subspan(fourier.axis + 1));
+    for (std::int64_t row = 0; row * length != out.size(); ++row) {
+      const auto place = [&](std::int64_t k) { return (row / stride * length + k) * stride + row % stride; };
+      Spectrum values;
+      for (std::int64_t k = 0; k != length; ++k) {
+        const Element parts = out.get(place(k));
+        values.emplace_back(float_value(type, parts[0]), float_value(type, parts[1]));
+      }
+      values = transformed(std::move(values));
+      for (std::int64_t k = 0; k != length; ++k) {
+        out.set(place(k), {ir::float_bits(type, static_cast<double>(values[k].real())),
+                           ir::float_bits(type, static_cast<double>(values[k].imag()))});
+      }
     }
     return out;
   }

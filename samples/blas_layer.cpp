@@ -93,13 +93,6 @@ Product with_cublas() {
   }};
 }
 
-Acc<Matrix<float>> multiply(const Product& product, const Acc<Matrix<float>>& a,
-                            const Acc<Matrix<float>>& b) {
-  const auto terms = generate(shape(a.extent(0), b.extent(1), a.extent(1)),
-                              [&](auto i, auto j, auto k) { return a(i, k) * b(k, j); });
-  return foreign(product, sum(terms), a, b);
-}
-
 } // namespace
 
 int main(int argc, char** argv) {
@@ -112,7 +105,8 @@ int main(int argc, char** argv) {
                                   random_normal<float>(2, shape(rows + 2, rows + 1)),
                                   random_normal<float>(3, shape(rows + 1)));
     const auto layer = [&, x = use(x), w = use(w), bias = use(bias)](const Product& product) {
-      return max(multiply(product, tanh(x / 2), w) + bias, 0);
+      const auto squashed = tanh(x / 2);
+      return max(foreign(product, matmul(squashed, w), squashed, w) + bias, 0);
     };
 
     Product product;

@@ -31,12 +31,17 @@ def tested_trips(start, decay, limit):
     return (lax.while_loop(lambda x: x.max() > limit, lambda x: decay * x, start),)
 
 
+def min_plus(a, b):
+    return ((a[:, :, None] + b[None]).min(1),)
+
+
 # For each workload: the target on each device, and a function from inputs and parameters to a tuple
 # of outputs.
 PEERS = {
     "row-updates": ({"cuda": 1.2, "cpu": 1.0}, row_updates),
     "counted-trips": ({"cuda": 5.0}, counted_trips),
     "tested-trips": ({"cuda": 3.0}, tested_trips),
+    "min-plus": ({"cuda": 4.0}, min_plus),
 }
 
 

@@ -19,7 +19,7 @@ struct Store {
 struct Function {
   Values parameters = {};
   std::optional<Value> keep = {};   ///< Whether the results count, for a skeleton that asks.
-  std::optional<Value> target = {}; ///< Likewise, where they go: a bin, or a digit.
+  std::optional<Value> target = {}; ///< Likewise, the bin that they go to.
   Values results = {};
   std::vector<Store> stores = {};
   std::optional<Failure> failure = {}; ///< Set by `make_strict` if the function can fail.

@@ -2,7 +2,7 @@
 //
 //   a map and a map     if one reads the other at its own position, or they share an input
 //   a fold, then a map  of its results: the map joins the fold's finish; so for segments
-//   a scan, then a map  of one of its results: likewise, and so for a recurrence
+//   a scan, then a map  of one of its results: likewise, and so for a recurrence or a transform
 //   two recurrences     if the second takes what the first emits: a row goes through both in turn
 //   a map and a fold    of a vector of the map's size: the map joins the fold's element
 //   a fold and a fold   that share an input: their leaves are combined side by side
@@ -113,6 +113,10 @@ private:
             },
             [&](Scan scan, const Map& map) -> Joined {
               return map_after(scan, scan.finish, later.reads, map) ? Joined(scan) : std::nullopt;
+            },
+            [&](Fourier fourier, const Map& map) -> Joined {
+              return map_after(fourier, fourier.finish, later.reads, map) ? Joined(fourier)
+                                                                          : std::nullopt;
             },
             [&](Recur recur, const Map& map) -> Joined {
               RecurPass& last = recur.passes.back();

@@ -21,7 +21,7 @@ std::string fingerprint(const Kernel& kernel, bool has_constants) {
     key.add_lists(node.operands);
   }
   if (const auto& split = kernel.row_split)
-    key.add(split->width, split->row, split->column, split->is_aligned);
+    key.add(split->width, split->row, split->column, split->is_aligned, split->axis);
   if (const auto& shared = kernel.shared_columns) {
     key.add(shared->width, shared->column);
     key.add_lists(shared->values);

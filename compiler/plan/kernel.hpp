@@ -22,6 +22,7 @@ struct RowSplit {
   Value row;
   Value column;
   bool is_aligned; ///< `width` is a multiple of the lane count.
+  std::uint8_t axis = 0; ///< Which index that is. A skeleton may take strips along another too.
 };
 
 /// Values that a map computes once for each row, for each `column` up to `width`. It then loads

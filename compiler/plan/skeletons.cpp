@@ -19,6 +19,8 @@ void walk(Field& field, const Visit& visit) {
         field);
   } else if constexpr (ir::OneOf<T, std::vector<RowPass>, std::vector<RecurPass>>) {
     for (auto& pass : field) ir::for_each_member(pass, [&](auto& member) { walk(member, visit); });
+  } else if constexpr (std::same_as<T, Factor>) {
+    ir::for_each_member(field, visit);
   } else if constexpr (std::same_as<T, std::optional<Extent>>) {
     if (field) visit(*field);
   } else if constexpr (std::same_as<T, Combine>) {

@@ -28,7 +28,7 @@ template <class T>
 struct RowExtents {
   T rows;
   T length;
-  /// The rows' last extent, if they lie side by side in memory, or several are taken at once.
+  /// The rows' last extent, if they lie side by side in memory.
   T width = {};
 };
 
@@ -56,6 +56,20 @@ struct TileExtents {
   T rows;
   T columns;
   T planes;
+};
+
+template <class T>
+struct ProductExtents {
+  T rows;
+  T columns;
+  T planes;
+  T terms;
+};
+
+template <class T>
+struct SortExtents {
+  T size;
+  T length; ///< Of a row.
 };
 
 /// An extent that no index runs over.
@@ -86,7 +100,9 @@ enum class Skeleton : std::uint8_t {
   Recur,
   Permute,
   Compact,
-  Distribute
+  Sort,
+  Fourier,
+  Contraction
 };
 
 /// Calls `element` at each position, for its stores.
@@ -124,7 +140,6 @@ struct Fold {
   Combine combine = {};
   Function finish = {};
   bool is_innermost = true; ///< A row's elements are neighbours in memory.
-  int rows_at_once = 1;     ///< How many rows the element holds side by side.
 };
 
 /// A fold along a row or, if it combines nothing, a map over it.
@@ -230,20 +245,56 @@ struct Compact {
   Targets count = {};
 };
 
-/// `targets` get the results of `element`, in ascending order of its target, a byte, and otherwise
-/// in order of position.
-struct Distribute {
-  static constexpr Skeleton skeleton = Skeleton::Distribute;
-  static constexpr std::string_view name = "distribute";
-  using Sizes = LineExtents<std::int64_t>;
+/// `targets` get the results of `element`, with each row sorted as by `ir::Sort`.
+struct Sort {
+  static constexpr Skeleton skeleton = Skeleton::Sort;
+  static constexpr std::string_view name = "sort";
+  using Sizes = SortExtents<std::int64_t>;
   Dimension positions;
+  Extent length;
   Function element = {};
   Targets targets = {};
 };
 
+/// Passes to `finish`, at each column, the transform of the row that `element` gives.
+struct Fourier {
+  static constexpr Skeleton skeleton = Skeleton::Fourier;
+  static constexpr std::string_view name = "Fourier transform";
+  using Sizes = RecurExtents<std::int64_t>;
+  Dimension rows;
+  Dimension columns;
+  Extent width;
+  Function element = {};
+  Function finish = {};
+};
+
+/// One side of a contraction. Its lines are the rows or the columns.
+struct Factor {
+  Function element = {};
+  bool runs_along_terms = false; ///< In memory; otherwise neighbouring lines are neighbours.
+};
+
+/// At each row, column and plane, combines `term` over the terms, in any order, and passes the
+/// total to `finish`. `left` does not depend on the column, nor `right` on the row. `term` takes
+/// the results of both, uses no index, and cannot fail. Every leaf has a monoid.
+struct Contraction {
+  static constexpr Skeleton skeleton = Skeleton::Contraction;
+  static constexpr std::string_view name = "contraction";
+  using Sizes = ProductExtents<std::int64_t>;
+  Dimension rows;
+  Dimension columns;
+  Dimension planes;
+  Dimension terms;
+  Factor left = {};
+  Factor right = {};
+  Function term = {};
+  Combine combine = {};
+  Function finish = {};
+};
+
 /// A kernel's parts, as values of some graph.
 using KernelBody = std::variant<Map, Tiles, Fold, RowPasses, FoldSegments, Scan, Recur, Permute,
-                                Compact, Distribute>;
+                                Compact, Sort, Fourier, Contraction>;
 
 // Each of these lists a kind of member in order, with those of passes.
 

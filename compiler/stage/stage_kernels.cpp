@@ -76,7 +76,7 @@ void Stager::store_if_smaller(const ir::Node& table, Value most_elements) {
   Lowering code(environment_, table);
   add_stage(code, map_over(code, form, stored));
   environment_.tables[&table] = {
-      graph_.make({Kind::Apply, Type::Bool, Op::Decided, 0, {is_smaller}}), stored};
+      graph_.decided(is_smaller), stored};
 }
 
 void Stager::stage(const ir::Node& array, const ir::Generate& form) {
@@ -146,17 +146,30 @@ void Stager::stage(const ir::Node& array, const ir::FoldSegments& form) {
   environment_.stored[&array] = stored;
 }
 
-void Stager::stage(const ir::Node& array, const ir::Distribute& form) {
+void Stager::stage(const ir::Node& array, const ir::Sort& form) {
   const StoredArray stored = allocate(array, on_host(array, form.space.extents));
   Lowering code(environment_, array);
-  Distribute distribute{.positions = Dimension::over(graph_, stored.extents),
-                        .targets = stored.leaves};
-  ir::Exprs parts = form.element;
-  parts.push_back(form.digit);
-  Values& results = distribute.element.results =
-      code.lower(parts, form.space.index, {distribute.positions.index});
-  distribute.element.target = take_last(results);
-  add_stage(code, std::move(distribute));
+  Sort sort{Dimension::over(graph_, stored.extents), {stored.extents.back()}, {}, stored.leaves};
+  sort.element.results = code.lower(form.element, form.space.index, sort.positions.axes(graph_));
+  add_stage(code, std::move(sort));
+  environment_.stored[&array] = stored;
+}
+
+void Stager::stage(const ir::Node& array, const ir::Fourier& form) {
+  const StoredArray stored = allocate(array, on_host(array, form.space.extents));
+  Values rows = stored.extents;
+  rows.erase(rows.begin() + form.axis);
+  Fourier fourier{Dimension::over(graph_, rows),
+                  Dimension::over(graph_, {stored.extents[form.axis]}),
+                  {graph_.product(std::span(rows).subspan(form.axis))}};
+  Values index = fourier.rows.axes(graph_);
+  index.insert(index.begin() + form.axis, fourier.columns.index);
+  Lowering code(environment_, array);
+  fourier.element.results = code.lower(form.element, form.space.index, index);
+  fourier.finish.parameters = code.variables_like(form.element);
+  fourier.finish.stores = stores(stored, graph_.ravel(index, stored.extents),
+                                 fourier.finish.parameters, graph_.boolean(true));
+  add_stage(code, std::move(fourier));
   environment_.stored[&array] = stored;
 }
 

@@ -58,7 +58,8 @@ private:
   void stage(const ir::Node& array, const ir::Generate& form);
   void stage(const ir::Node& array, const ir::Fold& form);
   void stage(const ir::Node& array, const ir::FoldSegments& form);
-  void stage(const ir::Node& array, const ir::Distribute& form);
+  void stage(const ir::Node& array, const ir::Sort& form);
+  void stage(const ir::Node& array, const ir::Fourier& form);
   void stage(const ir::Node& array, const ir::Spread& form);
   void stage(const ir::Node& array, const ir::Scan& form);
   void stage(const ir::Node& array, const ir::Recur& form);

@@ -36,14 +36,14 @@ std::vector<Pass> passes_of(const ir::Node& array) {
   ir::for_each_operand(array, [&](const ir::Node& operand) { operands.push_back(&operand); });
   using Passes = std::vector<Pass>;
   return std::visit(ir::Overloaded{
-      [&](const ir::OneOf<ir::Generate, ir::Fold, ir::Spread, ir::Compact> auto& x) {
+      [&](const ir::OneOf<ir::Generate, ir::Fold, ir::Spread, ir::Compact, ir::Fourier> auto& x) {
         return Passes{{&x.space, operands}};
       },
       [&](const ir::FoldSegments& x) {
         return Passes{{&x.space, nodes_of(x.element, x.combine.result)},
                       {&x.segments, nodes_of(ir::Exprs{x.first, x.limit}), true}};
       },
-      [&](const ir::Distribute& x) { return Passes{{&x.space, operands, true}}; },
+      [&](const ir::Sort& x) { return Passes{{&x.space, operands, true}}; },
       [&](const ir::Permute& x) {
         return Passes{
             {&x.space, nodes_of(x.element, ir::Exprs{x.keep}, x.target, x.combine.result)},

@@ -219,7 +219,7 @@ private:
     if (how_.lanes == 1) return false;
     if (!split_) {
       split_ = {width, graph_.fresh(Kind::Variable, type), graph_.fresh(Kind::Variable, type),
-                fact(old).is_multiple};
+                fact(old).is_multiple, how_.axis};
     }
     return split_->width == width;
   }

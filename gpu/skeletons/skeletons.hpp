@@ -25,9 +25,13 @@ public:
   /// `words` counts the skeleton's own.
   void add(const std::string& name, std::size_t words,
            const std::function<void(jit::KernelEmitter&, Thread&)>& body) {
+    add(name, words, choose_bounds(jit::traits_of(kernel()), strategy(), geometry()), body);
+  }
+
+  void add(const std::string& name, std::size_t words, LaunchBounds bounds,
+           const std::function<void(jit::KernelEmitter&, Thread&)>& body) {
     const std::size_t gate_word = jit::first_skeleton_word(kernel()) + words;
     jit::Builder builder(module_for(name), gpu_.dialect(), name, gate_word + 1);
-    const LaunchBounds bounds = choose_bounds(jit::traits_of(kernel()), strategy(), geometry());
     gpu_.intrinsics().declare_kernel(builder, bounds);
     Thread thread(builder, gpu_.intrinsics(), geometry().warp_size, bounds.block_size);
     jit::KernelEmitter::Options options = emitter_options();
@@ -113,7 +117,15 @@ void run_looking_back(Launcher& launcher);
 void write_compact(EntryWriter& writer);
 void run_compact(Launcher& launcher);
 
-void write_distribute(EntryWriter& writer);
-void run_distribute(Launcher& launcher);
+void write_short_sort(EntryWriter& writer);
+void run_short_sort(Launcher& launcher);
+void write_radix_sort(EntryWriter& writer);
+void run_radix_sort(Launcher& launcher);
+
+void write_fourier(EntryWriter& writer);
+void run_fourier(Launcher& launcher);
+
+void write_contraction(EntryWriter& writer);
+void run_contraction(Launcher& launcher);
 
 } // namespace weft::gpu

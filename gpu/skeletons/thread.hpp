@@ -20,6 +20,7 @@ public:
   [[nodiscard]] jit::Reg in_warp() const { return in_block_ & (warp_size_ - 1); }
   [[nodiscard]] jit::Reg warp_in_block() const;
 
+  [[nodiscard]] const Intrinsics& intrinsics() const { return intrinsics_; }
   void barrier() const { intrinsics_.barrier(builder_); }
   void sync_warp() const { intrinsics_.sync_warp(builder_); }
   [[nodiscard]] jit::Reg ballot(jit::Reg condition) const { return intrinsics_.ballot(condition); }

@@ -29,8 +29,8 @@ std::shared_ptr<const Code> KernelCache::find(const compiler::Kernel& specialise
                                               std::string_view title) {
   const ir::Stopwatch stopwatch;
   ir::Key prefix;
-  const auto [vectorisation, strategy, buffer_alignment, aliased] = variant;
-  prefix.add(vectorisation, strategy, buffer_alignment, aliased);
+  const auto [vectorisation, strategy, buffer_alignment, aliased, shape] = variant;
+  prefix.add(vectorisation, strategy, buffer_alignment, aliased, shape);
   const std::string key = prefix.bytes() + fingerprint(specialised);
   const auto entry = entries_.find_or_add(key);
 

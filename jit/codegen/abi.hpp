@@ -54,6 +54,15 @@ void append_words(Words& words, const Fields& fields) {
   words.insert(words.end(), each.begin(), each.end());
 }
 
+/// Calls `launch` with `fields` appended, and then takes them off again.
+template <class Fields>
+void with_words(Words& words, const Fields& fields, const auto& launch) {
+  const auto size = std::ssize(words);
+  append_words(words, fields);
+  launch();
+  words.erase(words.begin() + size, words.end());
+}
+
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) {
   return a / b + (a % b != 0 ? 1 : 0);
 }

@@ -223,9 +223,39 @@ Reg Builder::call(const std::string& name, std::optional<Type> result, const Reg
   return {this, call, result.value_or(Type::Bool), lanes};
 }
 
-void Builder::assembly(const std::string& instruction) {
-  auto* type = llvm::FunctionType::get(state_->ir.getVoidTy(), false);
-  state_->ir.CreateCall(llvm::InlineAsm::get(type, instruction, "~{memory}", true));
+Regs Builder::assembly(const std::string& instruction, const Types& results, const Regs& operands,
+                       Effects effects) {
+  const auto letter_of = [](Type type) {
+    if (ir::bytes_of(type) == 8) return ir::is_float(type) ? "d," : "l,";
+    return ir::is_float(type) ? "f," : "r,";
+  };
+  std::string constraints;
+  std::vector<llvm::Type*> fields;
+  for (const Type type : results) {
+    constraints += std::string("=") + letter_of(type);
+    fields.push_back(state_->type_of(type));
+  }
+  std::vector<llvm::Type*> types;
+  std::vector<llvm::Value*> arguments;
+  for (const Reg& operand : operands) {
+    constraints += letter_of(operand.type);
+    types.push_back(operand.raw->getType());
+    arguments.push_back(operand.raw);
+  }
+  if (effects == Effects::Any) constraints += "~{memory},";
+  constraints.pop_back();
+
+  auto& ir = state_->ir;
+  ir::ensure(fields.size() != 1, "an instruction has no result, or several");
+  llvm::Type* returned = fields.empty() ? ir.getVoidTy() : llvm::StructType::get(ir.getContext(), fields);
+  llvm::CallInst* call = ir.CreateCall(
+      llvm::InlineAsm::get(llvm::FunctionType::get(returned, types, false), instruction, constraints, true),
+      arguments);
+  call->setConvergent();
+  Regs values;
+  for (const Type type : results)
+    values.push_back({this, ir.CreateExtractValue(call, values.size()), type});
+  return values;
 }
 
 Var::Var(Reg initial) : slot_(initial) {

@@ -67,6 +67,7 @@ struct Dialect {
   int narrowest_masked_access = 8 + 1; ///< In bytes; narrower ones go lane by lane.
   bool gathers_fast = false;           ///< Faster than it loads lane by lane.
   bool is_fast_math = false;
+  bool has_float_extremes = false; ///< One instruction is the language's `Min` or `Max` of `F32`s.
   /// Where the target's code generator departs from LLVM's rules.
   struct Quirks {
     bool ignores_alignment = false; ///< It makes one access of 16 bytes whatever their alignment.
@@ -180,7 +181,9 @@ public:
   /// Calls an external function or an intrinsic. The result has the lanes of the first operand.
   Reg call(const std::string& name, std::optional<Type> result, const Regs& operands,
            Effects effects);
-  void assembly(const std::string& instruction);
+  /// An instruction of PTX, whose holes are the results and then the operands.
+  Regs assembly(const std::string& instruction, const Types& results = {}, const Regs& operands = {},
+                Effects effects = Effects::Any);
 
 private:
   friend class Var;

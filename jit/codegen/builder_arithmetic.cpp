@@ -19,13 +19,16 @@ public:
 
   Reg on_floats(Op op) {
     switch (op) {
-      case Op::Add: return same(ir_.CreateFAdd(a_.raw, b_.raw));
+      case Op::Add: return float_sum();
       case Op::Sub: return same(ir_.CreateFSub(a_.raw, b_.raw));
       case Op::Mul: return same(ir_.CreateFMul(a_.raw, b_.raw));
+      case Op::FusableMul: return fusable_product();
       case Op::Div: return same(ir_.CreateFDiv(a_.raw, b_.raw));
       case Op::Neg: return same(ir_.CreateFNeg(a_.raw));
-      case Op::Min: return float_extreme(a_ < b_, b_ < a_, Op::Or);
-      case Op::Max: return float_extreme(b_ < a_, a_ < b_, Op::And);
+      case Op::Min:
+        return has_extremes() ? call(intrinsic::minimum) : float_extreme(a_ < b_, b_ < a_, Op::Or);
+      case Op::Max:
+        return has_extremes() ? call(intrinsic::maximum) : float_extreme(b_ < a_, a_ < b_, Op::And);
       case Op::Eq: return test(ir_.CreateFCmpOEQ(a_.raw, b_.raw));
       case Op::Ne: return test(ir_.CreateFCmpUNE(a_.raw, b_.raw));
       case Op::Lt: return test(ir_.CreateFCmpOLT(a_.raw, b_.raw));
@@ -86,6 +89,29 @@ private:
   /// For the intrinsics whose flag says that one operand gives poison.
   Reg call_total(intrinsic::ID id) {
     return same(ir_.CreateIntrinsic(id, {a_.raw->getType()}, {a_.raw, ir_.getFalse()}));
+  }
+
+  /// Its flag is only a mark for `float_sum`, as no sum has one to match.
+  Reg fusable_product() {
+    llvm::Value* product = ir_.CreateFMul(a_.raw, b_.raw);
+    if (auto* made = llvm::dyn_cast<llvm::Instruction>(product)) made->setHasAllowContract(true);
+    return same(product);
+  }
+
+  /// It fuses here, so that the bits do not depend on what LLVM makes of the code around it.
+  Reg float_sum() {
+    for (const auto& [term, other] : {std::pair{b_.raw, a_.raw}, std::pair{a_.raw, b_.raw}}) {
+      const auto* product = llvm::dyn_cast<llvm::Instruction>(term);
+      if (product != nullptr && product->getOpcode() == llvm::Instruction::FMul &&
+          product->hasAllowContract() && !product->hasAllowReassoc())
+        return same(ir_.CreateIntrinsic(intrinsic::fmuladd, {term->getType()},
+                                        {product->getOperand(0), product->getOperand(1), other}));
+    }
+    return same(ir_.CreateFAdd(a_.raw, b_.raw));
+  }
+
+  [[nodiscard]] bool has_extremes() const {
+    return builder_.dialect().has_float_extremes && a_.type == Type::F32;
   }
 
   /// The two choices differ only between zeros, or at a NaN. Their bits ORed then give the
@@ -209,7 +235,7 @@ Reg Builder::apply(Op op, Regs operands) {
   if (op == Op::Select) return select(operands[0], operands[1], operands[2]);
   if (const auto folded = fold_logic(op, operands.front(), operands.back())) return *folded;
   const bool ignores_nan_bits =
-      op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || ir::is_comparison(op);
+      op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::FusableMul || op == Op::Div || ir::is_comparison(op);
   if (ignores_nan_bits && operands.front().type == Type::F32)
     for (Reg& operand : operands) operand.raw = state_->any_nan_for(operand.raw);
   const int lanes = std::ranges::max(operands, {}, &Reg::lanes).lanes;

@@ -69,6 +69,15 @@ Pointers KernelEmitter::targets() const {
   return buffers;
 }
 
+std::optional<Pointer> KernelEmitter::buffer_behind(compiler::Value value) const {
+  const compiler::Graph& graph = kernel_.graph;
+  const compiler::GraphNode& node = graph[value];
+  if (node.kind != compiler::Kind::Load || node.operands[0] != indices_.front() ||
+      graph.integer(node.operands[1]) != 1)
+    return std::nullopt;
+  return inputs_.buffers[node.immediate];
+}
+
 Pointers KernelEmitter::read_leaf_buffers() {
   Pointers buffers;
   for (const Type leaf : leaves_) buffers.push_back(read_buffer(leaf));
@@ -102,7 +111,9 @@ ScalarEmitter KernelEmitter::bound(const compiler::Function& function, const Str
   for (const auto& [load, value] : supplied_) scalar.bind(load, {value});
   if (const auto& split = kernel_.row_split; split && row) {
     bind(split->row, {row->row});
-    bind(split->column, {row->column, 1, split->is_aligned ? lane_bits : 0});
+    bind(split->column, strip.axis == split->axis
+                            ? Lanes{row->column, 1, split->is_aligned ? lane_bits : 0}
+                            : Lanes{row->column});
   }
   return scalar;
 }
@@ -185,9 +196,10 @@ compiler::Values KernelEmitter::loads_down_columns(int lanes) {
   return found;
 }
 
-void KernelEmitter::prefetch(const Strip& strip, int bytes_ahead) {
-  ScalarEmitter scalar = bound(element(), strip, {}, {});
-  prefetch(scalar, index_only_values(element(), false), bytes_ahead);
+void KernelEmitter::prefetch(const compiler::Function& function, const Strip& strip,
+                             int bytes_ahead) {
+  ScalarEmitter scalar = bound(function, strip, {}, {});
+  prefetch(scalar, index_only_values(function, false), bytes_ahead);
 }
 
 void KernelEmitter::prefetch(ScalarEmitter& scalar, const compiler::Values& values,
@@ -253,7 +265,7 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
   }
 
   const Reg width = row_width();
-  const Row first = row_at(strip.indices[strip.axis]);
+  const Row first = row_at(strip.indices[split->axis]);
   const Reg row = first.row;
   const Reg column = first.column;
   const auto row_by_row = [&] {
@@ -267,7 +279,7 @@ void KernelEmitter::visit(const compiler::Function& function, const Strip& strip
       rows_done.set(rows_done.get() + 1);
     });
   };
-  if (split->is_aligned || strip.lanes == 1) {
+  if (split->is_aligned || strip.lanes == 1 || strip.axis != split->axis) {
     fast_or_else(is_whole, first,
                  [&] { masked(first, builder_.first_lanes(strip.count, strip.lanes)); });
   } else {
@@ -312,12 +324,16 @@ StripResults KernelEmitter::call_at(const compiler::Function& function, Reg inde
   return results;
 }
 
+Regs KernelEmitter::apply(const compiler::Function& function, const Regs& operands, Reg mask) {
+  const int lanes = std::max(mask.lanes, std::ranges::max(operands, {}, &Reg::lanes).lanes);
+  const Strip unindexed{{}, 0, lanes, {}};
+  return builder_.splat(bound(function, unindexed, operands, {}).call(function, mask), lanes);
+}
+
 Regs KernelEmitter::combine(const Regs& left, const Regs& right, Reg mask) {
   Regs operands = left;
   operands.insert(operands.end(), right.begin(), right.end());
-  const int lanes = std::max(mask.lanes, std::ranges::max(operands, {}, &Reg::lanes).lanes);
-  const Strip unindexed{{}, 0, lanes, {}};
-  return builder_.splat(bound(*combine_, unindexed, operands, {}).call(*combine_, mask), lanes);
+  return apply(*combine_, operands, mask);
 }
 
 Regs KernelEmitter::identities(int lanes) {

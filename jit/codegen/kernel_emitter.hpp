@@ -10,9 +10,11 @@ namespace weft::jit {
 
 using compiler::BinExtents;
 using compiler::LineExtents;
+using compiler::ProductExtents;
 using compiler::RecurExtents;
 using compiler::RowExtents;
 using compiler::SegmentExtents;
+using compiler::SortExtents;
 using compiler::TileExtents;
 
 /// How many words a struct of the host's takes.
@@ -84,6 +86,8 @@ public:
     return builder_.cast(kernel_.graph.type(indices_[axis]), position);
   }
   [[nodiscard]] Pointers targets() const;
+  /// The buffer whose element at the first index `value` simply is, if there is one.
+  [[nodiscard]] std::optional<Pointer> buffer_behind(compiler::Value value) const;
 
   /// The skeleton's next words: a struct of `Reg`s, for one that the host gave to `append_words`.
   template <class Fields>
@@ -135,7 +139,8 @@ public:
 
   /// Starts to bring in what `element` reads in order at a strip, which need not exist. It lets a
   /// skeleton keep the memory busy while it works on what it has already read.
-  void prefetch(const Strip& strip, int bytes_ahead = 0);
+  void prefetch(const Strip& strip, int bytes_ahead = 0) { prefetch(element(), strip, bytes_ahead); }
+  void prefetch(const compiler::Function& function, const Strip& strip, int bytes_ahead = 0);
 
   /// The loads of `element` that are consecutive along index 0, but not along index 1.
   [[nodiscard]] compiler::Values loads_down_columns(int lanes);
@@ -143,7 +148,9 @@ public:
   /// Says what such a load is worth in the visits that follow.
   void supply(compiler::Value load, Reg value) { supplied_[load] = value; }
 
-  /// The kernel's combining function. Only the lanes in `mask` can fail or loop.
+  /// A function that uses no index. Only the lanes in `mask` can fail or loop.
+  Regs apply(const compiler::Function& function, const Regs& operands, Reg mask);
+  /// The kernel's combining function.
   Regs combine(const Regs& left, const Regs& right, Reg mask);
   Regs combine(const Regs& left, const Regs& right) {
     return combine(left, right, builder_.boolean(true));

@@ -1,7 +1,10 @@
 // What a compiled back end provides. The rest, from caching to running a plan, is shared.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -27,8 +30,35 @@ using RecurSizes = compiler::RecurExtents<std::int64_t>;
 using SegmentSizes = compiler::SegmentExtents<std::int64_t>;
 using BinSizes = compiler::BinExtents<std::int64_t>;
 using TileSizes = compiler::TileExtents<std::int64_t>;
+using ProductSizes = compiler::ProductExtents<std::int64_t>;
+using SortSizes = compiler::SortExtents<std::int64_t>;
 /// A kernel's extents at one launch.
-using Sizes = std::variant<LineSizes, RowSizes, RecurSizes, SegmentSizes, BinSizes, TileSizes>;
+using Sizes = std::variant<LineSizes, RowSizes, RecurSizes, SegmentSizes, BinSizes, TileSizes,
+                           ProductSizes, SortSizes>;
+
+/// What else a skeleton's code depends on, such as the size of its tiles: a struct of its own, with
+/// no padding.
+class Shape {
+public:
+  Shape() = default;
+  template <class Fields>
+    requires std::has_unique_object_representations_v<Fields> && (sizeof(Fields) <= 16)
+  explicit Shape(const Fields& fields) {
+    std::memcpy(words_.data(), &fields, sizeof(Fields));
+  }
+
+  template <class Fields>
+  [[nodiscard]] Fields as() const {
+    std::array<char, sizeof(Fields)> bytes{};
+    std::memcpy(bytes.data(), words_.data(), sizeof(Fields));
+    return std::bit_cast<Fields>(bytes);
+  }
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+
+private:
+  std::array<std::uint64_t, 2> words_{};
+};
 
 /// The part of a back end's strategy that the code depends on.
 struct Variant {
@@ -37,6 +67,7 @@ struct Variant {
   /// In bytes: 64, 16 or 1. Only the caller's own memory has less than the first.
   std::uint8_t buffer_alignment = 64;
   BufferBits aliased = 0; ///< Those that share their memory: a result, and what it overwrites.
+  Shape shape = {};
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };
@@ -106,6 +137,7 @@ public:
   /// The totals of memory. The engine counts the kernels.
   [[nodiscard]] virtual Stats stats() const = 0;
   virtual void release_memory() = 0;
+  [[nodiscard]] virtual bool is_fast_math() const = 0;
 
   /// These two are as `device` and `wait_for_application` in `ir::Engine`.
   [[nodiscard]] virtual ir::DeviceId id() const = 0;

@@ -25,6 +25,8 @@ std::int64_t points_of(const Sizes& sizes) {
                         [](SegmentSizes x) { return std::max(x.segments, x.size); },
                         [](BinSizes x) { return x.size; },
                         [](TileSizes x) { return x.rows * x.columns * x.planes; },
+                        [](ProductSizes x) { return x.rows * x.columns * x.planes * x.terms; },
+                        [](SortSizes x) { return x.size; },
                     },
                     sizes);
 }
@@ -41,8 +43,6 @@ Profiler::Profiler(const compiler::Plan& plan, RunProfile& totals, Queue& queue)
     if (launch == nullptr) continue;
     const std::string name = "kernel " + std::to_string(kernels++) + ": " + title_of(*launch);
     for_each_alternative(*launch, [&](const compiler::Launch& each) { rows_[&each] = {name}; });
-    if (std::holds_alternative<compiler::Fold>(launch->kernel->body))
-      continue; // Others group fewer rows.
     for (std::size_t k = 0; k != launch->otherwise.size(); ++k)
       rows_[&launch->otherwise[k]] = {name + ", as plain pass " + std::to_string(k)};
   }

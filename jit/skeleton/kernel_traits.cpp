@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/graph/walk.hpp"
 #include "jit/codegen/lanes.hpp"
 
 namespace weft::jit {
@@ -28,6 +29,30 @@ bool is_widely_strided(const compiler::Graph& graph, compiler::Value offset) {
   return stride > widest_shuffled_stride;
 }
 
+ProductTraits product_traits(const compiler::Graph& graph, const compiler::Contraction& body) {
+  const compiler::Values& left = body.left.element.results;
+  const compiler::Values& right = body.right.element.results;
+  ProductTraits traits{static_cast<int>(left.size()), static_cast<int>(right.size())};
+  for (const compiler::Value value : body.term.parameters)
+    traits.factor_bytes += ir::bytes_of(graph.type(value));
+  for (const compiler::Value value : device_cone(graph, body.term.results, compiler::LoopBodies::Skip))
+    traits.widest_value = std::max(traits.widest_value, ir::bytes_of(graph.type(value)));
+  for (const auto& [monoid, keeps_left] : body.combine.algebra.leaves)
+    traits.has_float_sums |= monoid && monoid->op == Op::Add && monoid->type == Type::F32;
+
+  const compiler::GraphNode& term = graph[body.term.results.front()];
+  if (body.term.results.size() != 1 || left.size() != 1 || right.size() != 1 ||
+      !term.is(Op::FusableMul) || !std::ranges::is_permutation(term.operands, body.term.parameters) ||
+      body.combine.algebra.leaves.front().monoid.value_or(ir::Monoid{}).op != Op::Add)
+    return traits;
+  const auto is_half = [&](compiler::Value value) {
+    return graph[value].is(Op::Cast) && graph.type(graph[value].operands[0]) == Type::F16;
+  };
+  traits.multiplied =
+      term.type == Type::F32 && is_half(left.front()) && is_half(right.front()) ? Type::F16 : term.type;
+  return traits;
+}
+
 } // namespace
 
 KernelTraits traits_of(const compiler::Kernel& kernel) {
@@ -37,10 +62,12 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
                       .has_monoids =
                           combines.size() != 1 || combines.front()->algebra.monoids().has_value(),
                       .nodes = static_cast<std::int64_t>(kernel.graph.size())};
-  if (const auto* fold = std::get_if<compiler::Fold>(&body)) {
+  if (const auto* fold = std::get_if<compiler::Fold>(&body))
     traits.folds_innermost = fold->is_innermost;
-    traits.rows_at_once = fold->rows_at_once;
-  }
+  if (const auto* contraction = std::get_if<compiler::Contraction>(&body))
+    traits.product = product_traits(kernel.graph, *contraction);
+  if (traits.skeleton == compiler::Skeleton::Sort || traits.skeleton == compiler::Skeleton::Fourier)
+    traits.key_bytes = ir::bytes_of(kernel.graph.type(functions_of(body).front()->results.front()));
   if (const auto* permute = std::get_if<compiler::Permute>(&body)) {
     traits.update = update_kind(kernel);
     traits.merges_partial_results =

@@ -1,17 +1,28 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "compiler/plan/kernel.hpp"
 #include "jit/skeleton/update.hpp"
 
 namespace weft::jit {
 
+/// Of a contraction.
+struct ProductTraits {
+  int left_values = 0;
+  int right_values = 0;
+  int factor_bytes = 0; ///< Of one element of both factors.
+  int widest_value = 1; ///< In bytes, among the factors, the term and the totals.
+  bool has_float_sums = false; ///< Of `F32`s.
+  /// If it just sums the products of two floats: their type, before any exact widening.
+  std::optional<Type> multiplied = {};
+};
+
 /// What a back end's choice of strategy knows of a kernel's code.
 struct KernelTraits {
   compiler::Skeleton skeleton = compiler::Skeleton::Map;
   bool folds_innermost = true;
-  int rows_at_once = 1;
   bool has_monoids = false;
   UpdateKind update = UpdateKind::Atomic;
   bool merges_partial_results = false; ///< A permute may keep copies of its bins.
@@ -29,17 +40,11 @@ struct KernelTraits {
   std::int64_t handed_bytes = 0;     ///< Of what its first pass hands on at each position.
   std::int64_t target_bytes = 0;     ///< Of one element of the targets.
   std::int64_t stored_bytes = 0;     ///< For each element.
+  int key_bytes = 0;                 ///< Of the first leaf of what it sorts or transforms.
+  ProductTraits product = {};
 };
 
 KernelTraits traits_of(const compiler::Kernel& kernel);
-
-/// Whether a fold's groups of rows, made from `count` rows, have few repeats. The wider the group,
-/// the fewer, as there is a narrower one to fall back on.
-inline bool fills_groups(const KernelTraits& traits, std::int64_t count) {
-  const std::int64_t size = traits.rows_at_once;
-  const std::int64_t repeats = (size - count % size) % size;
-  return count > 0 && repeats * (size > 4 ? 16 : 3) <= count;
-}
 
 /// What a scan or a compaction holds for each element of a tile while it looks back.
 inline std::int64_t staged_bytes(const KernelTraits& traits) {

@@ -12,10 +12,13 @@ class Scratch {
 public:
   Scratch(Pool& pool, Words& words) : pool_(pool), words_(words) {}
 
-  /// With no elements, the address is null.
+  /// This one adds no word. With no elements, the address is null.
+  void* allocate(ir::Type type, std::int64_t count) {
+    return count != 0 ? blocks_.emplace_back(pool_.allocate(ir::bytes_for(type, count))).get() : nullptr;
+  }
+
   void* add_buffer(ir::Type type, std::int64_t count) {
-    if (count != 0) blocks_.push_back(pool_.allocate(ir::bytes_for(type, count)));
-    void* address = count != 0 ? blocks_.back().get() : nullptr;
+    void* address = allocate(type, count);
     words_.push_back(word_of(address));
     return address;
   }

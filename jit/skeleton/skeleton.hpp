@@ -22,6 +22,7 @@ public:
   [[nodiscard]] const compiler::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] Strategy strategy() const { return static_cast<Strategy>(variant_.strategy); }
   [[nodiscard]] int lanes() const { return variant_.vectorisation.lanes; }
+  [[nodiscard]] Shape shape() const { return variant_.shape; }
   [[nodiscard]] bool needs_alignment() const { return variant_.vectorisation.needs_alignment; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 

@@ -13,8 +13,23 @@ void misuse_algorithms(Acc<Vector<int>> v, Acc<Vector<float>> floats, Acc<Matrix
 #ifdef FILTER_BY_NUMBER // must be an Exp<bool>
   filter([](Exp<int> x) { return x; }, v);
 #endif
-#ifdef SORT_OF_MATRIX // sorting takes a Vector
-  sort(m);
+#ifdef UNIQUE_OF_MATRIX // takes a Vector of keys
+  unique(m);
+#endif
+#ifdef MATMUL_OF_TWO_TYPES // one element type
+  matmul(m, cast<std::int8_t>(m));
+#endif
+#ifdef EINSUM_WITHOUT_ARROW // einsum's string has letters for each operand
+  einsum<"ij,jk">(m, m);
+#endif
+#ifdef EINSUM_OF_WRONG_RANK // a letter for each of its axes
+  einsum<"ij,j->i">(m, m);
+#endif
+#ifdef SOLVE_OF_INTEGERS // of floats or complex
+  linalg::solve(cast<int>(m), cast<int>(v));
+#endif
+#ifdef FFT_OF_INTEGERS // takes float, double or std::complex
+  fft(cast<int>(v));
 #endif
 #ifdef SORT_OF_TUPLES // with sort_by_key
   sort(zip(v, v));

@@ -77,6 +77,51 @@ TEST_CASE("a sort takes a length that the program computes, and feeds later work
   check(std::get<0>(run_lengths(sort(-large))), {-9, -4, -2});
 }
 
+TEST_CASE("each row is sorted by itself, along any axis") {
+  const Matrix<int> m{{3, 1, 2}, {0, 5, 0}};
+  check(sort(m), {{1, 2, 3}, {0, 0, 5}});
+  check(sort<0>(m), {{0, 1, 0}, {3, 5, 2}});
+  check(argsort<0>(m), {{1, 0, 1}, {0, 1, 0}});
+  check(std::get<1>(sort_by_key(m, -use(m))), {{-1, -2, -3}, {0, 0, -5}});
+  check(sort(Matrix<int>({2, 0}, {})), Matrix<int>({2, 0}, {}));
+  check_fails<ShapeError>(std::get<0>(sort_by_key<0>(m, transpose(m))), {"(2, 3)", "(3, 2)"});
+  for (const int64_t length : {1, 7, 9, 64, 129, 257, 1024, 1025, 4096, 4097, 5200}) {
+    CAPTURE(length);
+    const std::array<int64_t, 2> extents{length < 2000 ? 11 : 3, length};
+    check_against_interpreter(argsort(tabulate<float>(extents, [](int64_t k) {
+      return k % 50 == 0 ? not_a_number<float> : static_cast<int8_t>(noise(k)) * (k % 2 == 0 ? 0.25F : -0.25F);
+    })));
+    check_against_interpreter(sort(tabulate<int64_t>(extents, noise) / 3));
+  }
+}
+
+TEST_CASE("long rows are sorted however their keys cluster") {
+  const int64_t length = capped(600'000) / 2;
+  const auto clustered = [&](int64_t k) {
+    return k % 1000 == 0 ? noise(k) : k < length ? noise(k) % 3 << 20 | (noise(~k) % 70'000) * (noise(k) % 3) : 7;
+  };
+  check_against_interpreter(argsort(tabulate<uint64_t>(std::array<int64_t, 2>{2, length}, clustered)));
+  check_against_interpreter(sort(tabulate<float>(2 * length, [](int64_t k) { return static_cast<int>(noise(k)); })));
+}
+
+TEST_CASE("sort_seg sorts each segment, whether or not their lengths are alike") {
+  constexpr float nan = not_a_number<float>;
+  const Vector<float> v{3, nan, 1, 0.0F, -0.0F, -1, 2, 9};
+  check(sort_seg(v, Vector<int>{3, 0, 4}), {1, 3, nan, -1, 0.0F, -0.0F, 2});
+  check(sort_seg(v, Vector<uint8_t>{0, 0, 0, 6, 0, 0, 1, 0}), {-1, 0.0F, -0.0F, 1, 3, nan, 2});
+  check(sort_seg(v, Vector<int>{}), {});
+  check_fails<ShapeError>(sort_seg(v, Vector<int>{2, -1}), {"sort_seg", "negative length -1"});
+  check_fails<ShapeError>(sort_seg(v, Vector<int>{8, 1}), {"add up to 9"});
+}
+
+TEST_CASE("unique counts each value, with all NaNs as one and both zeros as one") {
+  constexpr double nan = not_a_number<double>;
+  const auto [values, counts] = unique(Vector<double>{2, nan, 0.0, 2, -nan, -0.0, -1, 2});
+  check(values, {-1, 0, 2, nan});
+  check(counts, {1, 2, 3, 2});
+  check(std::get<1>(unique(Vector<int>{})), {});
+}
+
 TEST_CASE("a sort reports unequal lengths, and a failure in its keys") {
   check_fails<ShapeError>(std::get<0>(sort_by_key(Vector<int>{2, 1}, Vector<int>{7})),
                           {"sort_by_key", "(2)", "(1)"});

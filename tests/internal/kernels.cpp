@@ -65,7 +65,7 @@ TEST_CASE("scattering tuples takes no lock") {
   CHECK(updates == std::vector{jit::UpdateKind::Overwrite});
 }
 
-TEST_CASE("a stencil's repeated columns are shared, and so is an outer product's row") {
+TEST_CASE("a stencil's repeated columns are shared") {
   const auto grid = use(run(fill(shape(8, 64), 1.0F)));
   const auto by_columns = [](auto w) {
     const auto column = [&](int x) { return w(-1, x) + w(0, x) + w(1, x); };
@@ -74,8 +74,6 @@ TEST_CASE("a stencil's repeated columns are shared, and so is an outer product's
   const auto cross = [](auto w) { return w(-1, 0) + w(1, 0) + w(0, -1) + w(0, 1); };
   CHECK(has_in_code(backend("cpu"), stencil(by_columns, boundary::wrap, grid), "[4096 x float]"));
   CHECK(!has_in_code(backend("cpu"), stencil(cross, boundary::wrap, grid), "[4096 x float]"));
-  CHECK(last_fold(sum(replicate(grid, all, 8, all) * grid)).rows_at_once == 5);
-  CHECK(last_fold(sum(grid * slice(grid, 0, all))).rows_at_once == 1);
 }
 
 TEST_CASE("an array that is indexed by hand is not taken to have whole rows") {

@@ -56,6 +56,7 @@ public:
   [[nodiscard]] std::string device_name() const override { return inner_->device_name(); }
   [[nodiscard]] Stats stats() const override { return inner_->stats(); }
   void release_memory() override { inner_->release_memory(); }
+  [[nodiscard]] bool is_fast_math() const override { return inner_->is_fast_math(); }
   [[nodiscard]] ir::DeviceId id() const override { return inner_->id(); }
   void wait_for_application() noexcept override { inner_->wait_for_application(); }
   [[nodiscard]] std::string code_target() const override { return inner_->code_target(); }

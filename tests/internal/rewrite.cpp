@@ -83,10 +83,10 @@ TEST_CASE("a rewrite reaches under binders, and shares what it does not change")
              Vector<int>{6, 12});
 }
 
-TEST_CASE("stencils, scans and sorts keep their identity until they are expanded") {
+TEST_CASE("stencils and scans keep their identity until they are expanded") {
   const auto v = use(Vector<int>{3, 1, 2});
   const auto shifted = stencil([](auto w) { return w(1); }, boundary::wrap, v);
-  for (const auto& array : {shifted, scanl1(std::plus{}, v), sort(v)}) {
+  for (const auto& array : {shifted, scanl1(std::plus{}, v)}) {
     const ir::Program program({}, {array.expr()});
     CHECK(has<ir::Composite>(program));
     CHECK(!has<ir::Composite>(expand_composites(program)));

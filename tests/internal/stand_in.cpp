@@ -41,6 +41,38 @@ public:
     return b.pointer(Type::U8, call(b, fibres::shared_memory, Type::I64, {}));
   }
 
+  /// A fragment is only its place: an address, the steps to the next line and term, and the thread.
+  [[nodiscard]] jit::Regs load_fragment(const gpu::Fragment& fragment) const override {
+    Builder& b = *fragment.in_warp.builder;
+    const Reg pitch = like(fragment.in_warp, fragment.pitch);
+    const Reg one = like(pitch, 1);
+    return {b.address(fragment.corner), fragment.runs_along_terms ? pitch : one,
+            fragment.runs_along_terms ? one : pitch, fragment.in_warp};
+  }
+
+  [[nodiscard]] jit::Regs multiply_add(const jit::Regs& left, const jit::Regs& right,
+                                       const jit::Regs& totals) const override {
+    const Type type = totals.front().type;
+    const Type factors = type == Type::F32 ? Type::F16 : type;
+    const gpu::MatrixUnit unit(fibres::warp_size, factors);
+    const Reg in_warp = left[3];
+    Builder& b = *in_warp.builder;
+    const jit::Vars sums(totals);
+    b.for_(like(in_warp, 0), like(in_warp, unit.terms), [&](Reg term) {
+      const auto at = [&](const jit::Regs& side, Reg line) {
+        return b.cast(type, b.load(b.pointer(factors, side[0]) + (line * side[1] + term * side[2])));
+      };
+      jit::Regs next = sums.get();
+      for (int k = 0; k != 8; ++k) {
+        const Reg row = in_warp / unit.group_size + k / 2 % 2 * (unit.rows / 2);
+        const Reg column = in_warp % unit.group_size * 2 + (k % 2 + k / 4 * (unit.columns / 2));
+        next[k] = next[k] + at(left, row) * at(right, column);
+      }
+      sums.set(next);
+    });
+    return sums.get();
+  }
+
 private:
   /// Calls by address, as kernels are linked against nothing of this program.
   template <class F>
@@ -156,7 +188,9 @@ private:
                           .blocks_per_multiprocessor = 2,
                           .shared_bytes = 2048,
                           .most_shared_bytes = 64 << 10, // As the least of real GPUs.
-                          .longest_run = 4};
+                          .longest_run = 4,
+ .multiplies_halves = true,
+ .multiplies_doubles = true};
   jit::Dialect dialect_ = cpu::host_dialect(false);
   FibreIntrinsics intrinsics_;
 };
@@ -174,7 +208,7 @@ public:
   }
 
 private:
-  gpu::Geometry geometry_{.multiprocessors = 132};
+  gpu::Geometry geometry_{.multiprocessors = 132, .multiplies_halves = true, .multiplies_doubles = true};
   ptx::PtxCompiler compiler_;
 };
 

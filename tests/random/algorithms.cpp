@@ -138,13 +138,51 @@ AnyAcc run_lengths(Draft& draft) {
 }
 
 AnyAcc sort(Draft& draft) {
-  AnyAcc array = draft.operand(1);
+  AnyAcc array = draft.operand(1, draft.dice.pick({1, 3}));
   const AnyAcc keys = keys_of(draft, array);
-  if (draft.dice.one_in(3)) return {detail::argsort(origin, keys.expr), {Type::I64}, keys.bounds};
+  const int axis = draft.dice.below(array.rank());
+  if (draft.dice.one_in(3)) return {detail::argsort(origin, keys.expr, axis), {Type::I64}, keys.bounds};
   if (draft.dice.one_in(2))
-    return {detail::sort_together(origin, {keys.expr})[0], keys.types, keys.bounds};
-  array.expr = detail::sort_together(origin, {keys.expr, array.expr})[1];
+    return {detail::sort_together(origin, {keys.expr}, axis)[0], keys.types, keys.bounds};
+  array.expr = detail::sort_together(origin, {keys.expr, array.expr}, axis)[1];
   return array;
+}
+
+AnyAcc sort_segments(Draft& draft) {
+  const AnyAcc keys = keys_of(draft, draft.operand(1));
+  return {detail::sort_segments(origin, keys.expr, lengths_within(draft, keys, 0).expr), keys.types, keys.bounds};
+}
+
+AnyAcc unique(Draft& draft) {
+  const AnyAcc keys = keys_of(draft, draft.operand(1));
+  const detail::ArrayExprs runs = detail::unique(origin, keys.expr);
+  draft.add("distinct values", {runs[0], keys.types, keys.bounds});
+  return {runs[1], {Type::I64}, keys.bounds};
+}
+
+AnyAcc top_k(Draft& draft) {
+  const AnyAcc keys = keys_of(draft, draft.operand(1, 3));
+  const int axis = draft.dice.below(keys.rank());
+  const int count = draft.dice.pick({0, 1, 2, 5, 40});
+  Extents bounds = keys.bounds;
+  bounds[axis] = std::min<std::int64_t>(bounds[axis], count);
+  const detail::ArrayExprs top = detail::top_k(origin, detail::to_extent(count), keys.expr, axis);
+  draft.add("top values", {top[0], keys.types, bounds});
+  return {top[1], {Type::I64}, bounds};
+}
+
+AnyAcc quantile(Draft& draft) {
+  const AnyAcc keys = keys_of(draft, draft.operand(1, 3));
+  const int axis = draft.dice.below(keys.rank());
+  // One more element, so that no row is empty.
+  Exprs extents = detail::extents_of(keys.expr);
+  extents[axis] = detail::to_extent(draft.risks(Hazard::Shape) ? 0 : 1);
+  const ArrayExpr more = detail::generate(origin, detail::checked_space(origin, extents), {draft.constant(keys.types[0]).expr});
+  const Exp<double> fraction = draft.dice.pick({0.0, 0.3, 0.5, 1.0});
+  Extents bounds = keys.bounds;
+  bounds.erase(bounds.begin() + axis);
+  return {detail::quantile(origin, fraction.expr(), detail::concat(origin, {keys.expr, more}, axis), axis),
+          {ir::is_float(keys.types[0]) ? keys.types[0] : Type::F64}, bounds};
 }
 
 } // namespace
@@ -159,6 +197,10 @@ std::span<const Operation> algorithm_operations() {
       {"expand", 2, expand},
       {"run_lengths", 1, run_lengths},
       {"sort", 2, sort},
+      {"sort_segments", 1, sort_segments},
+      {"unique", 1, unique},
+      {"top_k", 1, top_k},
+      {"quantile", 1, quantile},
   });
   return table;
 }

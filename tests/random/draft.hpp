@@ -94,6 +94,7 @@ std::span<const Operation> algorithm_operations();
 std::span<const Operation> control_operations();
 std::span<const Operation> element_operations();
 std::span<const Operation> nesting_operations();
+std::span<const Operation> product_operations();
 
 /// A `vmap` of a few operations.
 AnyAcc any_vmap(Draft& draft);

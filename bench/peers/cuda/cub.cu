@@ -124,6 +124,6 @@ const PeerLibrary* peer_library() {
       {"histogram-skewed", "CUB", 1.3, histogram},
       {"scan", "CUB", 0.95, scan},
       {"filter", "CUB", 0.9, filter},
-      {"sort", "CUB", 0.5, sort},
+      {"sort", "CUB", 0.9, sort},
   });
 }

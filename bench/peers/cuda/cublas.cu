@@ -1,9 +1,11 @@
 // The peers from cuBLAS. Their results stay on the device, as Weft's do.
 #include <memory>
+#include <type_traits>
 
 #include <cublas_v2.h>
 
 #include "cuda/gpu.cuh"
+#include "product_shape.hpp"
 
 using namespace peer;
 
@@ -69,6 +71,44 @@ Timed transpose(Job& job) {
   };
 }
 
+/// cuBLAS is column-major, so it is asked for the transpose. Halves are added as floats, and floats
+/// are not rounded to TF32.
+template <class T>
+void multiply(cublasHandle_t handle, const ProductShape& shape, const T* a, const T* b, T* out) {
+  constexpr bool is_double = sizeof(T) == 8;
+  constexpr cudaDataType type = is_double ? CUDA_R_64F : sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_16F;
+  const std::conditional_t<is_double, double, float> one = 1, zero = 0;
+  check(cublasGemmEx(handle, shape.is_right_turned ? CUBLAS_OP_T : CUBLAS_OP_N, shape.is_left_turned ? CUBLAS_OP_T : CUBLAS_OP_N,
+                     shape.columns, shape.rows, shape.terms, &one, b, type, shape.right_pitch, a, type, shape.left_pitch,
+                     &zero, out, type, shape.columns, is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+}
+
+template <class T>
+Timed matmul(Job& job) {
+  const ProductShape shape(job);
+  const auto* a = job.input<T>(0);
+  const auto* b = job.input<T>(1);
+  auto* out = job.output<T>(shape.size());
+  return [=, handle = make_handle()] { multiply(handle.get(), shape, a, b, out); };
+}
+
+__global__ void add_bias_and_rectify(float* out, const float* bias, int size, int columns) {
+  if (const auto k = static_cast<int>(thread_index()); k < size) out[k] = fmaxf(out[k] + bias[k % columns], 0);
+}
+
+Timed dense_layer(Job& job) {
+  const ProductShape shape(job, false);
+  const auto size = static_cast<int>(shape.size());
+  const auto* x = job.input<float>(0);
+  const auto* w = job.input<float>(1);
+  const auto* bias = job.input<float>(2);
+  auto* out = job.output<float>(size);
+  return [=, handle = make_handle()] {
+    multiply(handle.get(), shape, x, w, out);
+    add_bias_and_rectify<<<blocks_for(size), block_size>>>(out, bias, size, shape.columns);
+  };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
@@ -76,5 +116,15 @@ const PeerLibrary* peer_library() {
       {"dot", "cuBLAS", 0.95, dot},
       {"yax", "cuBLAS gemv", 0.9, yax},
       {"transpose", "cuBLAS geam", 0.9, transpose},
+      {"matmul", "cuBLAS", 0.85, matmul<float>},
+      {"matmul-double", "cuBLAS", 0.75, matmul<double>},
+      {"matmul-half", "cuBLAS", 0.45, matmul<__half>},
+      {"matmul-256", "cuBLAS", 0.7, matmul<float>},
+      {"matmul-1000", "cuBLAS", 0.7, matmul<float>},
+      {"matmul-tall", "cuBLAS", 0.7, matmul<float>},
+      {"matmul-long", "cuBLAS", 0.7, matmul<float>},
+      {"matmul-left-turned", "cuBLAS", 0.7, matmul<float>},
+      {"matmul-right-turned", "cuBLAS", 0.7, matmul<float>},
+      {"dense-layer", "cuBLAS", 1.0, dense_layer},
   });
 }

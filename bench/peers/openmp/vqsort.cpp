@@ -1,5 +1,7 @@
 // Highway's vectorised quicksort. It is a library of its own, so that only it needs Highway.
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include <hwy/contrib/sort/vqsort.h>
@@ -67,10 +69,45 @@ Timed sort(Job& job) {
   };
 }
 
+Timed sort_rows(Job& job) {
+  const std::int64_t rows = job.extent(0, 0);
+  const std::int64_t length = job.extent(0, 1);
+  const auto* keys = job.input<float>(0);
+  auto* out = job.output<float>(rows * length);
+  return [=] {
+#pragma omp parallel
+    {
+      const hwy::Sorter sorter;
+#pragma omp for
+      for (std::int64_t i = 0; i < rows; ++i) {
+        std::copy_n(keys + i * length, length, out + i * length);
+        sorter(out + i * length, length, hwy::SortAscending());
+      }
+    }
+  };
+}
+
+/// On one thread, with each key's position in the low half of a word.
+Timed argsort(Job& job) {
+  const std::int64_t n = job.extent(0);
+  const auto* keys = job.input<float>(0);
+  auto* out = job.output<std::int64_t>(n);
+  return [=] {
+    for (std::int64_t i = 0; i != n; ++i) {
+      const std::int64_t magnitude = std::bit_cast<std::int32_t>(keys[i]) & INT32_MAX;
+      out[i] = (keys[i] < 0 ? -magnitude : magnitude) << 32 | i;
+    }
+    hwy::Sorter()(out, n, hwy::SortAscending());
+    for (std::int64_t i = 0; i != n; ++i) out[i] &= UINT32_MAX;
+  };
+}
+
 } // namespace
 
 const PeerLibrary* peer_library() {
   return Library<Host>::of({
       {"sort", "OpenMP vqsort", 0.8, sort},
+      {"sort-rows", "OpenMP vqsort", 0.8, sort_rows},
+      {"argsort", "One vqsort", no_target, argsort},
   });
 }

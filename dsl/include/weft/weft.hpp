@@ -16,11 +16,13 @@
 #include <weft/control.hpp>
 #include <weft/error.hpp>
 #include <weft/exp.hpp>
+#include <weft/fft.hpp>
 #include <weft/filter.hpp>
 #include <weft/fixed_array.hpp>
 #include <weft/fold.hpp>
 #include <weft/foreign.hpp>
 #include <weft/half.hpp>
+#include <weft/linalg.hpp>
 #include <weft/map.hpp>
 #include <weft/math.hpp>
 #include <weft/memory_view.hpp>

@@ -79,7 +79,7 @@ Exprs extents_of(const ArrayExpr& array) {
         part.whole->form);
   };
   return std::visit(ir::Overloaded{
-      [](const ir::OneOf<ir::Generate, ir::Distribute> auto& x) { return x.space.extents; },
+      [](const ir::OneOf<ir::Generate, ir::Sort, ir::Fourier> auto& x) { return x.space.extents; },
       [](const ir::Fold& x) { return without_axis(x.space.extents, x.axis); },
       [](const ir::FoldSegments& x) { return x.segments.extents; },
       [](const ir::Permute& x) { return x.defaults.space.extents; },

@@ -205,13 +205,21 @@ struct Permute {
   Flag<"one_by_one"> is_one_by_one = false;
 };
 
-/// The elements of a rank-1 space, in ascending order of `digit`, a `U8`, and otherwise as they
-/// were.
-struct Distribute {
-  static constexpr std::string_view name = "distribute";
+/// The elements of each row along the last axis, in ascending order of their first leaf, and
+/// otherwise as they were. NaNs come last, and the two zeros are equal.
+struct Sort {
+  static constexpr std::string_view name = "sort";
   Space space;
-  Expr digit;
   Exprs element;
+};
+
+/// The discrete Fourier transform along `axis`, with a negative exponent and no scale. `element`
+/// has a real and an imaginary part.
+struct Fourier {
+  static constexpr std::string_view name = "fourier";
+  Space space;
+  Exprs element;
+  int axis;
 };
 
 /// An array of `extents`. Each index of the space writes its elements, whose leaves follow one
@@ -348,13 +356,9 @@ struct Composite {
     detail::From from;
     detail::ScanKind kind;
   };
-  /// Of all the arguments, by the first.
-  struct Sort {
-    static constexpr std::string_view name = "sort";
-  };
 
   static constexpr std::string_view name = "composite";
-  std::variant<Stencil, ScanAlongAxis, Sort> operation;
+  std::variant<Stencil, ScanAlongAxis> operation;
   ArrayExprs arguments;
   ArrayExprs body;
 };
@@ -367,7 +371,7 @@ struct Part {
 
 using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
                           Project, Read, ExtentOf, Input, Generate, Fold, FoldSegments, Permute,
-                          Distribute, Spread, Foreign, Scan, Recur, Compact, Branch, Repeat, Vmap,
+                          Sort, Fourier, Spread, Foreign, Scan, Recur, Compact, Branch, Repeat, Vmap,
                           IfAssociative, Composite, Part>;
 
 // A pass names the forms that it has nothing to do for, so that a new one does not compile until
@@ -382,7 +386,7 @@ concept ScalarForm =
 
 template <class F>
 concept ArrayForm =
-    OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Distribute, Spread, Foreign, Scan, Recur,
+    OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Sort, Fourier, Spread, Foreign, Scan, Recur,
           Compact, Branch, Repeat, Vmap, IfAssociative, Composite, Part>;
 
 template <class F>

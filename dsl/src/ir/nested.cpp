@@ -31,9 +31,8 @@ bool is_elementwise(const Node& array) {
   if (const auto* generate = array.as<Generate>()) return !generate->must_store;
   if (const auto* part = array.as<Part>()) return is_elementwise(*part->whole);
   // What these stand for answers for them.
-  const auto* composite = array.as<Composite>();
   return array.as<Fold>() != nullptr || array.as<IfAssociative>() != nullptr ||
-         (composite != nullptr && !std::holds_alternative<Composite::Sort>(composite->operation));
+         array.as<Composite>() != nullptr;
 }
 
 bool has_array_work(const Combiner& function) {

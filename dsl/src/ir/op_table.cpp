@@ -41,6 +41,7 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::Clamped, "clamped", Hint, 3},
     {Op::Wrapped, "wrapped", Hint, 3},
     {Op::Mirrored, "mirrored", Hint, 3},
+    {Op::FusableMul, "fusable_mul", Arithmetic, 2, commutes},
     {Op::Floor, "floor", ExactFloat, 1},
     {Op::Ceil, "ceil", ExactFloat, 1},
     {Op::Trunc, "trunc", ExactFloat, 1},

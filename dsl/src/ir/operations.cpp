@@ -126,7 +126,8 @@ Bits on_floats(Op op, const Operands& operands) {
   switch (op) {
     case Op::Add: return to_bits(x + y);
     case Op::Sub: return to_bits(x - y);
-    case Op::Mul: return to_bits(x * y);
+    case Op::Mul:
+    case Op::FusableMul: return to_bits(x * y);
     case Op::Div: return to_bits(x / y);
     case Op::Neg: return to_bits(-x);
     case Op::Abs: return to_bits(std::fabs(x));

@@ -87,10 +87,15 @@ public:
     combiner(x.combine);
   }
 
-  void operator()(const Distribute& x) const {
+  void operator()(const Sort& x) const {
     elements(x.space, x.element);
-    ensure(x.space.index.size() == 1 && x.digit->type() == Type::U8,
-           "a vector is sorted by a byte");
+    ensure(!x.space.index.empty(), "a sort has an axis");
+  }
+
+  void operator()(const Fourier& x) const {
+    elements(x.space, x.element);
+    ensure(x.axis < std::ssize(x.space.extents) && x.element.size() == 2,
+           "complex numbers are transformed along an axis");
   }
 
   void operator()(const Spread& x) const {

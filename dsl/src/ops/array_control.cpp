@@ -3,7 +3,7 @@
 
 #include <weft/detail/algorithms.hpp>
 
-#include "dsl/src/ir/ir.hpp"
+#include "dsl/src/ops/counted.hpp"
 
 namespace weft::detail {
 
@@ -23,6 +23,17 @@ ArrayExprs repeat_arrays(Origin origin, ArrayExprs state, ArrayExprs initial, Ex
                          ArrayExprs next) {
   return ir::make_parts(
       ir::Repeat{std::move(state), std::move(initial), std::move(test), std::move(next)}, origin);
+}
+
+ArrayExprs counted(Origin origin, const Expr& count, const ArrayExprs& initial, const Trip& step) {
+  const ArrayExpr start = generate(origin, {}, {index_literal(0)});
+  const ArrayExprs state = parameters_like(initial);
+  const ArrayExprs counter = parameters_like({start});
+  const Expr trip = read_inside(counter.front(), {}).front();
+  ArrayExprs last = repeat_arrays(origin, joined(state, counter), joined(initial, {start}), trip < count,
+                                  joined(step(trip, state), {generate(origin, {}, {trip + 1})}));
+  last.pop_back();
+  return last;
 }
 
 } // namespace weft::detail

@@ -2,6 +2,9 @@
 #include <utility>
 #include <vector>
 
+#include <weft/detail/sort.hpp>
+
+#include "dsl/src/ops/order.hpp"
 #include "dsl/src/ops/sweep.hpp"
 
 namespace weft::detail {
@@ -37,7 +40,24 @@ Expr differ(const Exprs& a, const Exprs& b) {
   return any;
 }
 
-/// For each position below `total`, the number of the stretch between `offsets` that holds it.
+ArrayExprs runs_of(Origin origin, const ArrayExpr& vector, Expr (*are_apart)(const Exprs&, const Exprs&)) {
+  const Space space = space_over(extents_of(vector));
+  const Expr& position = space.index.front();
+  const Exprs value = element_in(space, vector);
+  const Expr starts_run =
+      pick(apply(Op::Likely, position > 0), are_apart(read(origin, vector, {position - 1}), value), 1);
+  const ArrayExprs runs = survivors(origin, space, starts_run, {value, {position}});
+
+  const ArrayExpr& starts = runs[1];
+  const Space each = space_over(extents_of(starts));
+  const Expr next = each.index.front() + 1;
+  const Expr end = pick(apply(Op::Likely, next < each.extents.front()),
+                        read(origin, starts, {next}).front(), space.extents.front());
+  return {runs[0], generate(origin, each, {end - element_in(each, starts).front()})};
+}
+
+} // namespace
+
 ArrayExpr owners(Origin origin, const ArrayExpr& offsets, const Expr& total) {
   const Space space = space_over({size_of(offsets) - 1});
   const Expr& owner = space.index.front();
@@ -48,8 +68,6 @@ ArrayExpr owners(Origin origin, const ArrayExpr& offsets, const Expr& total) {
       origin, Op::Max,
       permute(origin, zeros, space, {owner}, has_elements, {start}, keep_left({Type::I64})));
 }
-
-} // namespace
 
 ArrayExpr compact(Origin origin, Space space, const Expr& keep, Exprs element) {
   element.push_back(keep);
@@ -70,20 +88,12 @@ ArrayExpr expand(Origin origin, const ArrayExpr& counts,
   return generate(origin, space, get(read(origin, vector, owner), k));
 }
 
-ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector) {
-  const Space space = space_over(extents_of(vector));
-  const Expr& position = space.index.front();
-  const Exprs value = element_in(space, vector);
-  const Expr starts_run =
-      pick(apply(Op::Likely, position > 0), differ(read(origin, vector, {position - 1}), value), 1);
-  const ArrayExprs runs = survivors(origin, space, starts_run, {value, {position}});
+ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector) { return runs_of(origin, vector, differ); }
 
-  const ArrayExpr& starts = runs[1];
-  const Space each = space_over(extents_of(starts));
-  const Expr next = each.index.front() + 1;
-  const Expr end = pick(apply(Op::Likely, next < each.extents.front()),
-                        read(origin, starts, {next}).front(), space.extents.front());
-  return {runs[0], generate(origin, each, {end - element_in(each, starts).front()})};
+ArrayExprs unique(Origin origin, const ArrayExpr& keys) {
+  return runs_of(origin, sort_together(origin, {keys}, 0).front(), [](const Exprs& a, const Exprs& b) {
+    return ordinal_of(a.front()) != ordinal_of(b.front());
+  });
 }
 
 } // namespace weft::detail

@@ -1,16 +1,68 @@
-// Radix sort: one stable pass for each byte of the key, from the least significant up. Narrow
-// values travel with their keys; for wide ones the positions do, and one gather follows.
+// Sorts along any axis, over the IR's sort of the last one. Narrow values travel with their keys;
+// for wide ones the positions do, and one gather follows.
 #include <utility>
 
-#include <weft/detail/algorithms.hpp>
+#include <weft/detail/sort.hpp>
 
-#include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ops/order.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// An unsigned integer that orders as the key does. Each pass works it out afresh, so the keys
-/// themselves keep their bits and need no pass to convert them.
+ArrayExprs sort_with_values(Origin origin, const Space& space, const ArrayExprs& arrays) {
+  Exprs together;
+  for (const ArrayExpr& array : arrays) together = joined(together, element_in(space, array));
+  const ArrayExpr sorted = sorted_rows(origin, space, together);
+
+  ArrayExprs apart;
+  std::ptrdiff_t first = 0;
+  for (const ArrayExpr& array : arrays) {
+    const Space each = space_over(space.extents);
+    const Exprs leaves = element_in(each, sorted);
+    const std::ptrdiff_t last = first + std::ssize(array->signature.leaves);
+    apart.push_back(generate(origin, each, {leaves.begin() + first, leaves.begin() + last}));
+    first = last;
+  }
+  return apart;
+}
+
+ArrayExpr positions_along(Origin origin, const Exprs& extents, int axis) {
+  const Space space = space_over(extents);
+  return generate(origin, space, {space.index[axis]});
+}
+
+ArrayExprs sort_and_gather(Origin origin, const Space& space, const ArrayExprs& arrays) {
+  const int axis = arrays.front()->signature.rank - 1;
+  const ArrayExprs sorted =
+      sort_with_values(origin, space, {arrays.front(), positions_along(origin, space.extents, axis)});
+  ArrayExprs results{sorted.front()};
+  for (std::size_t k = 1; k != arrays.size(); ++k) {
+    const Space each = space_over(space.extents);
+    // After a failure the positions are nonsense, so they are clamped.
+    const Expr position =
+        least(greatest(element_in(each, sorted.back()).front(), 0), each.extents.back() - 1);
+    results.push_back(
+        generate(origin, each, read_inside(arrays[k], with_axis(each.index, axis, position))));
+  }
+  return results;
+}
+
+bool has_wide_values(const ArrayExprs& arrays) {
+  constexpr int most_leaves = 4;
+  constexpr int most_bytes = 24;
+  int leaves = 0;
+  int bytes = 0;
+  for (std::size_t k = 1; k != arrays.size(); ++k) {
+    for (const Type leaf : arrays[k]->signature.leaves) {
+      ++leaves;
+      bytes += ir::bytes_of(leaf);
+    }
+  }
+  return leaves > most_leaves || bytes > most_bytes;
+}
+
+} // namespace
+
 Expr ordinal_of(const Expr& key) {
   const Type type = ir::unsigned_of(key->type());
   Expr bits = reinterpret(type, key);
@@ -25,81 +77,33 @@ Expr ordinal_of(const Expr& key) {
   return pick(is_nan, literal(type, ir::all_ones(type)), ordinal);
 }
 
-/// The elements in the order of their first leaf.
-ArrayExpr sort_by_first_leaf(Origin origin, ArrayExpr vector) {
-  const int bytes = ir::bytes_of(vector->type());
-  for (int byte = 0; byte != bytes; ++byte) {
-    Space space = space_over(extents_of(vector));
-    Exprs element = element_in(space, vector);
-    Expr digit = convert(Type::U8, ordinal_of(element.front()) >> (8 * byte));
-    vector = ir::make_array(vector->signature,
-                            ir::Distribute{std::move(space), std::move(digit), std::move(element)},
-                            origin);
-  }
-  return vector;
+Expr last_key(Type type) {
+  return literal(type, ir::is_float(type) ? ir::all_ones(type) : ir::highest_bits(type));
 }
 
-ArrayExprs sort_with_values(Origin origin, const Space& space, const ArrayExprs& vectors) {
-  Exprs together;
-  for (const ArrayExpr& vector : vectors)
-    for (const Expr& leaf : element_in(space, vector)) together.push_back(leaf);
-  const ArrayExpr sorted = sort_by_first_leaf(origin, generate(origin, space, together));
-
-  ArrayExprs apart;
-  std::ptrdiff_t first = 0;
-  for (const ArrayExpr& vector : vectors) {
-    const Space each = space_over(space.extents);
-    const Exprs leaves = element_in(each, sorted);
-    const std::ptrdiff_t last = first + std::ssize(vector->signature.leaves);
-    apart.push_back(generate(origin, each, {leaves.begin() + first, leaves.begin() + last}));
-    first = last;
-  }
-  return apart;
+ArrayExpr sorted_rows(Origin origin, Space space, Exprs element) {
+  ir::Signature signature = ir::signature_of(element, static_cast<int>(space.index.size()));
+  return ir::make_array(std::move(signature), ir::Sort{std::move(space), std::move(element)}, origin);
 }
 
-ArrayExpr positions_in(Origin origin, const Exprs& extents) {
-  const Space space = space_over(extents);
-  return generate(origin, space, space.index);
+ArrayExpr swapped_with_last(Origin origin, const ArrayExpr& array, int axis) {
+  const int last = array->signature.rank - 1;
+  return axis == last ? array : transpose(origin, array, axis, last);
 }
 
-ArrayExprs sort_and_gather(Origin origin, const Space& space, const ArrayExprs& vectors) {
-  const ArrayExprs sorted =
-      sort_with_values(origin, space, {vectors.front(), positions_in(origin, space.extents)});
-  ArrayExprs results{sorted.front()};
-  for (std::size_t k = 1; k != vectors.size(); ++k) {
-    const Space each = space_over(space.extents);
-    // After a failure the positions are nonsense, so they are clamped.
-    const Expr position =
-        least(greatest(element_in(each, sorted.back()).front(), 0), each.extents.front() - 1);
-    results.push_back(generate(origin, each, read_inside(vectors[k], {position})));
-  }
-  return results;
+ArrayExprs sort_together(Origin origin, const ArrayExprs& arrays, int axis) {
+  Exprs extents = broadcast_space(origin, arrays).extents;
+  std::swap(extents[axis], extents.back());
+  ArrayExprs rows;
+  for (const ArrayExpr& array : arrays) rows.push_back(swapped_with_last(origin, array, axis));
+  const auto sort = has_wide_values(arrays) ? sort_and_gather : sort_with_values;
+  ArrayExprs sorted = sort(origin, space_over(std::move(extents)), rows);
+  for (ArrayExpr& array : sorted) array = swapped_with_last(origin, array, axis);
+  return sorted;
 }
 
-bool has_wide_values(const ArrayExprs& vectors) {
-  constexpr int most_leaves = 4;
-  constexpr int most_bytes = 24;
-  int leaves = 0;
-  int bytes = 0;
-  for (std::size_t k = 1; k != vectors.size(); ++k) {
-    for (const Type leaf : vectors[k]->signature.leaves) {
-      ++leaves;
-      bytes += ir::bytes_of(leaf);
-    }
-  }
-  return leaves > most_leaves || bytes > most_bytes;
-}
-
-} // namespace
-
-ArrayExprs sort_together(Origin origin, const ArrayExprs& vectors) {
-  const auto sort = has_wide_values(vectors) ? sort_and_gather : sort_with_values;
-  ArrayExprs body = sort(origin, broadcast_space(origin, vectors), vectors);
-  return ir::make_parts(ir::Composite{ir::Composite::Sort{}, vectors, std::move(body)}, origin);
-}
-
-ArrayExpr argsort(Origin origin, const ArrayExpr& keys) {
-  return sort_together(origin, {keys, positions_in(origin, extents_of(keys))}).back();
+ArrayExpr argsort(Origin origin, const ArrayExpr& keys, int axis) {
+  return sort_together(origin, {keys, positions_along(origin, extents_of(keys), axis)}, axis).back();
 }
 
 /// A binary search with no branches: the count gains each of its bits in turn, from the highest.

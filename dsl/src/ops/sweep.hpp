@@ -78,4 +78,7 @@ ArrayExpr running(Origin origin, Op op, const ArrayExpr& vector);
 /// whose holes are its position and its value.
 ArrayExpr offsets_from(Origin origin, const ArrayExpr& lengths, ir::Complaint negative);
 
+/// For each position below `total`, the number of the stretch between `offsets` that holds it.
+ArrayExpr owners(Origin origin, const ArrayExpr& offsets, const Expr& total);
+
 } // namespace weft::detail

@@ -5,12 +5,10 @@
 
 namespace weft::ir {
 
-Program expand_composites(const Program& program, Sorts sorts, const ShortExtents& extents) {
+Program expand_composites(const Program& program, const ShortExtents& extents) {
   const auto is_part_of_composite = [&](const Node& node) {
     const auto* part = node.as<Part>();
-    const auto* composite = part != nullptr ? part->whole->as<Composite>() : nullptr;
-    return composite != nullptr && (sorts == Sorts::Expand ||
-                                    !std::holds_alternative<Composite::Sort>(composite->operation));
+    return part != nullptr && part->whole->as<Composite>() != nullptr;
   };
   Program expanded =
       rewrite(program, is_part_of_composite, [](const Node& /*original*/, const Handle& copy) {

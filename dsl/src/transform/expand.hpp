@@ -4,10 +4,7 @@
 
 namespace weft::ir {
 
-enum class Sorts : bool { Expand, Keep };
-
 /// The program with each `Composite` replaced by its body, and with only flat scans.
-Program expand_composites(const Program& program, Sorts sorts = Sorts::Expand,
-                          const ShortExtents& extents = {});
+Program expand_composites(const Program& program, const ShortExtents& extents = {});
 
 } // namespace weft::ir

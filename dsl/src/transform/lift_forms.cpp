@@ -31,11 +31,6 @@ const Node* copied_array(const Generate& form) {
   return first->array.get();
 }
 
-/// It sorts last, and a stable sort keeps it after any real key that equals it.
-Expr last_key(Type type) {
-  return literal(type, is_float(type) ? all_ones(type) : highest_bits(type));
-}
-
 /// One row's fold of one segment. It is accurate, but takes the elements one after another.
 Exprs nested_segment(Origin origin, const FoldSegments& form) {
   const Space along = space_over({form.limit - form.first});
@@ -287,42 +282,6 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Compa
       pick(extents.back() > 0, read(origin, counts, {row_, extents.back() - 1}).front(), 0);
   return {lifted_over(frame, rebound(make_array(signature_of(form.element, 2), move, origin))),
           {rebound(generate(origin, {{count_}, {row_}}, {count})), {}}};
-}
-
-/// All rows are sorted together by their keys, and then stably by their numbers.
-std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Composite& original) {
-  const Origin origin = node.origin;
-  const Frame frame =
-      frame_over(rows, space_over(rewritten(detail::extents_of(original.body.front()))));
-  const auto laid_flat = [&](Exprs element) {
-    return flatten(origin, rebound(generate(origin, frame.whole, std::move(element))));
-  };
-  ArrayExprs vectors;
-  for (const ArrayExpr& argument : original.arguments) {
-    Exprs element = guarded(frame, element_of(argument, frame.own.index));
-    if (const auto real = is_real(frame, {}); real && vectors.empty())
-      element.front() = pick(*real, element.front(), last_key(argument->type()));
-    vectors.push_back(laid_flat(std::move(element)));
-  }
-  const Expr row = require(origin, count_ <= std::int64_t{1} << 32, row_,
-                           {ErrorKind::Unsupported, "{} rows are too many to sort"}, {count_});
-  vectors.push_back(laid_flat({convert(Type::U32, row)}));
-  vectors = sort_together(origin, vectors);
-  const ArrayExpr numbers = vectors.back();
-  vectors.pop_back();
-  const auto by_row = [&](Type type) {
-    const ArrayExprs sorted =
-        sort_together(origin, joined({convert_leaves(origin, numbers, {type})}, vectors));
-    return ArrayExprs(sorted.begin() + 1, sorted.end());
-  };
-  std::vector<Lifted> lifted;
-  for (const ArrayExpr& sorted :
-       branch(origin, count_ <= 1 << 16, by_row(Type::U16), by_row(Type::U32))) {
-    const Space each = space_over(frame.whole.extents);
-    lifted.push_back(
-        lifted_over(frame, generate(origin, each, read(origin, sorted, {position_in(each)}))));
-  }
-  return lifted;
 }
 
 } // namespace weft::ir

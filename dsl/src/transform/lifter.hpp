@@ -90,11 +90,14 @@ private:
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Scan& original);
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Recur& original);
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Compact& original);
-  std::vector<Lifted> lift(const Rows& rows, const Node& node, const Composite& original);
   std::vector<Frame> lift_outputs(const Rows& rows, const Frame& frame,
                                   std::vector<Scan::Output>& outputs);
   [[nodiscard]] bool depends_on_row(const Exprs& exprs) const;
   Combiner taking_row(Combiner combine) const;
+
+  // lift_rows.cpp
+  std::vector<Lifted> lift(const Rows& rows, const Node& node, const Sort& original);
+  std::vector<Lifted> lift(const Rows& rows, const Node& node, const Fourier& original);
 
   // lift_control.cpp
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Parameter& original);
@@ -113,9 +116,9 @@ private:
   bool has_risky_invariant(const Node& root);
   Lifted evenly_stacked(const Rows& rows, const Lifted& ragged);
 
-  /// Sorts are lifted whole, and these others are gone by then, or are not arrays.
+  /// These are gone by then, or are not arrays.
   template <class F>
-    requires ScalarForm<F> || OneOf<F, Input, Distribute, Spread, Vmap, IfAssociative>
+    requires ScalarForm<F> || OneOf<F, Input, Spread, Vmap, IfAssociative, Composite>
   static std::vector<Lifted> lift(const Rows& /*rows*/, const Node& /*node*/, const F& /*form*/) {
     internal_error("this form cannot be lifted");
   }

@@ -12,7 +12,7 @@
 
 #include <weft/detail/views.hpp>
 
-#include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ops/counted.hpp"
 #include "dsl/src/transform/lift.hpp"
 
 namespace weft::ir {
@@ -95,18 +95,6 @@ private:
     return known->second = lift_vmap(whole, device_);
   }
 
-  /// The last state of a loop that takes `count` trips, and then its counter.
-  static ArrayExprs
-  counted(Origin origin, const Expr& count, const ArrayExprs& initial,
-          const std::function<ArrayExprs(const Expr& trip, const ArrayExprs& state)>& step) {
-    const ArrayExpr start = generate(origin, {}, {index_literal(0)});
-    const ArrayExprs state = parameters_like(initial);
-    const ArrayExprs counter = parameters_like({start});
-    const Expr trip = read_inside(counter.front(), {}).front();
-    return repeat_arrays(origin, joined(state, counter), joined(initial, {start}), trip < count,
-                         joined(step(trip, state), {generate(origin, {}, {trip + 1})}));
-  }
-
   /// Its state is a vector of one element: the loop's state, and then its counter.
   [[nodiscard]] ArrayExprs as_array_loop(const Loop& loop) const {
     const Exprs own = joined<Expr>(loop.state, {loop.counter});
@@ -179,9 +167,7 @@ private:
       const Exprs both = element_in(space, stepped);
       return joined(next, {generate(origin, space, {both.begin(), both.begin() + leaves})});
     };
-    ArrayExprs last = counted(origin, pick(product_of(rows) > 0, length, 0), initial, step);
-    last.pop_back();
-    return last;
+    return counted(origin, pick(product_of(rows) > 0, length, 0), initial, step);
   }
 
   [[nodiscard]] Handle permuted(const Node& node, Permute form) const {

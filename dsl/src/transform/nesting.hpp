@@ -7,7 +7,7 @@
 namespace weft::ir {
 
 /// The same program with no `Vmap`, and in which each nested array `is_elementwise`. It must have
-/// no `IfAssociative`, and no composite but sorts. `device` says which side of a `Foreign` is
+/// no `IfAssociative`, and no composite. `device` says which side of a `Foreign` is
 /// needed.
 Program flatten_nesting(const Program& program, detail::DeviceKind device);
 

@@ -12,11 +12,6 @@
 namespace weft::ir {
 
 void for_each_input(const Node& node, const std::function<void(const Node&)>& f) {
-  if (const auto* sort = node.as<Composite>()) {
-    for (const ArrayExpr& argument : sort->arguments) f(*argument);
-    f(*std::get<Generate>(sort->body.front()->form).space.extents.front());
-    return;
-  }
   for_each_handle(node.form, [&](FieldRole role, const Handle& operand) {
     if (role == FieldRole::Operand) f(*operand);
   });

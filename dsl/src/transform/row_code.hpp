@@ -14,7 +14,7 @@ namespace weft::ir {
 using Handles = std::vector<Handle>;
 using Nodeset = std::unordered_set<const Node*>;
 
-/// As `for_each_operand`, but with no binders, and with a sort's extent for its body.
+/// As `for_each_operand`, but with no binders.
 void for_each_input(const Node& node, const std::function<void(const Node&)>& f);
 
 class RowCode {

@@ -1,4 +1,4 @@
-// The untyped side of scans, segments, filters, sorting and array-level control.
+// The untyped side of scans, segments, filters and array-level control.
 #pragma once
 
 #include <cstdint>
@@ -56,12 +56,6 @@ WEFT_API ArrayExpr expand(Origin origin, const ArrayExpr& counts,
                           const ArrayExpr& vector);
 /// The values, and the lengths.
 WEFT_API ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector);
-
-/// Each of `vectors`, in the order that sorts the first.
-WEFT_API ArrayExprs sort_together(Origin origin, const ArrayExprs& vectors);
-WEFT_API ArrayExpr argsort(Origin origin, const ArrayExpr& keys);
-/// How many elements of a sorted vector come strictly before `key`.
-WEFT_API Expr count_before(const ArrayExpr& table, const Expr& key);
 
 WEFT_API ArrayExprs branch(Origin origin, Expr condition, ArrayExprs if_true, ArrayExprs if_false);
 /// Fresh parameters, with the types and ranks of `arrays`.

@@ -46,6 +46,8 @@ enum class Op : std::uint8_t {
   Clamped,
   Wrapped,
   Mirrored,
+  // Floats: a product that a back end need not round before it adds it to something.
+  FusableMul,
   // Floats: the same bits on every back end.
   Floor,
   Ceil,

@@ -1,0 +1,162 @@
+// Finds the folds over outer products, such as a matrix product, a convolution, or all the
+// distances between two sets of points, from what their loads depend on.
+//
+// Of the loads that move with the folded index, those that depend on the rows' last axis make the
+// right factor, and the others the left. An axis that only the left depends on belongs to the
+// contraction's rows, one that only the right does to its columns, and any other to its planes.
+// Values that need both a row and a column form the term, and what they take are the factors.
+//
+// The plain fold stays as the alternative, for sizes that would leave the tiles mostly empty.
+#include <algorithm>
+
+#include "compiler/graph/walk.hpp"
+#include "compiler/passes.hpp"
+
+namespace weft::compiler {
+namespace {
+
+/// A tile has a copy of the term for each of its totals, and keeps those in registers.
+constexpr std::size_t largest_term = 32;
+constexpr std::size_t most_factors = 4;
+constexpr std::size_t most_leaves = 4;
+
+/// A bit for each axis of the fold's rows.
+using Axes = std::uint64_t;
+constexpr Axes folded_axis = Axes{1} << 63;
+
+class Finder {
+public:
+  Finder(Graph& graph, const Fold& fold)
+      : graph_(graph), fold_(fold), axes_(fold.rows.axes(graph)),
+        values_(device_cone(graph, fold.element.results, LoopBodies::Enter)) {
+    for (const Value value : values_) depends_[value] = find_axes(value);
+  }
+
+  std::optional<Contraction> find() {
+    if (!find_sides()) return std::nullopt;
+    Values left;
+    Values right;
+    const auto take = [&](Value value) {
+      if (is_mixed(value) || graph_.traits(value).is_host || graph_[value].kind == Kind::Constant) return;
+      Values& side = (axes_of(value) & columns_) != 0 ? right : left;
+      if (std::ranges::count(side, value) == 0) side.push_back(value);
+    };
+    std::size_t size = 0;
+    for (const Value value : values_) {
+      if (!is_mixed(value)) continue;
+      if (++size > largest_term || !can_be_in_term(graph_[value])) return std::nullopt;
+      std::ranges::for_each(graph_[value].operands, take);
+    }
+    std::ranges::for_each(fold_.element.results, take);
+    if (size == 0 || std::max(left.size(), right.size()) > most_factors) return std::nullopt;
+    return contraction(left, right);
+  }
+
+private:
+  [[nodiscard]] Axes axes_of(Value value) const {
+    const auto known = depends_.find(value);
+    return known == depends_.end() ? 0 : known->second;
+  }
+
+  [[nodiscard]] Axes find_axes(Value value) const {
+    if (value == fold_.columns.index) return folded_axis;
+    if (value == fold_.rows.index) return (Axes{1} << axes_.size()) - 1;
+    if (const auto axis = std::ranges::find(axes_, value); axis != axes_.end())
+      return Axes{1} << (axis - axes_.begin());
+    Axes axes = 0;
+    for (const Value operand : graph_[value].operands) axes |= axes_of(operand);
+    return axes;
+  }
+
+  bool find_sides() {
+    const Axes last = Axes{1} << (axes_.size() - 1);
+    Axes left = 0;
+    Axes right = 0;
+    for (const Value value : values_) {
+      const Axes axes = axes_of(value);
+      if (graph_[value].kind == Kind::Load && (axes & folded_axis) != 0)
+        ((axes & last) != 0 ? right : left) |= axes & ~folded_axis;
+    }
+    rows_ = left & ~right;
+    columns_ = right & ~left;
+    return rows_ != 0 && columns_ != 0;
+  }
+
+  [[nodiscard]] bool is_mixed(Value value) const {
+    return (axes_of(value) & rows_) != 0 && (axes_of(value) & columns_) != 0;
+  }
+
+  /// Factors are computed whatever the term chooses, so an arm must be safe to.
+  [[nodiscard]] bool can_be_in_term(const GraphNode& node) const {
+    const auto is_risky = [&](Value arm) {
+      return graph_.traits(arm).is_fallible || graph_.traits(arm).has_loop;
+    };
+    return node.kind == Kind::Apply && !ir::is_library_call(node.op) &&
+           (node.op != Op::Select || std::ranges::none_of(node.operands_from(1), is_risky));
+  }
+
+  /// A dimension over some of the axes. `index` gets its position along each.
+  Dimension dimension_over(Axes axes, Values& index) {
+    Values shape;
+    for (std::size_t k = 0; k != axes_.size(); ++k)
+      if ((axes >> k & 1) != 0) shape.push_back(fold_.rows.shape[k]);
+    Dimension dimension = Dimension::over(graph_, shape);
+    const Values own = dimension.axes(graph_);
+    for (std::size_t k = 0, next = 0; k != axes_.size(); ++k)
+      if ((axes >> k & 1) != 0) index[k] = own[next++];
+    return dimension;
+  }
+
+  /// Whether more of its loads take small steps in memory from term to term than from line to line.
+  bool runs_along_terms(const Values& factor, Axes lines) {
+    const Value line = axes_[std::bit_width(lines) - 1];
+    int votes = 0;
+    for (const ir::Access& access : Accesses(graph_, {fold_.rows, fold_.columns}).of_loads(factor)) {
+      if (!depends_on(access, term_of(fold_.columns.index))) continue;
+      votes += access.back().depends_on(term_of(line)) ? -1 : 1;
+    }
+    return votes > 0;
+  }
+
+  Contraction contraction(const Values& left, const Values& right) {
+    Values index(axes_.size());
+    Contraction made{dimension_over(rows_, index), dimension_over(columns_, index),
+                     dimension_over(~(rows_ | columns_), index), fold_.columns};
+    const Values old = joined(axes_, {fold_.rows.index});
+    index.push_back(graph_.ravel(index, fold_.rows.shape));
+    made.left = {{.results = substitute(graph_, left, old, index)}, runs_along_terms(left, rows_)};
+    made.right = {{.results = substitute(graph_, right, old, index)}, runs_along_terms(right, columns_)};
+    const Values factors = joined(left, right);
+    for (const Value factor : factors) made.term.parameters.push_back(graph_.variable(graph_.type(factor)));
+    made.term.results = substitute(graph_, fold_.element.results, factors, made.term.parameters);
+    made.combine = fold_.combine;
+    made.finish = substitute(graph_, fold_.finish, old, index);
+    return made;
+  }
+
+  Graph& graph_;
+  const Fold& fold_;
+  Values axes_;
+  Values values_;
+  std::unordered_map<Value, Axes> depends_;
+  Axes rows_ = 0;
+  Axes columns_ = 0;
+};
+
+} // namespace
+
+void find_contractions(Plan& plan) {
+  for (Step& step : plan.steps) {
+    auto* stage = std::get_if<Stage>(&step);
+    const auto* fold = stage != nullptr ? std::get_if<Fold>(&stage->body) : nullptr;
+    if (fold == nullptr || fold->rows.shape.size() < 2 || !fold->element.stores.empty() ||
+        !fold->combine.algebra.monoids() || fold->element.results.size() > most_leaves)
+      continue;
+    std::optional<Contraction> contraction = Finder(plan.graph, *fold).find();
+    if (!contraction) continue;
+    stage->otherwise = {{*fold, {}}};
+    stage->body = std::move(*contraction);
+  }
+}
+
+} // namespace weft::compiler

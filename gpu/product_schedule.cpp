@@ -1,0 +1,108 @@
+#include "gpu/product_schedule.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <boost/container/static_vector.hpp>
+
+namespace weft::gpu {
+namespace {
+
+using ir::Type;
+using jit::divide_up;
+
+int tuned(const char* name, int usual) { const char* text = std::getenv(name); return text ? std::atoi(text) : usual; }
+
+struct Candidate {
+  ProductShape shape;
+  double speed; ///< Of a multiprocessor, beside that of the largest tile.
+};
+using Candidates = boost::container::static_vector<Candidate, 8>;
+
+/// Each thread reads at least one strip of each factor for each stage.
+ProductShape tile_of(int rows, int columns, int least_depth, int lanes, bool uses_matrix_unit, const Geometry& geometry) {
+  const int depth = std::max(least_depth, geometry.block_size * lanes / std::min(rows, columns));
+  return {static_cast<std::uint16_t>(rows), static_cast<std::uint16_t>(columns), static_cast<std::uint8_t>(depth),
+          static_cast<std::uint8_t>(lanes), uses_matrix_unit};
+}
+
+Candidates candidates_for(const jit::KernelTraits& traits, const Geometry& geometry) {
+  Candidates candidates;
+  const std::optional<Type> type = traits.product.multiplied;
+  if ((type == Type::F16 && geometry.multiplies_halves) || (type == Type::F64 && geometry.multiplies_doubles)) {
+    const MatrixUnit unit(geometry.warp_size, *type);
+    const int lanes = 16 / ir::bytes_of(*type);
+    const double speed = type == Type::F16 ? 7 : 2;
+    const auto add = [&](int down, int across, double share) {
+      candidates.push_back({tile_of(down * unit.rows, across * unit.columns, tuned("T_UNIT_DEPTH", 4) * unit.terms, lanes, true, geometry), speed * share});
+    };
+    if (type == Type::F16 && tuned("T_WIDE", 1)) add(8, 16, 1.1);
+    add(8, 8, 1);
+    add(4, 4, 0.6);
+  }
+  const int side = threads_on_side(geometry);
+  const int lanes = std::min(16 / traits.product.widest_value, 4);
+  const auto add = [&](int down, int across, double speed) {
+    // Totals take at most half of a thread's registers.
+    if (down * across * traits.leaf_bytes <= 256 && (down * across <= 16 || traits.product.factor_bytes <= 16))
+      candidates.push_back({tile_of(down * side, across * side, tuned("T_DEPTH", 8), lanes, false, geometry), speed});
+  };
+  add(8, 8, 1);
+  add(8, 4, 0.85);
+  if (traits.product.factor_bytes <= 32) add(4, 4, 0.65);
+  add(2, 2, 0.3);
+  if (const int only = tuned("T_TILE", -1); only >= 0 && only < std::ssize(candidates)) candidates = {candidates[only]};
+  return candidates;
+}
+
+std::int64_t tiles_in(ProductSizes sizes, ProductShape shape) {
+  return divide_up(sizes.rows, shape.rows) * divide_up(sizes.columns, shape.columns) * sizes.planes;
+}
+
+} // namespace
+
+int threads_on_side(const Geometry& geometry) {
+  const int side = 1 << (bits_to_hold(geometry.block_size) / 2);
+  ir::ensure(side * side == geometry.block_size, "a block's threads form a square");
+  return side;
+}
+
+bool suits_contraction(ProductSizes sizes, const Geometry& geometry) {
+  const int least = std::max(threads_on_side(geometry) / 2, 4);
+  return sizes.rows >= least && sizes.columns >= least && sizes.terms > 0 && sizes.planes > 0;
+}
+
+jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape, const Geometry& geometry) {
+  constexpr std::int64_t shortest_chunk = 128;
+  const std::int64_t wanted = std::min(2 * geometry.multiprocessors / tiles_in(sizes, shape), sizes.terms / shortest_chunk);
+  // Two chunks gain less than their second launch costs.
+  return jit::cut_into_chunks(sizes.terms, wanted > 2 ? wanted : 1, shape.depth);
+}
+
+ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, const Geometry& geometry) {
+  for (std::int64_t* extent : {&sizes.rows, &sizes.columns, &sizes.planes, &sizes.terms})
+    *extent = std::max<std::int64_t>(*extent, 1);
+  // In terms, for one multiprocessor.
+  constexpr double launch_cost = 600'000;
+  constexpr double chunk_total_cost = 48;
+  const auto time_of = [&](const Candidate& candidate) {
+    const ProductShape shape = candidate.shape;
+    const auto [length, count] = chunk_product(sizes, shape, geometry);
+    const auto waves = static_cast<double>(divide_up(tiles_in(sizes, shape) * count, geometry.multiprocessors));
+    const double work = static_cast<double>(length) / candidate.speed + (count > 1 ? chunk_total_cost : 0);
+    return waves * shape.rows * shape.columns * work + (count > 1 ? launch_cost : 0);
+  };
+  ProductShape shape = std::ranges::min(candidates_for(traits, geometry), {}, time_of).shape;
+  const auto [length, count] = chunk_product(sizes, shape, geometry);
+  shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 && sizes.terms % shape.depth == 0;
+  shape.is_chunked = count > 1;
+  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > 2 * product_run && tuned("T_RUNS", 1);
+  return shape;
+}
+
+LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape, const Geometry& geometry) {
+  const std::int64_t total_bytes = traits.leaf_bytes * shape.rows * shape.columns / geometry.block_size;
+  return {geometry.block_size, tuned("T_BLOCKS", total_bytes > 256 ? 1 : total_bytes > 64 ? 2 : 3)};
+}
+
+} // namespace weft::gpu
