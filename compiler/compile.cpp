@@ -22,7 +22,7 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   const ir::Program flat =
       ir::flatten_nesting(ir::expand_composites(decided, short_extents), device);
   const ir::Program primitive = ir::expand_composites(
- ir::hoist_from_indices(ir::with_loops_as_folds(flat, is_fast_math), device));
+ ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math), device));
   Plan plan = ir::has_short_axes(primitive, short_extents)
                   ? stage_arrays(ir::unroll_short_axes(primitive, short_extents, value_of, device),
                                  is_promoted, device, short_extents)

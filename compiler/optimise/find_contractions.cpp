@@ -27,8 +27,12 @@ constexpr Axes folded_axis = Axes{1} << 63;
 class Finder {
 public:
   Finder(Graph& graph, const Fold& fold)
-      : graph_(graph), fold_(fold), axes_(fold.rows.axes(graph)),
-        values_(device_cone(graph, fold.element.results, LoopBodies::Enter)) {
+      : graph_(graph), fold_(fold), axes_(fold.rows.axes(graph)) {
+    for (std::size_t k = 0; k != axes_.size(); ++k) depends_[axes_[k]] = Axes{1} << k;
+    depends_[fold.columns.index] = folded_axis;
+    values_ = cone(graph, fold.element.results, LoopBodies::Enter, [&](Value value) {
+      return !graph.traits(value).is_host && !depends_.contains(value);
+    });
     for (const Value value : values_) depends_[value] = find_axes(value);
   }
 
@@ -59,10 +63,7 @@ private:
   }
 
   [[nodiscard]] Axes find_axes(Value value) const {
-    if (value == fold_.columns.index) return folded_axis;
     if (value == fold_.rows.index) return (Axes{1} << axes_.size()) - 1;
-    if (const auto axis = std::ranges::find(axes_, value); axis != axes_.end())
-      return Axes{1} << (axis - axes_.begin());
     Axes axes = 0;
     for (const Value operand : graph_[value].operands) axes |= axes_of(operand);
     return axes;
@@ -87,12 +88,25 @@ private:
   }
 
   /// Factors are computed whatever the term chooses, so an arm must be safe to.
-  [[nodiscard]] bool can_be_in_term(const GraphNode& node) const {
-    const auto is_risky = [&](Value arm) {
-      return graph_.traits(arm).is_fallible || graph_.traits(arm).has_loop;
-    };
-    return node.kind == Kind::Apply && !ir::is_library_call(node.op) &&
-           (node.op != Op::Select || std::ranges::none_of(node.operands_from(1), is_risky));
+  bool can_be_in_term(const GraphNode& node) {
+    if (node.kind != Kind::Apply || ir::is_library_call(node.op)) return false;
+    if (node.op != Op::Select) return true;
+    return std::ranges::all_of(cone(graph_, node.operands_from(1), LoopBodies::Enter), [&](Value value) {
+      return graph_[value].kind != Kind::Loop && (graph_[value].kind != Kind::Require || can_prove(graph_[value].operands[0]));
+    });
+  }
+
+  /// Whether the host can tell if the condition holds everywhere. It then becomes part of `is_safe_`.
+  bool can_prove(Value condition) {
+    const GraphNode& node = graph_[condition];
+    if (node.is(Op::And)) return can_prove(node.operands[0]) && can_prove(node.operands[1]);
+    if (!node.is(Op::InBounds)) return false;
+    const Values indices = joined(axes_, {fold_.columns.index});
+    const auto axis = std::ranges::find(indices, node.operands[0]);
+    if (axis == indices.end() || !graph_.traits(node.operands[1]).is_host || graph_.traits(node.operands[1]).is_fallible) return false;
+    const Value extent = joined(fold_.rows.shape, {fold_.columns.extent})[axis - indices.begin()];
+    is_safe_ = graph_.apply(Op::And, is_safe_, graph_.apply(Op::Le, extent, node.operands[1]));
+    return true;
   }
 
   /// A dimension over some of the axes. `index` gets its position along each.
@@ -122,6 +136,8 @@ private:
     Values index(axes_.size());
     Contraction made{dimension_over(rows_, index), dimension_over(columns_, index),
                      dimension_over(~(rows_ | columns_), index), fold_.columns};
+    // With no planes it suits no back end.
+    made.planes.extent = graph_.select(is_safe_, made.planes.extent, graph_.index(0));
     const Values old = joined(axes_, {fold_.rows.index});
     index.push_back(graph_.ravel(index, fold_.rows.shape));
     made.left = {{.results = substitute(graph_, left, old, index)}, runs_along_terms(left, rows_)};
@@ -141,6 +157,7 @@ private:
   std::unordered_map<Value, Axes> depends_;
   Axes rows_ = 0;
   Axes columns_ = 0;
+  Value is_safe_ = graph_.boolean(true);
 };
 
 } // namespace

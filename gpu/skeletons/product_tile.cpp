@@ -22,7 +22,7 @@ public:
   RegisterTile(KernelEmitter& kernel, const Thread& thread, ProductShape shape, int side)
       : kernel_(kernel), b_(kernel.builder()), depth_(shape.depth), side_(side),
         lanes_(std::min<int>(shape.lanes, shape.columns / side)) {
-    const int warp_columns = std::min(thread.warp_size() / 4, side);
+    const int warp_columns = std::clamp(thread.warp_size() / 4, 1, side);
     const int warps_across = side / warp_columns;
     const Reg warp = narrow(thread.warp_in_block());
     const Reg in_warp = narrow(thread.in_warp());

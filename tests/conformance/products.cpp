@@ -59,14 +59,14 @@ void check_sizes(std::initializer_list<Sizes> all, bool in_each_layout = false) 
 }
 
 template <class A>
-void check_is_one_contraction(const Acc<A>& program, Location where = Location::current()) {
+void check_is_one_contraction(const Acc<A>& program, int kernels = 1, Location where = Location::current()) {
   on_each_backend([&](const Backend& backend) {
     if (!is_compiled(backend)) return;
     const Plan plan = explain(backend, program);
     std::ostringstream text;
     text << plan;
     INFO(text.str());
-    CHECK(plan.kernel_count() == 1);
+    CHECK(plan.kernel_count() == kernels);
     CHECK(text.str().find("contraction") != std::string::npos);
   }, where);
 }
@@ -193,7 +193,8 @@ TEST_CASE("every spelling of a product is one contraction") {
   for (std::size_t k = 0; k != spellings.size(); ++k) {
     CAPTURE(k);
     check(spellings[k], product_of(x, y));
-    check_is_one_contraction(spellings[k]);
+    // Nested `vmap`s have a second kernel, for when there are no rows.
+    check_is_one_contraction(spellings[k], k == 7 ? 2 : 1);
   }
 }
 
@@ -213,7 +214,7 @@ TEST_CASE("a contraction takes other operators, tuples and complex numbers") {
   };
   const auto check_both = [](const auto& program, Location where = Location::current()) {
     check_against_interpreter(program, where);
-    check_is_one_contraction(program, where);
+    check_is_one_contraction(program, 1, where);
   };
   check_both(minimum(terms([](auto x, auto y) { return x + y + 9; })));
   check_both(maximum(terms([](auto x, auto y) { return cond(x == 3 && y == 3, not_a_number<float>, x * y); })));
@@ -247,6 +248,26 @@ TEST_CASE("a factor fails only where the fold would read it") {
   check_against_interpreter(reaching(30, [&](Index i, Index j, Index k) {
     return cond(i + j < 19, a(i + 1, k) * a(j + 1, k), 0.0F) + 0.5F;
   }));
+  const auto low = take<0>(10, a);
+  check_against_interpreter(reaching(30, [&](Index i, Index j, Index k) { return cond(j < 10, a(i, k) * low(j, k), 0.0F) + 0.5F; }));
+  const auto nested = [&](int rows, int columns, int terms) {
+    return generate(shape(rows, columns), [&](Index i, Index j) {
+      return the(sum(take(terms, slice(a, i, all)) * take(terms % 7, slice(a, j, all))));
+    });
+  };
+  check_fails<ShapeError>(nested(21, 20, 5), {"position 20"});
+  check_fails<ShapeError>(nested(20, 21, 0), {"position 20"});
+  check_fails<ShapeError>(nested(20, 20, 8), {"(8)", "(1)"});
+  check_against_interpreter(nested(0, 20, 8));
+}
+
+TEST_CASE("a nested product of which little is read is not stored") {
+  const int64_t n = capped(200'000);
+  const auto a = use(run(fill(shape(n, 8), 1.0F)));
+  const auto huge = generate(shape(n, n), [&](Index i, Index j) { return the(sum(slice(a, i, all) * slice(a, j, all))); });
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend)) CHECK(run(backend, slice(huge, 5, all))(n - 1) == 8);
+  });
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 // A nested fold or loop that depends on only some of an operation's axes becomes an array over
 // those, by lifting (lift.cpp). So does the fold of a vector's element along a row of a matrix,
-// since a real fold follows memory, and a nested one would take a row in each lane. And so does
-// an outer product (outer_products.hpp), if its result is sure to be stored.
+// since a real fold follows memory, and a nested one would take a row in each lane.
 //
 // An array over several axes, or one that a fold would otherwise take in as it goes, could be far
 // larger than any that the program stores. It is made only for work that reads an array at all its
@@ -13,7 +12,6 @@
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/transform/lift.hpp"
 #include "dsl/src/transform/nesting.hpp"
-#include "dsl/src/transform/outer_products.hpp"
 
 namespace weft::ir {
 
@@ -57,16 +55,11 @@ bool runs_along_row(const Node& fold, const Expr& row) {
   });
 }
 
-/// What becomes of an operation's elements.
-struct Fate {
-  bool feeds_fold;
-  bool is_stored;
-};
-
+/// An operation's scalar code, and whether its elements go into a fold.
 struct Operation {
   const Space& space;
   const Exprs& code;
-  Fate fate;
+  bool feeds_fold;
 };
 
 bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_guarded) {
@@ -76,12 +69,9 @@ bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_gua
   const auto variables = std::ranges::count_if(
       work.free, [](const Node* variable) { return variable->as<Variable>() != nullptr; });
   if (variables != std::ssize(axes)) return false;
-  if (axes.size() == space.index.size()) {
-    if (axes.empty() || !work.is_array() || is_guarded) return false;
-    return axes.size() == 1 ? runs_along_row(work, axes.front())
-                            : operation.fate.is_stored && is_outer_product(work);
-  }
-  return (axes.size() == 1 && !operation.fate.feeds_fold) || finds_read(work, [&](const Read& read) {
+  if (axes.size() == space.index.size())
+    return axes.size() == 1 && work.is_array() && !is_guarded && runs_along_row(work, axes.front());
+  return (axes.size() == 1 && !operation.feeds_fold) || finds_read(work, [&](const Read& read) {
            return read.index.size() >= axes.size() &&
                   std::ranges::all_of(axes, [&](const Expr& axis) {
                     return std::ranges::any_of(
@@ -178,20 +168,16 @@ Exprs hoisted(const Operation& operation, DeviceKind device) {
   return code;
 }
 
-/// The operations that have work to hoist.
-std::unordered_map<const Node*, Fate> find_operations(const Program& program) {
-  std::unordered_map<const Node*, Fate> found;
-  if (std::ranges::none_of(program.nodes(), [](const Node* node) { return node->is_nested && repeats(*node); }))
-    return found;
-  const Nodeset streamed = find_streamed(program);
+/// The operations that have work to hoist, and whether each feeds a fold.
+std::unordered_map<const Node*, bool> find_operations(const Program& program) {
+  std::unordered_map<const Node*, bool> found;
   Nodeset feeding;
   for (const Node* node : std::views::reverse(program.nodes())) {
     const bool feeds_fold = node->as<Fold>() != nullptr || feeding.contains(node);
     if (feeds_fold && (!node->is_array() || is_elementwise(*node)))
       for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
     const auto note = [&](const OneOf<Generate, Fold> auto& x) {
-      const Fate fate{feeds_fold, node->as<Generate>() != nullptr && !streamed.contains(node)};
-      if (!find_hoisted({x.space, x.element, fate}).empty()) found[node] = fate;
+      if (!find_hoisted({x.space, x.element, feeds_fold}).empty()) found[node] = feeds_fold;
     };
     if (!node->is_nested) std::visit(Overloaded{note, [](const auto& /*other*/) {}}, node->form);
   }

@@ -1,10 +1,18 @@
+// A nested fold is an outer product if two of its reads move with its index, and each ignores a
+// variable that the other uses. One that every element of a map needs becomes a fold over the map's
+// space and one more axis, in which the compiler finds a contraction. A counted loop that only
+// accumulates such terms first becomes a nested fold.
+//
+// The fold is stored, so the map must be one that would be stored too.
 #include "dsl/src/transform/outer_products.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "dsl/src/ir/algebra.hpp"
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/transform/row_code.hpp"
 
 namespace weft::ir {
 
@@ -73,12 +81,6 @@ Expr as_fold(const Loop& loop, const Apply& step) {
   return apply(step.op, loop.initial.front(), read_inside(total, {}).front());
 }
 
-} // namespace
-
-bool is_outer_product(const Node& fold) {
-  return !Unchecked()(std::get<Fold>(fold.form).space.extents.front())->is_nested && has_crossed_reads(fold);
-}
-
 Program with_loops_as_folds(const Program& program, bool may_reorder_floats) {
   const auto matches = [&](const Node& node) {
     const auto* project = node.as<Project>();
@@ -91,6 +93,8 @@ Program with_loops_as_folds(const Program& program, bool may_reorder_floats) {
   });
 }
 
+/// The arrays that may never be stored, as a fold takes them in or only a part of them is read.
+/// They may be far larger than the memory.
 Nodeset find_streamed(const Program& program) {
   Nodeset streamed;
   for (const Node* node : std::views::reverse(program.nodes())) {
@@ -111,6 +115,107 @@ Nodeset find_streamed(const Program& program) {
     }
   }
   return streamed;
+}
+
+bool can_unnest(const Node& node, const Space& space) {
+  const auto* fold = node.as<Fold>();
+  const auto is_used = [&](const Expr& index) { return depends_on(node, *index); };
+  const auto uses_index = [&](const Expr& code) {
+    return std::ranges::any_of(space.index, [&](const Expr& index) { return depends_on(*code, *index); });
+  };
+  return fold != nullptr && std::ranges::all_of(space.index, is_used) &&
+         std::ranges::none_of(joined(fold->combine.result, fold->seed), uses_index) &&
+         !Unchecked()(fold->space.extents.front())->is_nested && has_crossed_reads(node);
+}
+
+/// Those that each element needs, whatever its conditions say.
+Nodeset products_in(const Generate& map) {
+  Nodeset found;
+  Nodeset seen;
+  std::vector<const Node*> pending;
+  const auto reach = [&](const Node& node) {
+    if (node.is_nested && node.signature.rank <= 0 && seen.insert(&node).second) pending.push_back(&node);
+  };
+  for (const Expr& leaf : map.element) reach(*leaf);
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    const auto* apply = node.as<Apply>();
+    if (apply != nullptr && apply->op == Op::Select) {
+      reach(*apply->operands.front());
+    } else if (can_unnest(node, map.space)) {
+      found.insert(&node);
+    } else if (node.as<Loop>() == nullptr && node.as<Fold>() == nullptr) {
+      for_each_input(node, reach);
+    }
+  }
+  return found;
+}
+
+bool is_code(const Node& node) { return node.is_nested && node.as<Variable>() == nullptr; }
+
+/// With the formulas of nested arrays in place of their reads, since their extents would tie each
+/// factor to every axis. Those extents kept the reads inside, so the reads get checks instead.
+Exprs inlined(const Exprs& element) {
+  std::map<std::vector<const Node*>, Exprs> known;
+  Handles held;
+  return Rewriter(is_code, [&](const Node& /*original*/, Handle copy) -> Handle {
+    const auto* own = copy->as<Read>();
+    if (own == nullptr || own->is_checked) return copy;
+    const auto* source = own->array->as<Generate>();
+    if (!own->array->is_nested || source == nullptr) return read(copy->origin, own->array, own->index)[own->leaf];
+    std::vector<const Node*> key{own->array.get()};
+    for (const Expr& index : own->index) key.push_back(index.get());
+    held.push_back(copy);
+    Exprs& leaves = known[key];
+    if (leaves.empty()) leaves = substitute(source->element, source->space.index, own->index);
+    return leaves[own->leaf];
+  })(element);
+}
+
+/// With only the checks that the host can make.
+Expr without_nested_checks(const Expr& extent) {
+  return Rewriter(is_code, [](const Node& /*original*/, Handle copy) -> Handle {
+    const auto* check = copy->as<Require>();
+    return check != nullptr && copy->is_nested ? Handle(check->value) : std::move(copy);
+  })(extent);
+}
+
+/// A nested array of the same value, which reads the real fold.
+ArrayExpr unnested(const Node& node, const Space& space) {
+  const auto& nested = std::get<Fold>(node.form);
+  const Expr& length = nested.space.extents.front();
+  const Space whole = space_over(
+      joined(space.extents, {Unchecked().unless_idle(product_of(space.extents) > 0, without_nested_checks(length))}));
+  const Exprs element = substitute(inlined(nested.element), joined(space.index, nested.space.index), whole.index);
+  const auto rank = static_cast<int>(space.index.size());
+  const ArrayExpr totals = make_array(signature_of(element, rank), Fold{whole, element, rank, nested.combine, nested.seed}, node.origin);
+  Exprs leaves = read_inside(totals, space.index);
+  for (Expr& leaf : leaves) leaf = require(node.origin, length >= 0, leaf, {}, {});
+  return generate(node.origin, {}, std::move(leaves));
+}
+
+} // namespace
+
+Program unnest_products(const Program& original, bool may_reorder_floats) {
+  const auto repeats = [](const Node* node) {
+    return node->is_nested && (node->as<Fold>() != nullptr || node->as<Loop>() != nullptr);
+  };
+  if (std::ranges::none_of(original.nodes(), repeats)) return original;
+  const Program program = with_loops_as_folds(original, may_reorder_floats);
+  const Nodeset streamed = find_streamed(program);
+  const auto matches = [&](const Node& node) {
+    const auto* map = node.as<Generate>();
+    return map != nullptr && !node.is_nested && node.signature.rank > 1 && !streamed.contains(&node) && !products_in(*map).empty();
+  };
+  return rewrite(program, matches, [](const Node& /*original*/, const Handle& copy) {
+    Generate map = std::get<Generate>(copy->form);
+    const Nodeset products = products_in(map);
+    map.element = Rewriter(is_code, [&](const Node& node, Handle own) -> Handle {
+      return products.contains(&node) ? unnested(*own, map.space) : std::move(own);
+    })(map.element);
+    return with_form(*copy, std::move(map));
+  });
 }
 
 } // namespace weft::ir
