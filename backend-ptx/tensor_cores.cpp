@@ -1,5 +1,5 @@
-// A fragment has 16 lines, whichever side it is for. Its registers alternate between the first
-// eight lines and the second, which for the right side are the two instructions' operands.
+// A fragment has 16 lines, whichever side it is for. Each half of a right one's registers is the
+// operand of one instruction.
 #include "backend-ptx/tensor_cores.hpp"
 
 namespace weft::ptx {
@@ -7,7 +7,7 @@ namespace weft::ptx {
 using namespace jit;
 
 Regs load_fragment(const gpu::Fragment& fragment) {
-  const auto& [corner, pitch, runs_along_terms, in_warp] = fragment;
+  const auto& [corner, pitch, runs_along_terms, is_right, in_warp] = fragment;
   Builder& b = *in_warp.builder;
   if (corner.element == Type::F64) {
     const Reg line = in_warp >> 2;
@@ -16,9 +16,9 @@ Regs load_fragment(const gpu::Fragment& fragment) {
     return {b.load(first), b.load(first + (runs_along_terms ? 8 * pitch : 8))};
   }
   // Each thread names one row of one of four squares of eight.
-  const Reg later_terms = (in_warp >> 4) * 8;
-  const Reg own = runs_along_terms ? (in_warp & 15) * pitch + later_terms
-                                   : (later_terms + (in_warp & 7)) * pitch + (in_warp & 8);
+  const Reg lines = is_right ? (in_warp >> 4) * 8 : in_warp & 8;
+  const Reg terms = is_right ? in_warp & 8 : (in_warp >> 4) * 8;
+  const Reg own = runs_along_terms ? (lines + (in_warp & 7)) * pitch + terms : (terms + (in_warp & 7)) * pitch + lines;
   return b.assembly(std::string("ldmatrix.sync.aligned.m8n8.x4") + (runs_along_terms ? "" : ".trans") +
                         ".shared.b16 {$0, $1, $2, $3}, [$4];",
                     Types(4, Type::I32), {b.cast(Type::I32, b.address(corner + own))});
@@ -33,7 +33,7 @@ Regs multiply_add(const Regs& left, const Regs& right, const Regs& totals) {
   Regs sums;
   for (std::size_t half = 0; half != 2; ++half) {
     Regs operands = left;
-    for (std::size_t k = half; k < right.size(); k += 2) operands.push_back(right[k]);
+    for (std::size_t k = 0; k != right.size() / 2; ++k) operands.push_back(right[half * right.size() / 2 + k]);
     for (std::size_t k = 0; k != 4; ++k) operands.push_back(totals[4 * half + k]);
     for (const Reg sum : left.front().builder->assembly(instruction, Types(4, type), operands, Builder::Effects::None))
       sums.push_back(sum);

@@ -59,6 +59,7 @@ struct Fragment {
   jit::Pointer corner; ///< Aligned to 16 bytes, as is each step of `pitch`.
   int pitch;
   bool runs_along_terms; ///< Then `pitch` leads to the next line, and otherwise to the next term.
+  bool is_right;
   jit::Reg in_warp;
 };
 

@@ -96,7 +96,7 @@ ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, 
   const auto [length, count] = chunk_product(sizes, shape, geometry);
   shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 && sizes.terms % shape.depth == 0;
   shape.is_chunked = count > 1;
-  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > 2 * product_run && tuned("T_RUNS", 1);
+  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > product_run && tuned("T_RUNS", 1);
   return shape;
 }
 

@@ -41,7 +41,7 @@ public:
     for (int first = 0; first != layout_.lines * shape.depth / shape.lanes; first += thread.block_size()) {
       const Reg outer = in_block / strips_in_run + first / strips_in_run;
       const Reg inner = (in_block % strips_in_run + first % strips_in_run) * shape.lanes;
-      strips_.push_back({along_terms ? outer : inner, along_terms ? inner : outer, Vars(zeros(b_, types_, shape.lanes))});
+      strips_.push_back({along_terms ? outer : inner, along_terms ? inner : outer, Vars(as_held(zeros(b_, types_, shape.lanes)))});
     }
   }
 
@@ -53,8 +53,8 @@ public:
       if (shape_.is_whole) strip.count = b_.index(shape_.lanes);
       const Vars& held = values;
       b_.if_(b_.boolean(shape_.is_whole) | ((line < side_.lines) & (term < term_limit)),
-             [&] { held.set(kernel_.results(function_, strip)); },
-             [&] { held.set(zeros(b_, types_, shape_.lanes)); }, Builder::Odds::Likely);
+             [&] { held.set(as_held(kernel_.results(function_, strip))); },
+             [&] { held.set(as_held(zeros(b_, types_, shape_.lanes))); }, Builder::Odds::Likely);
     }
   }
 
@@ -63,7 +63,8 @@ public:
     for (const auto& [line, term, values] : strips_) {
       const Regs held = values.get();
       if (layout_.runs_along_terms == side_.factor.runs_along_terms) {
-        store_each(to, layout_.place(line, term), held, {.alignment = shape_.lanes});
+        for (std::size_t k = 0; k != held.size(); ++k)
+          b_.store((to[k] + layout_.place(line, term)).as(held[k].type), held[k], {.alignment = held[k].lanes});
         continue;
       }
       for (std::size_t value = 0; value != held.size(); ++value)
@@ -85,6 +86,12 @@ private:
     Reg term;
     Vars values;
   };
+
+  /// Taking `Half`s out of their words would wait for them to arrive.
+  [[nodiscard]] Regs as_held(Regs values) const {
+    if (shape_.uses_matrix_unit && types_.front() == Type::F16) values = {b_.repacked(Type::I32, values.front())};
+    return values;
+  }
 
   KernelEmitter& kernel_;
   Builder& b_;
@@ -118,58 +125,66 @@ public:
   }
 
   void write() {
-    // They are too many for the registers, and seldom used.
-    std::vector<Pointers> earlier;
-    for_each_total([&](const Vars& total) {
-      Pointers& own = earlier.emplace_back();
-      for (const Reg leaf : total.get()) own.push_back(b_.stack_array(leaf.type, leaf.lanes));
-      store_each(own, b_.index(0), total.get(), in_memory);
-    });
-    const auto add_earlier = [&](bool is_last) {
-      auto own = earlier.begin();
-      for_each_total([&](const Vars& total) {
-        const int lanes = total.get().front().lanes;
-        const Regs sum = kernel_.combine(load_each(*own, b_.index(0), lanes, in_memory), total.get());
-        if (!is_last) store_each(*own, b_.index(0), sum, in_memory);
-        total.set(is_last ? sum : kernel_.identities(lanes));
-        ++own;
-      });
+    const auto stager = [&](const ProductSide& side, Reg first) {
+      return Stager(kernel_, thread_, shape_, side, staged_function(writer_.kernel(), side.factor, shape_), first);
     };
-    add_terms([&] { add_earlier(false); });
-    add_earlier(true);
+    std::array stagers{stager(sides_of(kernel_)[0], row_), stager(sides_of(kernel_)[1], column_)};
+    const Reg first = chunk_ * chunks_.length;
+    const Reg count = b_.cast(Type::I32, min(chunks_.length, extents_.terms - first));
+    if (shape_.has_runs) {
+      add_in_runs(stagers, first, count);
+    } else {
+      add_terms(stagers, first, count);
+    }
     finish();
   }
 
 private:
-  static constexpr AccessMode in_memory{.alignment = 4, .is_opaque = true};
+  using Stagers = std::array<Stager, 2>;
 
-  /// Only if the terms are taken in runs.
-  void for_each_total(const std::function<void(const Vars&)>& body) const {
-    if (!shape_.has_runs) return;
-    for (const auto& row : tile_->totals) std::ranges::for_each(row, body);
+  /// The totals of earlier runs are too many for the registers, so they stay on the stack.
+  void add_in_runs(Stagers& stagers, Reg first, Reg count) {
+    constexpr AccessMode aligned{.alignment = 4, .base_alignment = 16};
+    Pointers stack;
+    for (const Type leaf : kernel_.leaves())
+      stack.push_back(b_.stack_array(leaf, shape_.rows * shape_.columns / thread_.block_size()));
+    b_.for_(like(count, 0), count, like(count, product_run), [&](Reg done) {
+      for_each_total([&](const Vars& total, int /*place*/, int lanes) { total.set(kernel_.identities(lanes)); });
+      add_terms(stagers, first + b_.cast(Type::I64, done), min(count - done, product_run));
+      // LLVM cannot tell that this is zero, and so leaves them there.
+      const Reg zero = (done >> 30) * aligned.alignment;
+      b_.if_(done != 0, [&] {
+        for_each_total([&](const Vars& total, int place, int lanes) {
+          total.set(kernel_.combine(load_each(stack, zero + place, lanes, aligned), total.get()));
+        });
+      });
+      for_each_total([&](const Vars& total, int place, int /*lanes*/) { store_each(stack, zero + place, total.get(), aligned); });
+    });
   }
 
-  void add_terms(const Builder::Body& end_run) {
-    const auto stager = [&](const ProductSide& side, Reg first) {
-      return Stager(kernel_, thread_, shape_, side, staged_function(writer_.kernel(), side.factor, shape_), first);
-    };
-    Stager left = stager(sides_of(kernel_)[0], row_);
-    Stager right = stager(sides_of(kernel_)[1], column_);
-    const Reg first = chunk_ * chunks_.length;
-    const Reg limit = min(first + chunks_.length, extents_.terms);
-    const Reg count = b_.cast(Type::I32, limit - first);
+  void for_each_total(const std::function<void(const Vars&, int place, int lanes)>& body) const {
+    int place = 0;
+    for (const auto& row : tile_->totals) {
+      for (const Vars& total : row) {
+        const int lanes = total.get().front().lanes;
+        body(total, std::exchange(place, place + lanes), lanes);
+      }
+    }
+  }
+
+  void add_terms(Stagers& stagers, Reg first, Reg count) {
+    const Reg limit = first + b_.cast(Type::I64, count);
+    const Reg depth = like(count, shape_.depth);
     const Var half(like(count, 0));
-    b_.for_(like(count, 0), count + shape_.depth, like(count, shape_.depth), [&](Reg next) {
+    b_.for_(like(count, 0), count + depth, depth, [&](Reg next) {
       b_.if_(next < count, [&] {
-        for (Stager* each : {&left, &right}) each->fetch(plane_, first + b_.cast(Type::I64, next), limit);
+        for (Stager& each : stagers) each.fetch(plane_, first + b_.cast(Type::I64, next), limit);
       });
       b_.if_(next != 0, [&] {
-        const Reg depth = like(count, shape_.depth);
-        tile_->add(left.staged(half.get()), right.staged(half.get()), shape_.is_whole ? depth : min(count - next + depth, depth));
-        b_.if_(b_.boolean(shape_.has_runs) & ((next & (product_run - 1)) == 0), end_run, {}, Builder::Odds::Unlikely);
+        tile_->add(stagers[0].staged(half.get()), stagers[1].staged(half.get()), shape_.is_whole ? depth : min(count - next + depth, depth));
       });
       half.set(half.get() ^ 1);
-      for (Stager* each : {&left, &right}) each->put(half.get());
+      for (Stager& each : stagers) each.put(half.get());
       thread_.barrier();
     });
   }

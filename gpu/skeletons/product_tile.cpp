@@ -93,7 +93,7 @@ public:
       const auto fragment = [&](const StagedFactor& factor, Reg first, int line) {
         const FactorLayout& layout = factor.layout;
         return intrinsics_.load_fragment({factor.values.front() + layout.place(first, like(first, 0)) + layout.place(line, term),
-                                          layout.pitch, layout.runs_along_terms, in_warp_});
+                                          layout.pitch, layout.runs_along_terms, &factor == &right, in_warp_});
       };
       std::vector<Regs> columns;
       for (int across = 0; 2 * across != std::ssize(totals.front()); ++across)

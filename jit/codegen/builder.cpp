@@ -97,6 +97,11 @@ Reg Builder::reversed(Reg vector) {
   return shuffle(vector, vector, vector.lanes, [&](int k) { return vector.lanes - 1 - k; });
 }
 
+Reg Builder::repacked(Type type, Reg vector) {
+  const int lanes = vector.lanes * ir::bytes_of(vector.type) / ir::bytes_of(type);
+  return {this, state_->ir.CreateBitCast(vector.raw, state_->type_of(type, lanes)), type, lanes};
+}
+
 Reg Builder::any(Reg mask) {
   if (mask.lanes == 1) return mask;
   if (const auto same = known(mask)) return boolean(*same != 0);

@@ -137,6 +137,8 @@ public:
   /// `count` lanes, the k-th being lane `source(k)` of `front` followed by `back`.
   Reg shuffle(Reg front, Reg back, int count, const std::function<int(int)>& source);
   Reg reversed(Reg vector);
+  /// The same bits, in lanes of another width.
+  Reg repacked(Type type, Reg vector);
   Reg any(Reg mask);
   /// A bit for each lane, in a `Type::U64`.
   Reg mask_bits(Reg mask);

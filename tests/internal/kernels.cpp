@@ -7,6 +7,7 @@
 #include "gpu/device.hpp"
 #include "jit/runtime/engine.hpp"
 #include "jit/skeleton/update.hpp"
+#include "tests/internal/ptxas.hpp"
 #include "tests/internal/stand_in.hpp"
 
 namespace weft::test {
@@ -189,6 +190,25 @@ TEST_CASE("ptxas cannot see where a widened Half comes from" * doctest::skip(!ma
     }
     CHECK(widenings >= 3);
   }
+}
+
+TEST_CASE("PTX for products, transforms and long sorts uses the hardware, and assembles" *
+          doctest::skip(!make_ptx_writer())) {
+  const Backend gpu(jit::make_engine(gpu::make_device(make_ptx_writer())));
+  const auto check_has = [&](const auto& program, const std::string& instruction) {
+    CAPTURE(instruction);
+    const std::string ptx = explain(gpu, program).source();
+    CHECK(ptx.find(instruction) != std::string::npos);
+    if (is_ptxas_installed()) check_with_ptxas(ptx);
+  };
+  const auto m = use(run(fill(shape(1000, 1000), 1.0F)));
+  check_has(matmul(m, m), "fma.rn.f32");
+  check_has(matmul(cast<double>(m), cast<double>(transpose(m))), "m16n8k4");
+  const auto halves = use(run(cast<Half>(m)));
+  check_has(matmul(halves, halves), "ldmatrix.sync.aligned.m8n8.x4.trans");
+  check_has(minimum(replicate(m, all, 1000, all) + replicate(m, 1000, all, all)), "min.NaN.f32");
+  check_has(fft(m), "st.shared.v2.f32");
+  check_has(sort(flatten(m)), "atom.shared");
 }
 
 TEST_CASE("only fast_math contracts on the GPU" * doctest::skip(!make_ptx_writer())) {
