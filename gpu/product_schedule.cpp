@@ -1,7 +1,6 @@
 #include "gpu/product_schedule.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <boost/container/static_vector.hpp>
 
@@ -10,8 +9,6 @@ namespace {
 
 using ir::Type;
 using jit::divide_up;
-
-int tuned(const char* name, int usual) { const char* text = std::getenv(name); return text ? std::atoi(text) : usual; }
 
 struct Candidate {
   ProductShape shape;
@@ -26,6 +23,13 @@ ProductShape tile_of(int rows, int columns, int least_depth, int lanes, bool use
           static_cast<std::uint8_t>(lanes), uses_matrix_unit};
 }
 
+/// Of two stages with their padding, whichever way the factors lie.
+std::int64_t most_staged_bytes(const jit::KernelTraits& traits, ProductShape shape) {
+  const int padding = std::max<int>(shape.lanes, 4);
+  if (!shape.uses_matrix_unit) return 2 * traits.product.factor_bytes * (std::max(shape.rows, shape.columns) + padding) * shape.depth;
+  return 2 * ir::bytes_of(*traits.product.multiplied) * (shape.rows + shape.columns) * (shape.depth + padding);
+}
+
 Candidates candidates_for(const jit::KernelTraits& traits, const Geometry& geometry) {
   Candidates candidates;
   const std::optional<Type> type = traits.product.multiplied;
@@ -34,9 +38,9 @@ Candidates candidates_for(const jit::KernelTraits& traits, const Geometry& geome
     const int lanes = 16 / ir::bytes_of(*type);
     const double speed = type == Type::F16 ? 7 : 2;
     const auto add = [&](int down, int across, double share) {
-      candidates.push_back({tile_of(down * unit.rows, across * unit.columns, tuned("T_UNIT_DEPTH", 4) * unit.terms, lanes, true, geometry), speed * share});
+      candidates.push_back({tile_of(down * unit.rows, across * unit.columns, (type == Type::F16 ? 4 : 8) * unit.terms, lanes, true, geometry), speed * share});
     };
-    if (type == Type::F16 && tuned("T_WIDE", 1)) add(8, 16, 1.1);
+    if (type == Type::F16) add(8, 16, 1.1);
     add(8, 8, 1);
     add(4, 4, 0.6);
   }
@@ -45,13 +49,16 @@ Candidates candidates_for(const jit::KernelTraits& traits, const Geometry& geome
   const auto add = [&](int down, int across, double speed) {
     // Totals take at most half of a thread's registers.
     if (down * across * traits.leaf_bytes <= 256 && (down * across <= 16 || traits.product.factor_bytes <= 16))
-      candidates.push_back({tile_of(down * side, across * side, tuned("T_DEPTH", 8), lanes, false, geometry), speed});
+      candidates.push_back({tile_of(down * side, across * side, down * across == 64 && traits.product.factor_bytes <= 8 ? 16 : 8, lanes, false, geometry), speed});
   };
   add(8, 8, 1);
   add(8, 4, 0.85);
+  add(4, 8, 0.85);
   if (traits.product.factor_bytes <= 32) add(4, 4, 0.65);
   add(2, 2, 0.3);
-  if (const int only = tuned("T_TILE", -1); only >= 0 && only < std::ssize(candidates)) candidates = {candidates[only]};
+  const auto is_too_large = [&](const Candidate& each) { return most_staged_bytes(traits, each.shape) > geometry.most_shared_bytes; };
+  // The smallest tile is what the limits on a contraction's factors are set by.
+  candidates.erase(std::remove_if(candidates.begin(), candidates.end() - 1, is_too_large), candidates.end() - 1);
   return candidates;
 }
 
@@ -96,13 +103,13 @@ ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, 
   const auto [length, count] = chunk_product(sizes, shape, geometry);
   shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 && sizes.terms % shape.depth == 0;
   shape.is_chunked = count > 1;
-  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > product_run && tuned("T_RUNS", 1);
+  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > product_run;
   return shape;
 }
 
 LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape, const Geometry& geometry) {
   const std::int64_t total_bytes = traits.leaf_bytes * shape.rows * shape.columns / geometry.block_size;
-  return {geometry.block_size, tuned("T_BLOCKS", total_bytes > 256 ? 1 : total_bytes > 64 ? 2 : 3)};
+  return {geometry.block_size, total_bytes > 256 ? 1 : total_bytes > 64 ? 2 : 3};
 }
 
 } // namespace weft::gpu

@@ -18,7 +18,7 @@ struct ProductShape {
   bool has_runs = false; ///< Totals leave the registers after each `product_run` terms.
 };
 
-inline constexpr int product_run = 512;
+inline constexpr int product_run = 1024;
 
 bool suits_contraction(ProductSizes sizes, const Geometry& geometry);
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, const Geometry& geometry);

@@ -168,7 +168,7 @@ jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes,
   } else if (strategy == Strategy::Fourier) {
     variant.shape = jit::Shape(shape_fourier(traits, std::get<RecurSizes>(sizes), geometry));
   } else if (strategy == Strategy::RadixSort) {
-    variant.shape = jit::Shape(shape_radix_sort(traits, std::get<SortSizes>(sizes)));
+    variant.shape = jit::Shape(shape_radix_sort(traits, std::get<SortSizes>(sizes), geometry));
   }
   return variant;
 }

@@ -1,6 +1,7 @@
+// How sorts are cut up on the GPU.
 #pragma once
 
-#include <cstdlib>
+#include <algorithm>
 
 #include "gpu/schedule.hpp"
 
@@ -11,20 +12,29 @@ inline std::int64_t longest_short_sort(const jit::KernelTraits& traits, const Ge
   return (traits.key_bytes < 8 ? 16 : 8) * std::int64_t{geometry.block_size};
 }
 
+inline constexpr int digit_bits = 8;
+inline constexpr int digit_count = 1 << digit_bits;
 /// A post between tiles has a tag of this many bits, below a count.
 inline constexpr int post_tag_bits = 5;
 
 struct RadixShape {
-  std::uint8_t rounds; ///< How many keys each thread holds, as far as registers allow.
+  std::uint16_t block_size;
+  std::uint8_t rounds; ///< How many keys each thread holds.
   bool has_wide_posts;
-  std::uint8_t by_ballot;
-  std::uint8_t blocks;
-  std::uint8_t halves;
 };
 
-inline RadixShape shape_radix_sort(const jit::KernelTraits& traits, SortSizes sizes) {
-  const auto tuned = [](const char* name, int usual) { const char* text = std::getenv(name); return static_cast<std::uint8_t>(text ? std::atoi(text) : usual); };
-  return {tuned("T_ROUNDS", traits.widest_data <= 4 ? 20 : 12), sizes.length >= 1 << (31 - post_tag_bits + 1), tuned("T_BALLOT", 0), tuned("T_BLOCKS", 3), tuned("T_HALVES", 2)};
+/// A block's tables of digits, and then its tile, one leaf at a time.
+inline std::int64_t shared_bytes_for(RadixShape shape, const jit::KernelTraits& traits, const Geometry& geometry) {
+  const int tables = 8 + 4 + 8 + 8 + 8 * (shape.block_size / geometry.warp_size);
+  return std::int64_t{digit_count} * tables + std::int64_t{shape.block_size} * shape.rounds * traits.widest_target;
+}
+
+/// A larger tile writes longer runs. These are the largest of which two fit a multiprocessor's registers.
+inline RadixShape shape_radix_sort(const jit::KernelTraits& traits, SortSizes sizes, const Geometry& geometry) {
+  RadixShape shape{static_cast<std::uint16_t>(geometry.block_size + geometry.warps_per_block() / 2 * geometry.warp_size),
+                   static_cast<std::uint8_t>(traits.target_bytes <= 4 ? 22 : 16), sizes.length >= 1 << (32 - post_tag_bits)};
+  while (shape.rounds > 1 && shared_bytes_for(shape, traits, geometry) > geometry.most_shared_bytes) --shape.rounds;
+  return shape;
 }
 
 } // namespace weft::gpu

@@ -20,9 +20,6 @@ namespace {
 
 enum Entries : std::uint8_t { CountEntry, PlaceEntry };
 
-constexpr int digit_bits = 8;
-constexpr int digit_count = 1 << digit_bits;
-
 template <class Word>
 struct Sweep {
   Word pass;
@@ -127,12 +124,6 @@ private:
   }
 };
 
-int widest_leaf(const compiler::Kernel& kernel) {
-  int widest = 1;
-  for (const compiler::BufferId target : targets_of(kernel.body)) widest = std::max(widest, ir::bytes_of(kernel.buffers[target]));
-  return widest;
-}
-
 class PlaceWriter : SortWriter {
 public:
   PlaceWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape, int leaf_bytes)
@@ -141,10 +132,6 @@ public:
         partial_(shared_array(Type::I64, digit_count)), by_warp_(shared_array(Type::I32, 2 * digit_count * thread.warps_per_block())),
         ordered_(shared_array(Type::U8, tile_size() * leaf_bytes)),
         of_warp_(by_warp_ + narrow(thread.warp_in_block()) * (2 * digit_count)) {}
-
-  static std::int64_t shared_bytes(int block_size, int warp_size, RadixShape shape, int leaf_bytes) {
-    return digit_count * (8 + 4 + 8 + 8 + 8 * (block_size / warp_size)) + block_size * shape.rounds * leaf_bytes;
-  }
 
   void write() {
     draw_tile();
@@ -212,26 +199,14 @@ private:
     for (const Reg key : keys) {
       const Reg digit = digit_of(key);
       const Pointer words = of_warp_ + digit * 2;
-      Reg peers;
-      Reg seen;
-      if (shape_.by_ballot) {
-        peers = thread_.ballot(b_.boolean(true));
-        for (int bit = 0; bit != digit_bits; ++bit) {
-          const Reg own = digit << (31 - bit) >> 31;
-          peers = peers & !(thread_.ballot(own < 0) ^ own);
-        }
-        seen = b_.load(words);
-      } else {
-        b_.atomic(Op::Or, words + 1, own_bit);
-        thread_.sync_warp();
-        const Reg pair = b_.load(words, 2, {.alignment = 2});
-        seen = b_.lane(pair, b_.index(0));
-        peers = b_.lane(pair, b_.index(1));
-      }
+      b_.atomic(Op::Or, words + 1, own_bit);
+      thread_.sync_warp();
+      const Reg pair = b_.load(words, 2, {.alignment = 2});
+      const Reg seen = b_.lane(pair, b_.index(0));
+      const Reg peers = b_.lane(pair, b_.index(1));
       thread_.sync_warp();
       const Reg rank = seen + b_.apply(Op::Popcount, {peers & (own_bit - 1)});
       b_.if_((peers & (like(own_bit, 0) - own_bit)) == own_bit, [&] {
-        if (shape_.by_ballot) return b_.store(words, rank + 1);
         b_.store(words, b_.with_lane(b_.splat(like(rank, 0), 2), 0, rank + 1), {.alignment = 2});
       });
       thread_.sync_warp();
@@ -352,8 +327,8 @@ void write_radix_sort(EntryWriter& writer) {
   const std::size_t words = targets_of(writer.kernel().body).size() + 2 + word_count<Sweep>;
   const auto shape = writer.shape().as<RadixShape>();
   writer.add("count_digits", words, {writer.geometry().block_size, 0}, [](KernelEmitter& kernel, Thread& thread) { CountWriter(kernel, thread).write(); });
-  writer.add("place_elements", words, {writer.geometry().block_size * shape.halves / 2, shape.blocks}, [&](KernelEmitter& kernel, Thread& thread) {
-    PlaceWriter(kernel, thread, shape, widest_leaf(writer.kernel())).write();
+  writer.add("place_elements", words, {shape.block_size, 2}, [&](KernelEmitter& kernel, Thread& thread) {
+    PlaceWriter(kernel, thread, shape, traits_of(writer.kernel()).widest_target).write();
   });
 }
 
@@ -363,7 +338,7 @@ void run_radix_sort(Launcher& launcher) {
   const auto shape = call.variant.shape.as<RadixShape>();
   const auto [size, length] = std::get<SortSizes>(call.sizes);
   const int passes = call.traits.key_bytes;
-  const int block_size = geometry.block_size * shape.halves / 2;
+  const int block_size = shape.block_size;
   const std::int64_t rows = size / length;
   const std::int64_t tile = std::int64_t{block_size} * shape.rounds;
   const std::int64_t tiles = divide_up(length, tile);
@@ -376,7 +351,7 @@ void run_radix_sort(Launcher& launcher) {
   };
   const std::int64_t span = round_up(divide_up(size, geometry.resident_blocks()), tile);
   run(CountEntry, {0, divide_up(length, span), span}, geometry.block_size, passes * digit_count * ir::bytes_of(Type::I32));
-  const std::int64_t shared_bytes = PlaceWriter::shared_bytes(block_size, geometry.warp_size, shape, widest_leaf(call.kernel));
+  const std::int64_t shared_bytes = shared_bytes_for(shape, call.traits, geometry);
   for (int pass = 0; pass != passes; ++pass) run(PlaceEntry, {pass, tiles, tile}, block_size, shared_bytes);
 }
 

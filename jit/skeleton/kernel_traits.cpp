@@ -105,6 +105,7 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
        compact != nullptr ? compact->targets : compiler::Targets(targets_of(body))) {
     note_data(kernel.buffers[target]);
     traits.target_bytes += ir::bytes_of(kernel.buffers[target]);
+    traits.widest_target = std::max(traits.widest_target, ir::bytes_of(kernel.buffers[target]));
   }
   traits.stored_bytes = traits.target_bytes;
   traits.has_wide_sums =

@@ -39,6 +39,7 @@ struct KernelTraits {
   std::int64_t step_bytes = 0;       ///< Of what goes into and comes out of a recurrence's step.
   std::int64_t handed_bytes = 0;     ///< Of what its first pass hands on at each position.
   std::int64_t target_bytes = 0;     ///< Of one element of the targets.
+  int widest_target = 1;             ///< In bytes.
   std::int64_t stored_bytes = 0;     ///< For each element.
   int key_bytes = 0;                 ///< Of the first leaf of what it sorts or transforms.
   ProductTraits product = {};

@@ -107,6 +107,27 @@ TEST_CASE("cholesky reports a matrix that is not positive definite, or not squar
   check_fails<ShapeError>(linalg::cholesky(fill(shape(0, 3), 1.0)), {"(0, 3)", "not square"});
 }
 
+TEST_CASE("many small systems give the bits, and the errors, of one") {
+  for (const int64_t n : {1, 2, 5, 9}) {
+    CAPTURE(n);
+    const auto a = random_array<double>(std::array<int64_t, 3>{301, n, n});
+    const auto b = random_array<double>(std::array<int64_t, 3>{301, n, 2}, 1);
+    const auto squares = run(matmul(a, transpose(a)));
+    const auto x = run(interpreter(), linalg::solve(a, b)).to_vector();
+    const auto lower = run(interpreter(), linalg::cholesky(squares)).to_vector();
+    on_each_backend([&](const Backend& backend) {
+      CHECK(run(backend, linalg::solve(a, b)).to_vector() == x);
+      CHECK(run(backend, linalg::cholesky(squares)).to_vector() == lower);
+    });
+  }
+  check_solves(random_array<Complex>(std::array<int64_t, 3>{40, 3, 3}), random_array<Complex>(std::array<int64_t, 2>{40, 3}, 1), 1e-14);
+  const auto one_singular = run(generate(shape(100, 3, 3), [](Index k, Index i, Index j) { return cast<float>(i == j && (k != 70 || i != 2)); }));
+  check_fails<ArithmeticError>(linalg::solve(one_singular, fill(shape(100, 3), 1.0F)), {"solve", "singular"});
+  check_fails<ArithmeticError>(linalg::cholesky(one_singular), {"cholesky", "not positive definite"});
+  check_fails<ShapeError>(linalg::solve(one_singular, fill(shape(100, 2), 1.0F)), {"(100, 3, 3)", "(100, 2)"});
+  check_fails<ShapeError>(linalg::cholesky(random_array<double>(std::array<int64_t, 3>{100, 2, 3})), {"not square"});
+}
+
 TEST_CASE("the solvers work under vmap") {
   const auto a = random_array<double>(std::array<int64_t, 3>{5, 6, 6});
   const auto b = random_array<double>(std::array<int64_t, 2>{5, 6}, 1);

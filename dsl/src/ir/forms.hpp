@@ -356,9 +356,19 @@ struct Composite {
     detail::From from;
     detail::ScanKind kind;
   };
+  /// The `body` of these two has only the result's shape. Their steps are built when they are replaced.
+  struct Solve {
+    static constexpr std::string_view name = "solve";
+  };
+  struct Cholesky {
+    static constexpr std::string_view name = "cholesky";
+  };
+  using Operation = std::variant<Stencil, ScanAlongAxis, Solve, Cholesky>;
+
+  [[nodiscard]] bool is_solver() const { return std::holds_alternative<Solve>(operation) || std::holds_alternative<Cholesky>(operation); }
 
   static constexpr std::string_view name = "composite";
-  std::variant<Stencil, ScanAlongAxis> operation;
+  Operation operation;
   ArrayExprs arguments;
   ArrayExprs body;
 };

@@ -12,6 +12,7 @@ namespace {
 
 /// With no array or extent of this size, a run takes a few microseconds whatever its plan.
 constexpr std::int64_t least_large_size = 256;
+constexpr std::int64_t longest_short = 9;
 /// Loops may give up their extents one after another, so after this many rounds all do.
 constexpr int most_rounds = 4;
 
@@ -29,10 +30,11 @@ ShortExtents::ShortExtents(const Program& program, const Bindings& bindings,
                             [&](std::uint32_t k) { return host_extent(k) >= least_large_size; })))
     return;
   // A GPU's threads read a wider row better together than each by itself.
-  longest_ = device == detail::DeviceKind::Host ? 9 : 4;
+  longest_ = device == detail::DeviceKind::Host ? longest_short : 4;
+  const std::int64_t longest_noted = program.has_solver() ? longest_short : longest_;
   Key key;
   const auto note = [&](std::uint32_t binding, int axis, std::int64_t extent) {
-    if (!is_short(extent)) return;
+    if (extent < 1 || extent > longest_noted) return;
     extents_[{binding, axis}] = extent;
     key.add(binding, axis, extent);
   };

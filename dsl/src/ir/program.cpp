@@ -118,6 +118,7 @@ void Program::add(const Node& node) {
   nodes_.push_back(&node);
   positions_.push_back(bind(node));
   highest_rank_ = std::max(highest_rank_, node.signature.rank);
+  if (const auto* composite = node.as<Composite>()) has_solver_ |= composite->is_solver();
   if (node.as<Input>() != nullptr) structure_.add(positions_.back());
 }
 

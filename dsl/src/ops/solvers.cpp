@@ -3,51 +3,23 @@
 //
 // A small matrix is a single panel. A batch of those has its batch axes last meanwhile, so that
 // each lane has a matrix.
-#include <limits>
+#include "dsl/src/ops/solvers.hpp"
+
 #include <utility>
 
-#include <weft/detail/complex.hpp>
 #include <weft/detail/linalg.hpp>
 #include <weft/detail/views.hpp>
 
 #include "dsl/src/ops/counted.hpp"
+#include "dsl/src/ops/number.hpp"
 
 namespace weft::detail {
+
+using namespace numbers;
+
 namespace {
 
 constexpr int panel_width = 32;
-
-/// A real has one part, and a complex number two.
-using Number = Exprs;
-
-Number arithmetic(Op op, complex::Parts (*on_complex)(const complex::Parts&, const complex::Parts&),
-                  const Number& a, const Number& b) {
-  if (a.size() == 1) return {apply(op, a[0], b[0])};
-  auto [real, imaginary] = on_complex({a[0], a[1]}, {b[0], b.size() == 1 ? Expr() : b[1]});
-  return {std::move(real), std::move(imaginary)};
-}
-Number plus(const Number& a, const Number& b) { return arithmetic(Op::Add, complex::add, a, b); }
-Number minus(const Number& a, const Number& b) { return arithmetic(Op::Sub, complex::subtract, a, b); }
-Number times(const Number& a, const Number& b) { return arithmetic(Op::Mul, complex::multiply, a, b); }
-Number over(const Number& a, const Number& b) { return arithmetic(Op::Div, complex::divide, a, b); }
-
-Number conjugate(Number z) {
-  if (z.size() == 2) z[1] = -z[1];
-  return z;
-}
-
-Number real_like(const Number& model, const Expr& value) {
-  return with_axis(zeros(types_of(model)), 0, convert(model[0]->type(), value));
-}
-
-Expr infinity(Type type) { return real(type, std::numeric_limits<double>::infinity()); }
-
-/// What pivots are chosen by. A NaN wins, so that it reaches the result.
-Expr magnitude(const Number& z) {
-  Expr sum = apply(Op::Abs, z[0]);
-  if (z.size() == 2) sum = sum + apply(Op::Abs, z[1]);
-  return pick(sum == sum, sum, infinity(sum->type()));
-}
 
 /// One matrix of a batch, inside a scalar function.
 struct Place {
@@ -151,9 +123,7 @@ ArrayExpr eliminated(const Matrices& matrices, const PanelSize& size, const Matr
       const auto exchanged = [&](const Expr& column) {
         return select(i == p, at(panel, column, j), at(panel, column, i));
       };
-      Number pivot = at(panel, j, p);
-      pivot[0] = require(at.origin, magnitude(pivot) != 0, pivot[0],
-                         {ir::ErrorKind::Arithmetic, "the matrix is singular"}, {});
+      const Number pivot = checked_pivot(at.origin, at(panel, j, p));
       const Number top = select(c == j, real_like(pivot, index_literal(1)), at(panel, c, p));
       const Number own = exchanged(c);
       const Number lower = minus(select(c == j, zeros(types_of(own)), own),
@@ -271,10 +241,7 @@ ArrayExpr factored(const Matrices& matrices, const Expr& columns, const Expr& ro
                    const Matrices::Element& element) {
   const auto step = [&](const Expr& j, const ArrayExpr& panel) {
     return matrices.make(columns, rows, [&](const Place& at, const Expr& c, const Expr& i) {
-      const Expr diagonal = at(panel, j, j).front();
-      const Expr root = apply(
-          Op::Sqrt, require(at.origin, (diagonal > 0) & (diagonal < infinity(diagonal->type())), diagonal,
-                            {ir::ErrorKind::Arithmetic, "the matrix is not positive definite"}, {}));
+      const Expr root = checked_root(at.origin, at(panel, j, j));
       const Number own = at(panel, c, i);
       const Number below = over(at(panel, j, i), {root});
       const Number later = minus(own, times(below, conjugate(over(at(panel, j, c), {root}))));
@@ -331,43 +298,57 @@ Expr order_of(Origin origin, const Exprs& extents) {
                  {ir::ErrorKind::Shape, "an array of shape {s} is not square"}, shape_details(extents));
 }
 
+/// The steps are too many to build each time a program is, so the body has only the result's shape.
+ArrayExpr composite(Origin origin, ir::Composite::Operation operation, const ArrayExprs& operands, const Exprs& extents) {
+  ArrayExprs arguments;
+  for (const ArrayExpr& operand : operands) arguments.push_back(widened(origin, operand));
+  const ArrayExpr shape = generate(origin, space_over(extents), zeros(types_of(arguments.front())));
+  const ArrayExpr result = ir::make_parts(ir::Composite{std::move(operation), arguments, {shape}}, origin).front();
+  return operands.front()->type() == Type::F16 ? convert_leaves(origin, result, {Type::F16}) : result;
+}
+
 } // namespace
+
+ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b, const Exprs& extents) {
+  const int axis = a->signature.rank - 2;
+  const Expr& n = extents[axis];
+  const bool has_vectors = b->signature.rank < a->signature.rank;
+  const auto element = [&](const Place& at, const Expr& i, const Expr& j) {
+    return select(j < n, at(a, i, j), has_vectors ? read(origin, b, at.index({i})) : at(b, i, j - n));
+  };
+  const System system{n, has_vectors ? index_literal(1) : extents.back(), element};
+  const Matrices matrices(origin, {extents.begin(), extents.begin() + axis}, false);
+  const ArrayExpr x = branch(origin, n <= panel_width, {solve_in_one_panel(matrices, system)},
+                             {solve_by_panels(matrices, system, types_of(a))})
+                          .front();
+  const Space space = space_over(extents);
+  const Place at{origin, {space.index.begin(), space.index.begin() + axis}, false};
+  return generate(origin, space, at(x, has_vectors ? index_literal(0) : space.index.back(), space.index[axis]));
+}
+
+ArrayExpr factor_by_steps(Origin origin, const ArrayExpr& a, const Exprs& extents) {
+  const Expr& n = extents.back();
+  const Matrices matrices(origin, {extents.begin(), extents.end() - 2}, false);
+  return branch(origin, n <= panel_width, {factor_in_one_panel(matrices, a, n)}, {factor_by_panels(matrices, a, n)})
+      .front();
+}
 
 ArrayExpr solve(Origin origin, const ArrayExpr& a, const ArrayExpr& b) {
   const Exprs of_a = extents_of(a);
   const Exprs of_b = extents_of(b);
-  const Exprs batch(of_a.begin(), of_a.end() - 2);
+  const int axis = a->signature.rank - 2;
   Expr fits = literal(Type::Bool, 1);
-  for (std::size_t axis = 0; axis <= batch.size(); ++axis) fits = fits & (of_a[axis] == of_b[axis]);
+  for (int each = 0; each <= axis; ++each) fits = fits & (of_a[each] == of_b[each]);
   const Expr n = require(origin, fits, order_of(origin, of_a),
                          {ir::ErrorKind::Shape, "matrices of shape {s} do not fit right-hand sides of shape {s}"},
                          shape_details(of_a, of_b));
-  const bool has_vectors = of_b.size() < of_a.size();
-  const ArrayExpr matrix = widened(origin, a);
-  const ArrayExpr given = widened(origin, b);
-  const auto element = [&](const Place& at, const Expr& i, const Expr& j) {
-    return select(j < n, at(matrix, i, j), has_vectors ? read(origin, given, at.index({i})) : at(given, i, j - n));
-  };
-  const System system{n, has_vectors ? index_literal(1) : of_b.back(), element};
-  const Matrices matrices(origin, batch, false);
-  const ArrayExpr x = branch(origin, n <= panel_width, {solve_in_one_panel(matrices, system)},
-                             {solve_by_panels(matrices, system, types_of(matrix))})
-                          .front();
-  const Space space = space_over(with_axis(of_b, static_cast<int>(batch.size()), n));
-  const Place at{origin, {space.index.begin(), space.index.begin() + std::ssize(batch)}, false};
-  const Number solved = at(x, has_vectors ? index_literal(0) : space.index.back(), space.index[batch.size()]);
-  return convert_leaves(origin, generate(origin, space, solved), types_of(b));
+  return composite(origin, ir::Composite::Solve{}, {a, b}, with_axis(of_b, axis, n));
 }
 
 ArrayExpr cholesky(Origin origin, const ArrayExpr& a) {
   const Exprs extents = extents_of(a);
   const Expr n = order_of(origin, extents);
-  const Matrices matrices(origin, {extents.begin(), extents.end() - 2}, false);
-  const ArrayExpr matrix = widened(origin, a);
-  const ArrayExpr lower = branch(origin, n <= panel_width, {factor_in_one_panel(matrices, matrix, n)},
-                                 {factor_by_panels(matrices, matrix, n)})
-                              .front();
-  return a->type() == Type::F16 ? convert_leaves(origin, lower, types_of(a)) : lower;
+  return composite(origin, ir::Composite::Cholesky{}, {a}, joined<Expr>({extents.begin(), extents.end() - 2}, {n, n}));
 }
 
 } // namespace weft::detail

@@ -26,9 +26,9 @@ ArrayExprs sort_with_values(Origin origin, const Space& space, const ArrayExprs&
   return apart;
 }
 
-ArrayExpr positions_along(Origin origin, const Exprs& extents, int axis) {
+ArrayExpr positions_along(Origin origin, const Exprs& extents, int axis, Type type = Type::I64) {
   const Space space = space_over(extents);
-  return generate(origin, space, {space.index[axis]});
+  return generate(origin, space, {convert(type, space.index[axis])});
 }
 
 ArrayExprs sort_and_gather(Origin origin, const Space& space, const ArrayExprs& arrays) {
@@ -102,8 +102,12 @@ ArrayExprs sort_together(Origin origin, const ArrayExprs& arrays, int axis) {
   return sorted;
 }
 
+/// A long row is moved several times, so its positions are kept narrow until the end.
 ArrayExpr argsort(Origin origin, const ArrayExpr& keys, int axis) {
-  return sort_together(origin, {keys, positions_along(origin, extents_of(keys), axis)}, axis).back();
+  const Exprs extents = extents_of(keys);
+  const auto by = [&](Type type) { return sort_together(origin, {keys, positions_along(origin, extents, axis, type)}, axis).back(); };
+  const Expr is_long = (extents[axis] > (1 << 16)) & (extents[axis] <= (std::int64_t{1} << 32));
+  return branch(origin, is_long, {convert_leaves(origin, by(Type::U32), {Type::I64})}, {by(Type::I64)}).front();
 }
 
 /// A binary search with no branches: the count gains each of its bits in turn, from the highest.
