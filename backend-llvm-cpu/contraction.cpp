@@ -21,11 +21,8 @@ enum Entries : std::uint8_t { BlockEntry, ChunksEntry };
 /// Keeps rows off each other's cache sets, and has room for a whole last strip.
 constexpr int padding = 16;
 
-std::int64_t left_room(ProductShape shape) { return std::int64_t{shape.packed_rows} * (shape.run + padding); }
-
-Pointers advanced(Pointers buffers, Reg elements) {
-  for (Pointer& buffer : buffers) buffer = buffer + elements;
-  return buffers;
+std::int64_t left_room(ProductShape shape) {
+  return std::int64_t{shape.packed_rows} * (shape.run + padding);
 }
 
 class ContractionWriter {
@@ -34,8 +31,8 @@ public:
       : kernel_(kernel), b_(kernel.builder()), shape_(shape), task_(task), sides_(sides_of(kernel)),
         extents_(kernel.extents<ProductExtents>()), block_(kernel.read_words<ProductBlock<Reg>>()),
         left_(read_room(sides_[0], b_.index(left_room(shape)))),
-        right_(read_room(sides_[1], block_.columns * shape.run)), totals_(kernel.read_leaf_buffers()),
-        down_((extents_.rows + block_.rows - 1) / block_.rows),
+        right_(read_room(sides_[1], block_.columns * shape.run)),
+        totals_(kernel.read_leaf_buffers()), down_((extents_.rows + block_.rows - 1) / block_.rows),
         across_((extents_.columns + block_.columns - 1) / block_.columns),
         pitch_((shape.is_chunked ? across_ * block_.columns : block_.columns) + padding) {}
 
@@ -46,8 +43,9 @@ public:
       const Reg layer = item / (across_ * down_);
       const Reg first = layer % block_.chunks.count * block_.chunks.length;
       const Reg limit = min(first + block_.chunks.length, extents_.terms);
-      const Pointers totals = advanced(
-          totals_, shape_.is_chunked ? place_in_chunk(layer, row, column) : task_.worker * block_.held_rows * pitch_);
+      const Pointers totals =
+          advanced(totals_, shape_.is_chunked ? place_in_chunk(layer, row, column)
+                                              : task_.worker * block_.held_rows * pitch_);
       b_.for_(first, limit, b_.index(shape_.run), [&](Reg term) {
         take_run({row, min(row + block_.rows, extents_.rows), column,
                   min(column + block_.columns, extents_.columns), layer / block_.chunks.count, term,
@@ -64,7 +62,8 @@ public:
       finish_row(row, plane, b_.index(0), extents_.columns, [&](Reg column) {
         const Vars total(kernel_.identities(shape_.lanes));
         b_.for_(plane * block_.chunks.count, (plane + 1) * block_.chunks.count, [&](Reg layer) {
-          total.set(kernel_.combine(total.get(), load_each(totals_, place_in_chunk(layer, row, column), shape_.lanes)));
+          total.set(kernel_.combine(
+              total.get(), load_each(totals_, place_in_chunk(layer, row, column), shape_.lanes)));
         });
         return total.get();
       });
@@ -96,7 +95,9 @@ private:
   }
 
   [[nodiscard]] bool has_left_in_rows() const { return sides_[0].factor.runs_along_terms; }
-  [[nodiscard]] int packed_rows() const { return has_left_in_rows() ? shape_.rows : shape_.packed_rows; }
+  [[nodiscard]] int packed_rows() const {
+    return has_left_in_rows() ? shape_.rows : shape_.packed_rows;
+  }
   template <class Row, class Term>
   [[nodiscard]] auto place_in_left(Row row, Term term) const {
     return has_left_in_rows() ? row * (shape_.run + padding) + term : term * packed_rows() + row;
@@ -115,12 +116,15 @@ private:
       pack_left(run, first, limit);
       b_.for_(first, limit, b_.index(shape_.rows), [&](Reg row) {
         const Reg is_held = (block_.held_rows == block_.rows) | b_.boolean(shape_.is_chunked);
-        const Pointers totals = advanced(run.totals, b_.select(is_held, row - run.row, b_.index(0)) * pitch_);
-        b_.for_(b_.index(0), run.column_limit - run.column, b_.index(shape_.columns()), [&](Reg column) {
-          prefetch_left(run, row + packed_rows(), natural_quotient(column, b_.index(shape_.columns())));
-          add_tile(run, advanced(left_, place_in_left(row - first, b_.index(0))),
-                   advanced(right_, column * shape_.run), advanced(totals, column));
-        });
+        const Pointers totals =
+            advanced(run.totals, b_.select(is_held, row - run.row, b_.index(0)) * pitch_);
+        b_.for_(b_.index(0), run.column_limit - run.column, b_.index(shape_.columns()),
+                [&](Reg column) {
+                  prefetch_left(run, row + packed_rows(),
+                                natural_quotient(column, b_.index(shape_.columns())));
+                  add_tile(run, advanced(left_, place_in_left(row - first, b_.index(0))),
+                           advanced(right_, column * shape_.run), advanced(totals, column));
+                });
         if (shape_.is_chunked) return;
         b_.if_(run.term_limit == extents_.terms, [&] {
           b_.for_(row, min(row + shape_.rows, limit), [&](Reg each) {
@@ -137,7 +141,8 @@ private:
   void pack_left(const Run& run, Reg first, Reg limit) {
     const int lanes = shape_.left_lanes;
     const auto pack = [&](Reg row, Reg term) {
-      store_each(left_, place_in_left(row - first, term - run.term), factor_at(sides_[0], run, row, term, lanes));
+      store_each(left_, place_in_left(row - first, term - run.term),
+                 factor_at(sides_[0], run, row, term, lanes));
     };
     if (has_left_in_rows()) {
       b_.for_(first, limit, [&](Reg row) {
@@ -156,15 +161,16 @@ private:
     b_.for_(b_.index(0), b_.index(has_left_in_rows() ? shape_.rows : lanes), [&](Reg k) {
       const Reg term = run.term + tile * lanes + (has_left_in_rows() ? b_.index(0) : k);
       const Reg line = has_left_in_rows() ? row + k : row;
-      kernel_.prefetch(sides_[0].factor.element,
-                       sides_[0].strip(line, run.plane, term, lanes, extents_.rows, extents_.terms));
+      kernel_.prefetch(sides_[0].factor.element, sides_[0].strip(line, run.plane, term, lanes,
+                                                                 extents_.rows, extents_.terms));
     });
   }
 
   /// Each tile's columns are contiguous, term after term.
   [[nodiscard]] Reg place_in_right(const Run& run, Reg column, Reg term) const {
     const Reg own = column - run.column;
-    return (own & -shape_.columns()) * shape_.run + (term - run.term) * shape_.columns() + (own & (shape_.columns() - 1));
+    return (own & -shape_.columns()) * shape_.run + (term - run.term) * shape_.columns() +
+           (own & (shape_.columns() - 1));
   }
 
   void pack_right(const Run& run) {
@@ -173,8 +179,10 @@ private:
     b_.for_(run.term, run.term_limit, [&](Reg term) {
       b_.for_(run.column, run.column_limit, b_.index(lanes), [&](Reg column) {
         kernel_.prefetch(sides_[1].factor.element,
-                         sides_[1].strip(column, run.plane, term + terms_ahead, lanes, extents_.columns, extents_.terms));
-        store_each(right_, place_in_right(run, column, term), factor_at(sides_[1], run, column, term, lanes));
+                         sides_[1].strip(column, run.plane, term + terms_ahead, lanes,
+                                         extents_.columns, extents_.terms));
+        store_each(right_, place_in_right(run, column, term),
+                   factor_at(sides_[1], run, column, term, lanes));
       });
     });
   }
@@ -186,7 +194,8 @@ private:
       b_.for_(first, min(first + lanes, run.column_limit), [&](Reg column) {
         b_.for_(run.term, run.term_limit, b_.index(lanes), [&](Reg term) {
           kernel_.prefetch(sides_[1].factor.element,
-                           sides_[1].strip(column + 4, run.plane, term, lanes, extents_.columns, extents_.terms));
+                           sides_[1].strip(column + 4, run.plane, term, lanes, extents_.columns,
+                                           extents_.terms));
           store_each(right_, place_in_right(run, first, term + (column - first)),
                      factor_at(sides_[1], run, column, term, lanes));
         });
@@ -194,7 +203,8 @@ private:
       b_.for_(run.term, run.term_limit, b_.index(lanes), [&](Reg term) {
         for (const Pointer corner : advanced(right_, place_in_right(run, first, term))) {
           Regs square;
-          for (int k = 0; k != lanes; ++k) square.push_back(b_.load(corner + k * shape_.columns(), lanes));
+          for (int k = 0; k != lanes; ++k)
+            square.push_back(b_.load(corner + k * shape_.columns(), lanes));
           square = transposed(std::move(square));
           for (int k = 0; k != lanes; ++k) b_.store(corner + k * shape_.columns(), square[k]);
         }
@@ -207,7 +217,8 @@ private:
       body(k, pitch_ * (k / shape_.vectors) + k % shape_.vectors * shape_.lanes);
   }
 
-  void add_tile(const Run& run, const Pointers& left, const Pointers& right, const Pointers& totals) {
+  void add_tile(const Run& run, const Pointers& left, const Pointers& right,
+                const Pointers& totals) {
     std::vector<Vars> tile;
     for_each_total([&](int /*number*/, Reg place) {
       tile.emplace_back(kernel_.identities(shape_.lanes));
@@ -216,11 +227,13 @@ private:
     b_.for_(b_.index(0), run.term_limit - run.term, [&](Reg term) {
       std::vector<Regs> columns;
       for (int vector = 0; vector != shape_.vectors; ++vector)
-        columns.push_back(load_each(advanced(right, term * shape_.columns()), b_.index(vector * shape_.lanes), shape_.lanes));
+        columns.push_back(load_each(advanced(right, term * shape_.columns()),
+                                    b_.index(vector * shape_.lanes), shape_.lanes));
       const Pointers at_term = advanced(left, place_in_left(b_.index(0), term));
       auto total = tile.begin();
       for (int row = 0; row != shape_.rows; ++row) {
-        const Regs own = b_.splat(load_each(at_term, b_.index(place_in_left(row, 0))), shape_.lanes);
+        const Regs own =
+            b_.splat(load_each(at_term, b_.index(place_in_left(row, 0))), shape_.lanes);
         for (const Regs& column : columns) {
           total->set(with_term(kernel_, total->get(), own, column));
           ++total;
@@ -229,16 +242,19 @@ private:
     });
     b_.if_(!run.is_first, [&] {
       for_each_total([&](int number, Reg place) {
-        tile[number].set(kernel_.combine(load_each(totals, place, shape_.lanes), tile[number].get()));
+        tile[number].set(
+            kernel_.combine(load_each(totals, place, shape_.lanes), tile[number].get()));
       });
     });
     for_each_total([&](int number, Reg place) { store_each(totals, place, tile[number].get()); });
   }
 
-  void finish_row(Reg row, Reg plane, Reg first, Reg limit, const std::function<Regs(Reg)>& total_at) {
+  void finish_row(Reg row, Reg plane, Reg first, Reg limit,
+                  const std::function<Regs(Reg)>& total_at) {
     b_.for_(first, limit, b_.index(shape_.lanes), [&](Reg column) {
       kernel_.visit(kernel_.body<compiler::Contraction>().finish,
-                    strip_at({row, column, plane}, ColumnAxis, shape_.lanes, limit), total_at(column));
+                    strip_at({row, column, plane}, ColumnAxis, shape_.lanes, limit),
+                    total_at(column));
     });
   }
 
@@ -261,7 +277,9 @@ private:
 
 void write_contraction(EntryWriter& writer) {
   const auto shape = writer.shape().as<ProductShape>();
-  writer.add("contract", [&](KernelEmitter& kernel, Task task) { ContractionWriter(kernel, shape, task).take_blocks(); });
+  writer.add("contract", [&](KernelEmitter& kernel, Task task) {
+    ContractionWriter(kernel, shape, task).take_blocks();
+  });
   if (!shape.is_chunked) return;
   writer.add("combine_chunks", [&](KernelEmitter& kernel, Task task) {
     ContractionWriter(kernel, shape, task).combine_chunks();
@@ -276,7 +294,8 @@ void run_contraction(Launcher& launcher) {
   const std::int64_t down = divide_up(sizes.rows, block.rows);
   const std::int64_t across = divide_up(sizes.columns, block.columns);
   const std::int64_t layers = sizes.planes * block.chunks.count;
-  Division blocks = divide(layers * down * across, block.rows * block.columns * block.chunks.length, 1, launcher.machine);
+  Division blocks = divide(layers * down * across, block.rows * block.columns * block.chunks.length,
+                           1, launcher.machine);
   blocks.workers = std::min(blocks.workers, workers_for_product(sizes, launcher.machine));
 
   append_words(call.words, block);
@@ -285,11 +304,14 @@ void run_contraction(Launcher& launcher) {
     launcher.add_buffer(type, blocks.workers * left_room(shape));
   for (const Type type : call.kernel.types_of(body.right.element.results))
     launcher.add_buffer(type, blocks.workers * block.columns * shape.run);
-  launcher.add_leaf_buffers(call.kernel, shape.is_chunked ? layers * down * block.rows * (across * block.columns + padding)
-                                                          : blocks.workers * block.held_rows * (block.columns + padding));
+  launcher.add_leaf_buffers(call.kernel,
+                            shape.is_chunked
+                                ? layers * down * block.rows * (across * block.columns + padding)
+                                : blocks.workers * block.held_rows * (block.columns + padding));
   launcher.run(BlockEntry, blocks);
   if (shape.is_chunked)
-    launcher.run(ChunksEntry, divide(sizes.planes * sizes.rows, sizes.columns * block.chunks.count, 1, launcher.machine));
+    launcher.run(ChunksEntry, divide(sizes.planes * sizes.rows, sizes.columns * block.chunks.count,
+                                     1, launcher.machine));
 }
 
 } // namespace weft::cpu

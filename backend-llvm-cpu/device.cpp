@@ -14,7 +14,8 @@ namespace {
 
 using compiler::Skeleton;
 
-jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Skeleton skeleton, const jit::Variant& variant) {
+jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Skeleton skeleton,
+                                                     const jit::Variant& variant) {
   switch (skeleton) {
     case Skeleton::Map: return {write_map, run_map};
     case Skeleton::Fold: return {write_fold, run_fold};

@@ -1,6 +1,6 @@
 // One pass of a Fourier transform (jit/skeleton/fourier_plan.hpp). Each lane has a short transform
-// of its own, so the butterflies need no shuffles, whatever the length. Where a transform's elements
-// are neighbours in memory, they are transposed on the way in or out.
+// of its own, so the butterflies need no shuffles, whatever the length. Where a transform's
+// elements are neighbours in memory, they are transposed on the way in or out.
 //
 // The stages work in place, depth first, so that all but the first find their elements in the
 // first-level cache. The last writes to a second buffer, in the right order.
@@ -21,8 +21,11 @@ constexpr int largest_radix = 10;
 struct Dealing {
   Dealing(FourierShape shape, const FourierPass& pass, int lanes)
       : has_lanes_in_row(shape.way == FourierShape::Way::AlongRows && pass.transforms() > 1),
-        span(!has_lanes_in_row ? 1 : pass.done == 1 ? pass.transforms() : pass.done),
-        strips_in_span(divide_up(span, lanes)), strips_in_row(pass.transforms() / span * strips_in_span) {}
+        span(!has_lanes_in_row ? 1
+             : pass.done == 1  ? pass.transforms()
+                               : pass.done),
+        strips_in_span(divide_up(span, lanes)),
+        strips_in_row(pass.transforms() / span * strips_in_span) {}
 
   bool has_lanes_in_row; ///< Otherwise each lane has a row.
   std::int64_t span;     ///< How many transforms have their results side by side.
@@ -31,9 +34,13 @@ struct Dealing {
 };
 
 /// In floats, for one buffer: a vector of each part for each element, and some padding.
-std::int64_t buffer_size(int length, int lanes) { return 2 * lanes * (round_up(length, lanes) + 2 * 16); }
+std::int64_t buffer_size(int length, int lanes) {
+  return 2 * lanes * (round_up(length, lanes) + 2 * 16);
+}
 /// The two buffers, and the roots of unity.
-std::int64_t worker_room(int length, int lanes) { return 2 * buffer_size(length, lanes) + 2 * round_up(length, 16); }
+std::int64_t worker_room(int length, int lanes) {
+  return 2 * buffer_size(length, lanes) + 2 * round_up(length, 16);
+}
 
 class PassWriter {
 public:
@@ -41,12 +48,15 @@ public:
       : b_(kernel.builder()), pass_(pass), lanes_(lanes), task_(task), dealing_(shape, pass, lanes),
         is_along_rows_(shape.way == FourierShape::Way::AlongRows),
         radices_(split_length(pass.length, largest_radix)), room_(kernel.read_words<Reg>()),
-        ends_(kernel, shape, pass), work_(b_.pointer(ends_.type(), room_) + task.worker * worker_room(pass.length, lanes)),
-        ordered_(work_ + buffer_size(pass.length, lanes)), roots_(ordered_ + buffer_size(pass.length, lanes)) {}
+        ends_(kernel, shape, pass),
+        work_(b_.pointer(ends_.type(), room_) + task.worker * worker_room(pass.length, lanes)),
+        ordered_(work_ + buffer_size(pass.length, lanes)),
+        roots_(ordered_ + buffer_size(pass.length, lanes)) {}
 
   void write() {
     for_each_strip([&](Reg first) {
-      const auto [real, imaginary] = unit_root(ends_.type(), first + b_.iota(Type::I64, lanes_), pass_.length);
+      const auto [real, imaginary] =
+          unit_root(ends_.type(), first + b_.iota(Type::I64, lanes_), pass_.length);
       b_.store(roots_ + first, real);
       b_.store(imaginary_roots() + first, imaginary);
     });
@@ -54,7 +64,7 @@ public:
       const Item item = item_at(number);
       is_along_rows_ && !dealing_.has_lanes_in_row ? load_transposed(item) : load(item);
       transform(0, work_, pass_.length, ordered_, 1);
-      is_along_rows_ && pass_.done == 1 ? store_transposed(item) : store(item);
+      is_along_rows_&& pass_.done == 1 ? store_transposed(item) : store(item);
     });
   }
 
@@ -75,8 +85,9 @@ private:
     }
     const Reg strip = number % dealing_.strips_in_row;
     const Reg in_span = strip % dealing_.strips_in_span * lanes_;
-    return {number / dealing_.strips_in_row, strip / dealing_.strips_in_span * dealing_.span + in_span,
-            pass_.done == 1 ? b_.index(0) : in_span, min(b_.index(dealing_.span) - in_span, lanes_)};
+    return {
+        number / dealing_.strips_in_row, strip / dealing_.strips_in_span * dealing_.span + in_span,
+        pass_.done == 1 ? b_.index(0) : in_span, min(b_.index(dealing_.span) - in_span, lanes_)};
   }
 
   void for_each_strip(const std::function<void(Reg)>& body) {
@@ -91,9 +102,12 @@ private:
     b_.store(at + lanes_, value.imaginary);
   }
 
-  /// A slot lies between the parts that the first stage makes, so that they are in other cache sets.
+  /// A slot lies between the parts that the first stage makes, so that they are in other cache
+  /// sets.
   Pointer work_slot(Reg element) {
-    return work_ + (element + natural_quotient(element, b_.index(pass_.length / radices_.front()))) * slot();
+    return work_ +
+           (element + natural_quotient(element, b_.index(pass_.length / radices_.front()))) *
+               slot();
   }
 
   /// Where a lane's elements wait to be transposed, strip after strip.
@@ -104,10 +118,12 @@ private:
   void load(const Item& item) {
     const Reg k = item.k + b_.iota(Type::I64, dealing_.has_lanes_in_row ? lanes_ : 1);
     b_.for_(b_.index(0), b_.index(pass_.length), [&](Reg r) {
-      const Complex value = ends_.load(ends_.strip(item.row, item.j + r * pass_.transforms(), lanes_, item.count));
+      const Complex value =
+          ends_.load(ends_.strip(item.row, item.j + r * pass_.transforms(), lanes_, item.count));
       const std::int64_t whole = pass_.done * pass_.length;
       const auto narrow = [&](Reg x) { return whole <= INT32_MAX / 2 ? b_.cast(Type::I32, x) : x; };
-      put(work_slot(r), pass_.done == 1 ? value : value * unit_root(ends_.type(), narrow(r) * narrow(k), whole));
+      put(work_slot(r),
+          pass_.done == 1 ? value : value * unit_root(ends_.type(), narrow(r) * narrow(k), whole));
     });
   }
 
@@ -119,7 +135,8 @@ private:
   }
 
   /// For each square of lanes, moves the vectors at `from` to those at `to`.
-  void transpose(const std::function<Pointer(Reg, int)>& from, const std::function<Pointer(Reg, int)>& to) {
+  void transpose(const std::function<Pointer(Reg, int)>& from,
+                 const std::function<Pointer(Reg, int)>& to) {
     for_each_strip([&](Reg first) {
       b_.for_(b_.index(0), b_.index(slot()), b_.index(lanes_), [&](Reg part) {
         Regs square;
@@ -130,14 +147,18 @@ private:
     });
   }
 
-  Reg left_from(Reg first) { return pass_.length % lanes_ == 0 ? b_.index(lanes_) : min(b_.index(pass_.length) - first, lanes_); }
+  Reg left_from(Reg first) {
+    return pass_.length % lanes_ == 0 ? b_.index(lanes_)
+                                      : min(b_.index(pass_.length) - first, lanes_);
+  }
 
   /// Lanes with no row repeat the last.
   void load_transposed(const Item& item) {
     b_.for_(b_.index(0), b_.index(lanes_), [&](Reg lane) {
       for_each_strip([&](Reg first) {
         put(lane_strip(ordered_, lane, first),
-            ends_.load(ends_.strip(item.row + min(lane, item.count - 1), first, lanes_, left_from(first))));
+            ends_.load(ends_.strip(item.row + min(lane, item.count - 1), first, lanes_,
+                                   left_from(first))));
       });
     });
     transpose([&](Reg first, int k) { return lane_strip(ordered_, b_.index(k), first); },
@@ -151,7 +172,8 @@ private:
       const Reg row = dealing_.has_lanes_in_row ? item.row : item.row + lane;
       const Reg start = dealing_.has_lanes_in_row ? (item.j + lane) * pass_.length : b_.index(0);
       for_each_strip([&](Reg first) {
-        ends_.store(ends_.strip(row, start + first, lanes_, left_from(first)), get(lane_strip(work_, lane, first)));
+        ends_.store(ends_.strip(row, start + first, lanes_, left_from(first)),
+                    get(lane_strip(work_, lane, first)));
       });
     });
   }
@@ -177,7 +199,8 @@ private:
       put(first, values[0]);
       for (int r = 1; r != radix; ++r) {
         const Reg root = k * (r * step);
-        put(first + r * pitch, values[r] * Complex{b_.load(roots_ + root), b_.load(imaginary_roots() + root)});
+        put(first + r * pitch,
+            values[r] * Complex{b_.load(roots_ + root), b_.load(imaginary_roots() + root)});
       }
     });
     b_.for_(b_.index(0), b_.index(radix), [&](Reg r) {
@@ -204,9 +227,10 @@ private:
 void write_fourier(EntryWriter& writer) {
   const auto shape = writer.shape().as<FourierShape>();
   for (const FourierPass& pass : passes_of(shape)) {
-    writer.add("fourier_pass_" + std::to_string(writer.names().size()), [&](KernelEmitter& kernel, Task task) {
-      PassWriter(kernel, shape, pass, writer.lanes(), task).write();
-    });
+    writer.add("fourier_pass_" + std::to_string(writer.names().size()),
+               [&](KernelEmitter& kernel, Task task) {
+                 PassWriter(kernel, shape, pass, writer.lanes(), task).write();
+               });
   }
 }
 
@@ -215,11 +239,14 @@ void run_fourier(Launcher& launcher) {
   const Call& call = launcher.call;
   const auto shape = call.variant.shape.as<FourierShape>();
   const int lanes = launcher.lanes();
-  launcher.add_buffer(Type::U8, launcher.machine.threads * call.traits.key_bytes * worker_room(passes_of(shape).front().length, lanes));
+  launcher.add_buffer(Type::U8, launcher.machine.threads * call.traits.key_bytes *
+                                    worker_room(passes_of(shape).front().length, lanes));
   for_each_pass(call, launcher, [&](std::size_t entry, const FourierPass& pass, std::int64_t rows) {
     const Dealing dealing(shape, pass, lanes);
-    const std::int64_t items = (dealing.has_lanes_in_row ? rows : divide_up(rows, lanes)) * dealing.strips_in_row;
-    launcher.run(entry, divide(items, std::int64_t{pass.length} * lanes * cost_of_element, 1, launcher.machine));
+    const std::int64_t items =
+        (dealing.has_lanes_in_row ? rows : divide_up(rows, lanes)) * dealing.strips_in_row;
+    launcher.run(entry, divide(items, std::int64_t{pass.length} * lanes * cost_of_element, 1,
+                               launcher.machine));
   });
 }
 

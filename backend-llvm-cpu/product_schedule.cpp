@@ -17,8 +17,9 @@ constexpr std::int64_t tallest_block = 1024;
 jit::Chunks<std::int64_t> chunks_of(ProductSizes sizes) {
   constexpr std::int64_t shortest_chunk = 1024;
   constexpr std::int64_t enough_totals = 1 << 18;
-  const std::int64_t wanted = std::min({sizes.terms / shortest_chunk, std::int64_t{64},
-                                        enough_totals / (sizes.rows * sizes.columns * sizes.planes)});
+  const std::int64_t wanted =
+      std::min({sizes.terms / shortest_chunk, std::int64_t{64},
+                enough_totals / (sizes.rows * sizes.columns * sizes.planes)});
   return jit::cut_into_chunks(sizes.terms, wanted, 256);
 }
 
@@ -30,8 +31,8 @@ int choose_rows(int most, std::int64_t rows) {
 
 } // namespace
 
-bool suits_contraction(ProductSizes sizes) {
-  return sizes.rows >= 4 && sizes.columns >= 4 && sizes.terms > 0 && sizes.planes > 0;
+bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes) {
+  return jit::repays_tiles(traits.product, sizes, 4);
 }
 
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, Machine machine) {
@@ -44,23 +45,31 @@ ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, 
   const int rows = choose_rows(std::min(totals / vectors, 12), sizes.rows);
   const auto byte = [](int number) { return static_cast<std::uint8_t>(number); };
   return {static_cast<std::uint16_t>(traits.product.factor_bytes <= 16 ? 256 : 128),
-          byte(rows), byte(vectors), byte(lanes), byte(widest), byte(std::lcm(rows, widest)),
-          suits_contraction(sizes) && chunks_of(sizes).count > 1};
+          byte(rows),
+          byte(vectors),
+          byte(lanes),
+          byte(widest),
+          byte(std::lcm(rows, widest)),
+          suits_contraction(traits, sizes) && chunks_of(sizes).count > 1};
 }
 
 int workers_for_product(ProductSizes sizes, Machine machine) {
   constexpr std::int64_t terms_in_operation = 4;
-  return divide(sizes.rows * sizes.columns * sizes.planes, divide_up(sizes.terms, terms_in_operation), 1, machine).workers;
+  return divide(sizes.rows * sizes.columns * sizes.planes,
+                divide_up(sizes.terms, terms_in_operation), 1, machine)
+      .workers;
 }
 
 ProductBlock<std::int64_t> block_product(const jit::KernelTraits& traits, ProductSizes sizes,
                                          ProductShape shape, Machine machine) {
   const jit::Chunks<std::int64_t> chunks = chunks_of(sizes);
   const int workers = workers_for_product(sizes, machine);
-  // The packed right factor takes half of the second-level cache that such processors have at least.
+  // The packed right factor takes half of the second-level cache that such processors have at
+  // least.
   const std::int64_t room = machine.vector_bytes == 64 ? 512 << 10 : 256 << 10;
   const std::int64_t widest = std::min<std::int64_t>(
-      2 * room / (std::min<std::int64_t>(shape.run, sizes.terms) * traits.product.factor_bytes), 1024);
+      2 * room / (std::min<std::int64_t>(shape.run, sizes.terms) * traits.product.factor_bytes),
+      1024);
   const std::int64_t fewest_across = divide_up(sizes.columns, widest);
   const std::int64_t fewest_down = divide_up(sizes.rows, tallest_block);
 

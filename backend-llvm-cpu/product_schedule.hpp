@@ -13,7 +13,7 @@ struct ProductShape {
   std::uint8_t rows;
   std::uint8_t vectors;
   std::uint8_t lanes;
-  std::uint8_t left_lanes; ///< Of the strips in which the left factor is packed.
+  std::uint8_t left_lanes;  ///< Of the strips in which the left factor is packed.
   std::uint8_t packed_rows; ///< A multiple of both `rows` and that.
   bool is_chunked;
 
@@ -29,7 +29,7 @@ struct ProductBlock {
   jit::Chunks<Word> chunks;
 };
 
-bool suits_contraction(ProductSizes sizes);
+bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes);
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, Machine machine);
 ProductBlock<std::int64_t> block_product(const jit::KernelTraits& traits, ProductSizes sizes,
                                          ProductShape shape, Machine machine);

@@ -17,7 +17,8 @@ constexpr int batch = 256;
 class PassWriter {
 public:
   PassWriter(KernelEmitter& kernel, int lanes, Task task)
-      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes), task_(task), words_(kernel.read_words<SortWords<Reg>>()),
+      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes), task_(task),
+        words_(kernel.read_words<SortWords<Reg>>()),
         ordinal_(ir::unsigned_of(kernel.targets().front().element)) {}
 
   /// A leaf that is an array already is left where it is.
@@ -26,26 +27,31 @@ public:
     const compiler::Values& leaves = kernel_.element().results;
     b_.if_(task_.begin == 0, [&] {
       for (int k = 0; k != std::ssize(leaves); ++k)
-        b_.store(b_.pointer(Type::I64, words_.from) + k, b_.address(kernel_.buffer_behind(leaves[k]).value_or(to[k])));
+        b_.store(b_.pointer(Type::I64, words_.from) + k,
+                 b_.address(kernel_.buffer_behind(leaves[k]).value_or(to[k])));
     });
     b_.for_(task_.begin, task_.end, b_.index(lanes_), [&](Reg at) {
-      kernel_.visit(kernel_.element(), strip_at({at}, 0, lanes_, task_.end), {}, [&](const StripResults& each) {
-        for (std::size_t k = 0; k != leaves.size(); ++k)
-          if (!kernel_.buffer_behind(leaves[k])) b_.store_masked(to[k] + at, b_.splat(each.values[k], lanes_), each.mask);
-      });
+      kernel_.visit(kernel_.element(), strip_at({at}, 0, lanes_, task_.end), {},
+                    [&](const StripResults& each) {
+                      for (std::size_t k = 0; k != leaves.size(); ++k)
+                        if (!kernel_.buffer_behind(leaves[k]))
+                          b_.store_masked(to[k] + at, b_.splat(each.values[k], lanes_), each.mask);
+                    });
     });
   }
 
   void find_bounds() {
     for_each_chunk([&](Reg chunk, Reg begin, Reg end) {
       const auto [least, greatest] = bounds_of(leaves_at(words_.from).front(), begin, end);
-      store_each({table(Type::U64), table(Type::U64) + 1}, chunk * 2, {b_.cast(Type::U64, least), b_.cast(Type::U64, greatest)});
+      store_each({table(Type::U64), table(Type::U64) + 1}, chunk * 2,
+                 {b_.cast(Type::U64, least), b_.cast(Type::U64, greatest)});
     });
   }
 
   void count_digits() {
     for_each_chunk([&](Reg chunk, Reg begin, Reg end) {
-      count(leaves_at(words_.from).front(), begin, end, split_digit(), table(Type::I64) + chunk * words_.digits, words_.digits);
+      count(leaves_at(words_.from).front(), begin, end, split_digit(),
+            table(Type::I64) + chunk * words_.digits, words_.digits);
     });
   }
 
@@ -56,10 +62,12 @@ public:
     for_each_chunk([&](Reg chunk, Reg begin, Reg end) {
       const Pointer cursors = table(Type::I64) + chunk * words_.digits;
       for_each_digit(from.front(), begin, end, split_digit(), [&](Reg at, Reg digit) {
-        const Reg place = take_next(cursors + b_.load(b_.pointer(Type::U16, words_.bucket_of) + digit));
+        const Reg place =
+            take_next(cursors + b_.load(b_.pointer(Type::U16, words_.bucket_of) + digit));
         store_each(to, place, load_each(from, at));
         // The processor does not follow this many streams by itself.
-        for (const Pointer leaf : to) b_.prefetch(leaf + place + bytes_ahead / ir::bytes_of(leaf.element));
+        for (const Pointer leaf : to)
+          b_.prefetch(leaf + place + bytes_ahead / ir::bytes_of(leaf.element));
       });
     });
   }
@@ -72,7 +80,8 @@ public:
   }
 
   void copy_to_targets() {
-    copy(leaves_at(words_.from), kernel_.targets(), words_.begin + task_.begin, words_.begin + task_.end);
+    copy(leaves_at(words_.from), kernel_.targets(), words_.begin + task_.begin,
+         words_.begin + task_.end);
   }
 
 private:
@@ -89,12 +98,8 @@ private:
   Pointers leaves_at(Reg addresses) {
     Pointers leaves;
     for (const Pointer target : kernel_.targets())
-      leaves.push_back(b_.pointer(target.element, b_.load(b_.pointer(Type::I64, addresses) + std::ssize(leaves))));
-    return leaves;
-  }
-
-  static Pointers advanced(Pointers leaves, Reg elements) {
-    for (Pointer& leaf : leaves) leaf = leaf + elements;
+      leaves.push_back(b_.pointer(target.element,
+                                  b_.load(b_.pointer(Type::I64, addresses) + std::ssize(leaves))));
     return leaves;
   }
 
@@ -113,7 +118,8 @@ private:
   }
 
   void copy(const Pointers& from, const Pointers& to, Reg begin, Reg end) {
-    for_each_strip(begin, end, [&](Reg at, int lanes) { store_each(to, at, load_each(from, at, lanes)); });
+    for_each_strip(begin, end,
+                   [&](Reg at, int lanes) { store_each(to, at, load_each(from, at, lanes)); });
   }
 
   std::pair<Reg, Reg> bounds_of(Pointer keys, Reg begin, Reg end) {
@@ -126,14 +132,16 @@ private:
     });
     const auto across = [&](Op op, Reg vector) {
       for (int half = lanes_ / 2; half != 0; half /= 2)
-        vector = binary(op, vector, b_.shuffle(vector, vector, lanes_, [&](int k) { return k ^ half; }));
+        vector =
+            binary(op, vector, b_.shuffle(vector, vector, lanes_, [&](int k) { return k ^ half; }));
       return b_.lane(vector, b_.index(0));
     };
     return {across(Op::Min, low.get()), across(Op::Max, high.get())};
   }
 
   /// The digits of a batch go through memory, which is quicker than taking them out of vectors.
-  void for_each_digit(Pointer keys, Reg begin, Reg end, Digit digit, const std::function<void(Reg at, Reg digit)>& body) {
+  void for_each_digit(Pointer keys, Reg begin, Reg end, Digit digit,
+                      const std::function<void(Reg at, Reg digit)>& body) {
     constexpr int unrolled = 4;
     const Pointer digits = b_.stack_array(Type::U16, batch);
     b_.for_(begin, end, b_.index(batch), [&](Reg first) {
@@ -141,7 +149,8 @@ private:
       for_each_strip(b_.index(0), count, [&](Reg k, int lanes) {
         b_.prefetch((keys + first + k).as(Type::U8) + prefetch_distance);
         const Reg distance = ordinal_of(b_.load(keys + first + k, lanes)) - digit.least;
-        b_.store(digits + k, b_.cast(Type::U16, distance >> b_.cast(ordinal_, digit.shift)) & b_.cast(Type::U16, digit.mask));
+        b_.store(digits + k, b_.cast(Type::U16, distance >> b_.cast(ordinal_, digit.shift)) &
+                                 b_.cast(Type::U16, digit.mask));
       });
       const auto take = [&](Reg k) { body(first + k, b_.load(digits + k)); };
       b_.for_(b_.index(0), count & -unrolled, b_.index(unrolled), [&](Reg k) {
@@ -158,7 +167,9 @@ private:
   }
 
   void count(Pointer keys, Reg begin, Reg end, Digit digit, Pointer counts, Reg digits) {
-    for_each_strip(b_.index(0), digits, [&](Reg at, int lanes) { b_.store(counts + at, b_.splat(b_.integer(counts.element, 0), lanes)); });
+    for_each_strip(b_.index(0), digits, [&](Reg at, int lanes) {
+      b_.store(counts + at, b_.splat(b_.integer(counts.element, 0), lanes));
+    });
     for_each_digit(keys, begin, end, digit, [&](Reg /*at*/, Reg own) { take_next(counts + own); });
   }
 
@@ -166,9 +177,11 @@ private:
   void sort_in_cache(Reg begin, Reg size) {
     const Pointers source = advanced(leaves_at(words_.from), begin);
     const Pointers spare = advanced(leaves_at(words_.spare), task_.worker * words_.capacity * 2);
-    const auto [least, greatest] = bounds_of(source.front(), b_.index(0), size);
-    const auto width_of = [&](Reg x) { return b_.index(64) - b_.apply(Op::LeadingZeros, {b_.cast(Type::I64, x)}); };
-    const Reg bits = width_of(greatest - least);
+    const std::pair<Reg, Reg> bounds = bounds_of(source.front(), b_.index(0), size);
+    const auto width_of = [&](Reg x) {
+      return b_.index(64) - b_.apply(Op::LeadingZeros, {b_.cast(Type::I64, x)});
+    };
+    const Reg bits = width_of(bounds.second - bounds.first);
     const Reg widest = max(min(width_of(size) - 1, widest_digit), 1);
     const Reg passes = (bits + widest - 1) / widest;
     const Reg width = (bits + passes - 1) / max(passes, 1);
@@ -176,15 +189,15 @@ private:
     const auto before = [&](Reg pass) {
       Pointers leaves = advanced(spare, (pass & 1) * words_.capacity);
       for (std::size_t k = 0; k != leaves.size(); ++k)
-        leaves[k] = b_.pointer(leaves[k].element, b_.select(pass == 0, b_.address(source[k]), b_.address(leaves[k])));
+        leaves[k] = b_.pointer(leaves[k].element,
+                               b_.select(pass == 0, b_.address(source[k]), b_.address(leaves[k])));
       return leaves;
     };
     const Pointer cursors = b_.stack_array(Type::U32, 1 << widest_digit);
-    const Reg base = least;
     b_.for_(b_.index(0), passes, [&](Reg pass) {
       const Pointers from = before(pass);
       const Pointers to = advanced(spare, (!pass & 1) * words_.capacity);
-      const Digit digit{base, pass * width, digits - 1};
+      const Digit digit{bounds.first, pass * width, digits - 1};
       count(from.front(), b_.index(0), size, digit, cursors, digits);
       const Var total(b_.integer(Type::U32, 0));
       b_.for_(b_.index(0), digits, [&](Reg each) {
@@ -192,8 +205,9 @@ private:
         b_.store(cursors + each, total.get());
         total.set(total.get() + own);
       });
-      for_each_digit(from.front(), b_.index(0), size, digit,
-                     [&](Reg at, Reg own) { store_each(to, take_next(cursors + own), load_each(from, at)); });
+      for_each_digit(from.front(), b_.index(0), size, digit, [&](Reg at, Reg own) {
+        store_each(to, take_next(cursors + own), load_each(from, at));
+      });
     });
     copy(before(passes), advanced(kernel_.targets(), begin), b_.index(0), size);
   }
@@ -210,7 +224,9 @@ private:
 
 void write_radix_sort(EntryWriter& writer) {
   const auto add_entry = [&](const char* name, void (PassWriter::*write)()) {
-    writer.add(name, [&](KernelEmitter& kernel, Task task) { (PassWriter(kernel, writer.lanes(), task).*write)(); });
+    writer.add(name, [&](KernelEmitter& kernel, Task task) {
+      (PassWriter(kernel, writer.lanes(), task).*write)();
+    });
   };
   add_entry("stage_elements", &PassWriter::stage);
   add_entry("find_bounds", &PassWriter::find_bounds);

@@ -1,8 +1,8 @@
 // A radix sort that splits a long row once, and finishes each part in cache.
 //
 // The split counts the high bits of the range that the keys really have. Neighbouring digits are
-// then joined into buckets of like sizes, so skewed keys, such as floats, split evenly. A bucket that
-// is still too large has few digits, and is split again.
+// then joined into buckets of like sizes, so skewed keys, such as floats, split evenly. A bucket
+// that is still too large has few digits, and is split again.
 #include "backend-llvm-cpu/radix_sort.hpp"
 
 #include <algorithm>
@@ -54,7 +54,8 @@ public:
     run(StageEntry, {.from = word(source.data()), .to = word(other_.data())},
         divide(sizes_.size, call_.traits.cost, launcher_.lanes(), launcher_.machine));
     Ranges rows;
-    for (std::int64_t begin = 0; begin != sizes_.size; begin += sizes_.length) rows.push_back({begin, begin + sizes_.length});
+    for (std::int64_t begin = 0; begin != sizes_.size; begin += sizes_.length)
+      rows.push_back({begin, begin + sizes_.length});
     sort(rows, source, targets_, other_);
   }
 
@@ -64,13 +65,21 @@ private:
   }
 
   /// Large ranges are split into `next`, and theirs into `after_next`.
-  void sort(const Ranges& ranges, const Leaves& from, const Leaves& next, const Leaves& after_next) {
+  void sort(const Ranges& ranges, const Leaves& from, const Leaves& next,
+            const Leaves& after_next) {
     Ranges small;
-    std::ranges::copy_if(ranges, std::back_inserter(small), [&](Range range) { return range.size() <= capacity_; });
+    std::ranges::copy_if(ranges, std::back_inserter(small),
+                         [&](Range range) { return range.size() <= capacity_; });
     if (!small.empty()) {
-      Division division = divide(std::ssize(small), 4 * cost_of_moving * capacity_, 1, launcher_.machine);
+      Division division =
+          divide(std::ssize(small), 4 * cost_of_moving * capacity_, 1, launcher_.machine);
       division.workers = std::min(division.workers, workers_);
-      run(FinishEntry, {.from = word(from.data()), .spare = word(spare_.data()), .capacity = capacity_, .table = word(small.data())}, division);
+      run(FinishEntry,
+          {.from = word(from.data()),
+           .spare = word(spare_.data()),
+           .capacity = capacity_,
+           .table = word(small.data())},
+          division);
     }
     for (const Range range : ranges)
       if (range.size() > capacity_) sort(split(range, from, next), next, after_next, next);
@@ -81,7 +90,11 @@ private:
     const int workers = divide(range.size(), cost_of_moving, 1, launcher_.machine).workers;
     const std::int64_t chunk = divide_up(range.size(), workers);
     const Division chunks{divide_up(range.size(), chunk), 1, workers};
-    SortWords<std::int64_t> words{.from = word(from.data()), .to = word(to.data()), .begin = range.begin, .end = range.end, .chunk = chunk};
+    SortWords<std::int64_t> words{.from = word(from.data()),
+                                  .to = word(to.data()),
+                                  .begin = range.begin,
+                                  .end = range.end,
+                                  .chunk = chunk};
 
     std::vector<std::uint64_t> bounds(2 * chunks.items);
     words.table = word(bounds.data());
@@ -92,7 +105,9 @@ private:
       return {};
     }
 
-    const int digit_bits = std::clamp(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(chunk))) - 6, 8, most_digit_bits);
+    const int digit_bits =
+        std::clamp(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(chunk))) - 6, 8,
+                   most_digit_bits);
     words.least = static_cast<std::int64_t>(least);
     words.shift = std::max(static_cast<int>(std::bit_width(greatest - least)) - digit_bits, 0);
     words.digits = std::int64_t{1} << digit_bits;
@@ -108,14 +123,17 @@ private:
   }
 
   /// Turns each chunk's counts of digits into its cursors for buckets.
-  Ranges join_digits(Range range, std::vector<std::int64_t>& table, std::vector<std::uint16_t>& bucket_of) const {
+  Ranges join_digits(Range range, std::vector<std::int64_t>& table,
+                     std::vector<std::uint16_t>& bucket_of) const {
     const std::size_t digits = bucket_of.size();
-    const std::int64_t wanted = std::max(std::min(capacity_ / 4, range.size() / (4 * workers_)), range.size() / most_buckets);
+    const std::int64_t wanted = std::max(std::min(capacity_ / 4, range.size() / (4 * workers_)),
+                                         range.size() / most_buckets);
     Ranges buckets{{range.begin, range.begin}};
     for (std::size_t digit = 0; digit != digits; ++digit) {
       std::int64_t count = 0;
       for (std::size_t at = digit; at < table.size(); at += digits) count += table[at];
-      if (const Range last = buckets.back(); count != 0 && last.size() != 0 && last.size() + count > wanted)
+      if (const Range last = buckets.back();
+          count != 0 && last.size() != 0 && last.size() + count > wanted)
         buckets.push_back({last.end, last.end});
       buckets.back().end += count;
       const std::size_t bucket = bucket_of[digit] = static_cast<std::uint16_t>(buckets.size() - 1);
@@ -126,7 +144,8 @@ private:
     }
     for (std::size_t bucket = 0; bucket != buckets.size(); ++bucket) {
       std::int64_t place = buckets[bucket].begin;
-      for (std::size_t at = bucket; at < table.size(); at += digits) place += std::exchange(table[at], place);
+      for (std::size_t at = bucket; at < table.size(); at += digits)
+        place += std::exchange(table[at], place);
     }
     return buckets;
   }

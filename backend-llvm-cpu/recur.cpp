@@ -8,8 +8,8 @@
 // What one pass hands on to a second waits in memory of the worker's own, and so stays in its
 // cache.
 #include "jit/skeleton/recur.hpp"
-#include "jit/skeleton/transpose.hpp"
 #include "backend-llvm-cpu/skeletons.hpp"
+#include "jit/skeleton/transpose.hpp"
 
 namespace weft::cpu {
 
@@ -31,7 +31,6 @@ void whole_or_short(Strip strip, const std::function<void(const Strip&)>& body) 
       Builder::Odds::Likely);
 }
 
-/// Swaps blocks of 1, 2, 4, … lanes across the diagonal. The widest swaps only rename registers.
 class RecurWriter {
 public:
   RecurWriter(RecurSteps& steps, Reg pitch, int lanes)

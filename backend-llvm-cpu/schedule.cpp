@@ -107,7 +107,8 @@ int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine mac
 } // namespace
 
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) {
-  if (const auto* product = std::get_if<ProductSizes>(&sizes)) return suits_contraction(*product);
+  if (const auto* product = std::get_if<ProductSizes>(&sizes))
+    return suits_contraction(traits, *product);
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= shortest_vector_row && tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
@@ -183,7 +184,8 @@ jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes, M
     const ProductShape shape = shape_product(traits, std::get<ProductSizes>(sizes), machine);
     return {.vectorisation = {.axis = 1, .lanes = shape.lanes}, .shape = jit::Shape(shape)};
   }
-  if (traits.skeleton == Skeleton::Fourier) return fourier_variant(traits, std::get<RecurSizes>(sizes), machine);
+  if (traits.skeleton == Skeleton::Fourier)
+    return fourier_variant(traits, std::get<RecurSizes>(sizes), machine);
   const Strategy strategy = choose_strategy(traits, sizes, machine);
   return {choose_vectorisation(traits, sizes, strategy, machine),
           static_cast<std::uint8_t>(strategy)};

@@ -14,12 +14,14 @@ namespace {
 class RowsWriter {
 public:
   RowsWriter(KernelEmitter& kernel, int lanes, Reg worker)
-      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes), length_(kernel.extents<SortExtents>().length),
-        row_bits_(kernel.read_words<Reg>()), slots_(b_.index(1) << row_bits_), key_(kernel.targets().front().element) {
+      : kernel_(kernel), b_(kernel.builder()), lanes_(lanes),
+        length_(kernel.extents<SortExtents>().length), row_bits_(kernel.read_words<Reg>()),
+        slots_(b_.index(1) << row_bits_), key_(kernel.targets().front().element) {
     const Reg own = worker * slots_ * lanes;
     for (int word = 0; word != ticket_words(ir::bytes_of(key_)); ++word)
       tickets_.push_back(kernel.read_buffer(Type::I64) + own);
-    for (const Pointer target : kernel.targets()) aside_.push_back(kernel.read_buffer(target.element) + own);
+    for (const Pointer target : kernel.targets())
+      aside_.push_back(kernel.read_buffer(target.element) + own);
   }
 
   /// Those from position `first` on.
@@ -27,17 +29,22 @@ public:
     const Reg rows = min((kernel_.extents<SortExtents>().size - first) / length_, lanes_);
     b_.for_(b_.index(0), rows, [&](Reg row) { take_in(row, first + row * length_); });
     b_.for_(length_, slots_, [&](Reg column) {
-      store_each(tickets_, column * lanes_, b_.splat(ticket_of(last_key(b_, key_), column), lanes_));
+      store_each(tickets_, column * lanes_,
+                 b_.splat(ticket_of(last_key(b_, key_), column), lanes_));
     });
     const auto place = [&](Reg position) { return b_.cast(Type::I64, position) * lanes_; };
-    Network{b_.cast(Type::I32, row_bits_), [&](Reg at) { return load_each(tickets_, place(at), lanes_); },
+    Network{b_.cast(Type::I32, row_bits_),
+            [&](Reg at) { return load_each(tickets_, place(at), lanes_); },
             [&](Reg at, const Regs& ticket) { store_each(tickets_, place(at), ticket); },
-            [&](const auto& body) { b_.for_(b_.integer(Type::I32, 0), b_.cast(Type::I32, slots_ >> group_bits), body); }}
+            [&](const auto& body) {
+              b_.for_(b_.integer(Type::I32, 0), b_.cast(Type::I32, slots_ >> group_bits), body);
+            }}
         .sort();
     b_.for_(b_.index(0), rows, [&](Reg row) {
       b_.for_(b_.index(0), length_, [&](Reg column) {
         const Reg source = column_of(load_each(tickets_, column * lanes_ + row));
-        store_each(kernel_.targets(), first + row * length_ + column, load_each(aside_, row * slots_ + source));
+        store_each(kernel_.targets(), first + row * length_ + column,
+                   load_each(aside_, row * slots_ + source));
       });
     });
   }
@@ -53,7 +60,8 @@ private:
       const Regs tickets = ticket_of(leaves.front(), column + b_.iota(Type::I64, lanes_));
       for (std::size_t word = 0; word != tickets.size(); ++word)
         for (int k = 0; k != lanes_; ++k)
-          b_.store(tickets_[word] + (column * lanes_ + row) + k * lanes_, b_.lane(tickets[word], b_.index(k)));
+          b_.store(tickets_[word] + (column * lanes_ + row) + k * lanes_,
+                   b_.lane(tickets[word], b_.index(k)));
     });
   }
 
@@ -82,10 +90,12 @@ void write_short_sort(EntryWriter& writer) {
 void run_short_sort(Launcher& launcher) {
   const Call& call = launcher.call;
   const auto [size, length] = std::get<SortSizes>(call.sizes);
-  const std::int64_t row_bits = std::max<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(length - 1)), group_bits);
+  const std::int64_t row_bits =
+      std::max<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(length - 1)), group_bits);
   const std::int64_t slots = std::int64_t{launcher.lanes()} << row_bits;
-  const Division division = divide(divide_up(size, length * launcher.lanes()),
-                                   slots * (call.traits.cost + row_bits * row_bits), 1, launcher.machine);
+  const Division division =
+      divide(divide_up(size, length * launcher.lanes()),
+             slots * (call.traits.cost + row_bits * row_bits), 1, launcher.machine);
   append_words(call.words, row_bits);
   for (int word = 0; word != ticket_words(call.traits.key_bytes); ++word)
     launcher.add_buffer(Type::I64, division.workers * slots);

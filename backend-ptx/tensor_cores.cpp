@@ -18,24 +18,28 @@ Regs load_fragment(const gpu::Fragment& fragment) {
   // Each thread names one row of one of four squares of eight.
   const Reg lines = is_right ? (in_warp >> 4) * 8 : in_warp & 8;
   const Reg terms = is_right ? in_warp & 8 : (in_warp >> 4) * 8;
-  const Reg own = runs_along_terms ? (lines + (in_warp & 7)) * pitch + terms : (terms + (in_warp & 7)) * pitch + lines;
-  return b.assembly(std::string("ldmatrix.sync.aligned.m8n8.x4") + (runs_along_terms ? "" : ".trans") +
-                        ".shared.b16 {$0, $1, $2, $3}, [$4];",
+  const Reg own = runs_along_terms ? (lines + (in_warp & 7)) * pitch + terms
+                                   : (terms + (in_warp & 7)) * pitch + lines;
+  return b.assembly(std::string("ldmatrix.sync.aligned.m8n8.x4") +
+                        (runs_along_terms ? "" : ".trans") + ".shared.b16 {$0, $1, $2, $3}, [$4];",
                     Types(4, Type::I32), {b.cast(Type::I32, b.address(corner + own))});
 }
 
 Regs multiply_add(const Regs& left, const Regs& right, const Regs& totals) {
   const Type type = totals.front().type;
-  const char* instruction =
-      type == Type::F64
-          ? "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {$0, $1, $2, $3}, {$4, $5}, {$6}, {$7, $8, $9, $10};"
-          : "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13};";
+  const char* instruction = type == Type::F64
+                                ? "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {$0, $1, $2, "
+                                  "$3}, {$4, $5}, {$6}, {$7, $8, $9, $10};"
+                                : "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {$0, $1, $2, "
+                                  "$3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13};";
   Regs sums;
   for (std::size_t half = 0; half != 2; ++half) {
     Regs operands = left;
-    for (std::size_t k = 0; k != right.size() / 2; ++k) operands.push_back(right[half * right.size() / 2 + k]);
+    for (std::size_t k = 0; k != right.size() / 2; ++k)
+      operands.push_back(right[half * right.size() / 2 + k]);
     for (std::size_t k = 0; k != 4; ++k) operands.push_back(totals[4 * half + k]);
-    for (const Reg sum : left.front().builder->assembly(instruction, Types(4, type), operands, Builder::Effects::None))
+    for (const Reg sum : left.front().builder->assembly(instruction, Types(4, type), operands,
+                                                        Builder::Effects::None))
       sums.push_back(sum);
   }
   return sums;

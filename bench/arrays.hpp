@@ -81,7 +81,9 @@ auto random_array(double low, double high, Extent... extents) {
 }
 
 /// An extent at a smaller or larger scale.
-inline std::int64_t scaled(double full, double factor) { return std::max(std::lround(full * factor), 4L); }
+inline std::int64_t scaled(double full, double factor) {
+  return std::max(std::lround(full * factor), 4L);
+}
 
 weft::Vector<int> random_permutation(std::int64_t count);
 

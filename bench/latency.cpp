@@ -98,7 +98,8 @@ void first_run(const Suite& suite, const Table& table) {
 void first_sort(const Suite& suite, const Table& table) {
   Samples samples(suite, "first-sort", 2);
   for (int count = process_count(suite); count != 0; --count) samples.take(TemporaryFolder());
-  add_row(table, "first-sort", samples[0], in_milliseconds, Limits{.gpu = 300}.on(suite.backend), kernels_compiled(samples));
+  add_row(table, "first-sort", samples[0], in_milliseconds, Limits{.gpu = 300}.on(suite.backend),
+          kernels_compiled(samples));
 }
 
 /// It has no limit, since what threads can gain depends on the cores.

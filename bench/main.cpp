@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
     const Selection selection(
         {section_of("workloads", workloads()), section_of("cliffs", cliffs()),
          section_of("loops", loop_workloads()), section_of("loops", loop_cliffs()),
- section_of("products", product_workloads()), section_of("products", product_cliffs()),
+         section_of("products", product_workloads()), section_of("products", product_cliffs()),
          section_of("transfers", transfers()), section_of("latency", latencies())},
         options.filters);
     if (wants_list) {

@@ -30,15 +30,19 @@ enum class Turned : std::uint8_t { Neither, Left, Right };
 
 template <class T>
 Trial product(int64_t rows, int64_t columns, int64_t terms, Turned turned = Turned::Neither) {
-  const auto a = turned == Turned::Left ? random_array<T>(-1, 1, terms, rows) : random_array<T>(-1, 1, rows, terms);
-  const auto b = turned == Turned::Right ? random_array<T>(-1, 1, columns, terms) : random_array<T>(-1, 1, terms, columns);
+  const auto a = turned == Turned::Left ? random_array<T>(-1, 1, terms, rows)
+                                        : random_array<T>(-1, 1, rows, terms);
+  const auto b = turned == Turned::Right ? random_array<T>(-1, 1, columns, terms)
+                                         : random_array<T>(-1, 1, terms, columns);
   const double roundings = std::is_same_v<T, Half> ? 4 : 100;
   return {.inputs = columns_of(a, b),
           .parameters = {turned == Turned::Left ? 1.0 : 0.0, turned == Turned::Right ? 1.0 : 0.0},
           .bytes = static_cast<int64_t>(sizeof(T)) * (a.size() + b.size() + rows * columns),
-          .tolerances = {{.absolute = roundings * std::numeric_limits<T>::epsilon() * std::sqrt(terms)}},
+          .tolerances = {{.absolute =
+                              roundings * std::numeric_limits<T>::epsilon() * std::sqrt(terms)}},
           .program = timed([=] {
-            return matmul(turned == Turned::Left ? transpose(a) : use(a), turned == Turned::Right ? transpose(b) : use(b));
+            return matmul(turned == Turned::Left ? transpose(a) : use(a),
+                          turned == Turned::Right ? transpose(b) : use(b));
           })};
 }
 
@@ -50,7 +54,8 @@ Trial large_product(Inputs& inputs) {
 
 template <int Rows, int Columns, int Terms>
 Trial shaped_product(Inputs& inputs) {
-  return product<float>(side(inputs, Rows, Rows), side(inputs, Columns, Columns), side(inputs, Terms, Terms));
+  return product<float>(side(inputs, Rows, Rows), side(inputs, Columns, Columns),
+                        side(inputs, Terms, Terms));
 }
 
 Trial dense_layer(Inputs& inputs) {
@@ -58,7 +63,9 @@ Trial dense_layer(Inputs& inputs) {
   const auto x = random_array(-1, 1, 16 * width, width);
   const auto w = random_array(-1, 1, width, width);
   const auto b = random_array(-1, 1, width);
-  return {.inputs = columns_of(x, w, b), .bytes = 8 * x.size(), .tolerances = {{.absolute = 1e-4}},
+  return {.inputs = columns_of(x, w, b),
+          .bytes = 8 * x.size(),
+          .tolerances = {{.absolute = 1e-4}},
           .program = timed([=] { return max(matmul(x, w) + b, 0); })};
 }
 
@@ -71,7 +78,9 @@ Trial min_plus_product(Inputs& inputs) {
   const int64_t n = side(inputs, 2048, 1024);
   const auto a = random_array(0, 1, n, n);
   const auto b = random_array(0, 1, n, n);
-  return {.inputs = columns_of(a, b), .bytes = 12 * a.size(), .program = timed([=] { return min_plus(a, b); })};
+  return {.inputs = columns_of(a, b), .bytes = 12 * a.size(), .program = timed([=] {
+                                                                return min_plus(a, b);
+                                                              })};
 }
 
 Trial attention(Inputs& inputs) {
@@ -79,7 +88,9 @@ Trial attention(Inputs& inputs) {
   const auto q = random_array(-1, 1, n, int64_t{64});
   const auto k = random_array(-1, 1, n, int64_t{64});
   const auto v = random_array(-1, 1, n, int64_t{64});
-  return {.inputs = columns_of(q, k, v), .bytes = 16 * q.size(), .tolerances = {{.absolute = 1e-5}},
+  return {.inputs = columns_of(q, k, v),
+          .bytes = 16 * q.size(),
+          .tolerances = {{.absolute = 1e-5}},
           .program = timed([=] {
             const auto scores = matmul(q, transpose(k)) * 0.125;
             const auto weights = exp(scores - replicate(maximum(scores), all, n));
@@ -94,14 +105,18 @@ Trial convolution(Inputs& inputs) {
   const int64_t n = side(inputs, 56, 56);
   const auto images = random_array(-1, 1, batch, channels, n, n);
   const auto weights = random_array(-1, 1, channels, channels, int64_t{3}, int64_t{3});
-  return {.inputs = columns_of(images, weights), .bytes = 8 * images.size(), .tolerances = {{.absolute = 1e-3}},
+  return {.inputs = columns_of(images, weights),
+          .bytes = 8 * images.size(),
+          .tolerances = {{.absolute = 1e-3}},
           .program = timed([=] {
-            const auto padded = pad<2>(1, 1, boundary::constant(0.0F), pad(1, 1, boundary::constant(0.0F), images));
+            const auto padded =
+                pad<2>(1, 1, boundary::constant(0.0F), pad(1, 1, boundary::constant(0.0F), images));
             const auto w = use(weights);
-            return sum<4, 5, 6>(generate(shape(batch, channels, n, n, channels, 3, 3),
-                [&](Index b, Index f, Index y, Index x, Index c, Index dy, Index dx) {
-                  return w(f, c, dy, dx) * padded(b, c, y + dy, x + dx);
-                }));
+            return sum<4, 5, 6>(
+                generate(shape(batch, channels, n, n, channels, 3, 3),
+                         [&](Index b, Index f, Index y, Index x, Index c, Index dy, Index dx) {
+                           return w(f, c, dy, dx) * padded(b, c, y + dy, x + dx);
+                         }));
           })};
 }
 
@@ -112,7 +127,8 @@ Array<float, 3> systems(Inputs& inputs, bool are_many) {
   const Draws draws;
   const auto entry = [&](int64_t at) {
     const auto [low, high] = std::minmax({at / n % n, at % n});
-    return draws.between(-1, 1, (at / (n * n) * n + low) * n + high) + (low == high ? 3 * std::sqrt(n) : 0);
+    return draws.between(-1, 1, (at / (n * n) * n + low) * n + high) +
+           (low == high ? 3 * std::sqrt(n) : 0);
   };
   return front_of(tabulate<float>(count * n * n, entry), count, n, n);
 }
@@ -121,21 +137,29 @@ template <bool AreMany>
 Trial solve(Inputs& inputs) {
   const auto a = systems(inputs, AreMany);
   const auto b = random_array(-1, 1, a.extent(0), a.extent(1));
-  return {.inputs = columns_of(a, b), .bytes = 4 * a.size(), .tolerances = {{.absolute = 1e-5}},
+  return {.inputs = columns_of(a, b),
+          .bytes = 4 * a.size(),
+          .tolerances = {{.absolute = 1e-5}},
           .program = timed([=] { return linalg::solve(a, b); })};
 }
 
 template <bool AreMany>
 Trial cholesky(Inputs& inputs) {
   const auto a = systems(inputs, AreMany);
-  return {.inputs = columns_of(a), .bytes = 8 * a.size(), .tolerances = {{.absolute = 1e-4}},
+  return {.inputs = columns_of(a),
+          .bytes = 8 * a.size(),
+          .tolerances = {{.absolute = 1e-4}},
           .program = timed([=] { return linalg::cholesky(a); })};
 }
 
 Trial transform(int64_t rows, int64_t length, bool takes_both_axes = false) {
-  const auto z = run(backend("cpu"), zip_with([](Exp<float> x, Exp<float> y) { return Exp<std::complex<float>>(x, y); },
-                                              random_array(-1, 1, rows, length), random_array(-1, 1, rows, length)));
-  return {.inputs = columns_of(z), .parameters = {takes_both_axes ? 1.0 : 0.0}, .bytes = 16 * z.size(),
+  const auto z =
+      run(backend("cpu"),
+          zip_with([](Exp<float> x, Exp<float> y) { return Exp<std::complex<float>>(x, y); },
+                   random_array(-1, 1, rows, length), random_array(-1, 1, rows, length)));
+  return {.inputs = columns_of(z),
+          .parameters = {takes_both_axes ? 1.0 : 0.0},
+          .bytes = 16 * z.size(),
           .tolerances = {{.absolute = 1e-5 * std::sqrt(takes_both_axes ? z.size() : length)}},
           .program = timed([=] { return takes_both_axes ? fft_all(z) : fft(z); })};
 }
@@ -159,12 +183,16 @@ Matrix<float> rows_of(Inputs& inputs, int64_t length) {
 
 Trial positions_of_sorted(Inputs& inputs) {
   const auto keys = front_of(inputs.reals(), inputs.n / 4);
-  return {.inputs = columns_of(keys), .bytes = 12 * keys.size(), .program = timed([=] { return argsort(keys); })};
+  return {.inputs = columns_of(keys), .bytes = 12 * keys.size(), .program = timed([=] {
+                                                                   return argsort(keys);
+                                                                 })};
 }
 
 Trial sorted_rows(Inputs& inputs) {
   const auto keys = rows_of(inputs, 256);
-  return {.inputs = columns_of(keys), .bytes = 8 * keys.size(), .program = timed([=] { return sort(keys); })};
+  return {.inputs = columns_of(keys), .bytes = 8 * keys.size(), .program = timed([=] {
+                                                                  return sort(keys);
+                                                                })};
 }
 
 /// The positions are computed too, but ties leave the peers' open, so only the values are checked.
@@ -198,7 +226,8 @@ Grid by_vmap(Grid a, Grid b) {
 
 Grid by_loop(Grid a, Grid b) {
   return generate(shape(a.extent(0), b.extent(1)), [&](Index i, Index j) {
-    return for_loop(0, a.extent(1), [&](Index k, Exp<float> total) { return total + a(i, k) * b(k, j); }, 0.0F);
+    return for_loop(
+        0, a.extent(1), [&](Index k, Exp<float> total) { return total + a(i, k) * b(k, j); }, 0.0F);
   });
 }
 
@@ -210,7 +239,9 @@ CliffTrial spelling(Inputs& inputs) {
   const auto a = front_of(random_wholes(n * n), n, n);
   const auto b = front_of(random_wholes(n * n), n, n);
   return {12 * a.size(),
-          [=](const Backend& on) { return columns_of(run(backend(on.name(), {.fast_math = true}), Program(a, b))); },
+          [=](const Backend& on) {
+            return columns_of(run(backend(on.name(), {.fast_math = true}), Program(a, b)));
+          },
           [=] { return columns_of(run(backend("cpu"), Checked(a, b))); }};
 }
 

@@ -20,18 +20,19 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   };
   const ir::Program decided = ir::choose_bracketing(program, value_of, &in_order);
   const ir::Program flat =
-      ir::flatten_nesting(ir::expand_composites(decided, short_extents), device);
+      ir::flatten_nesting(ir::expand_composites(decided, short_extents, device), device);
   const ir::Program primitive = ir::expand_composites(
- ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math), device));
+      ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math), device));
   Plan plan = ir::has_short_axes(primitive, short_extents)
                   ? stage_arrays(ir::unroll_short_axes(primitive, short_extents, value_of, device),
                                  is_promoted, device, short_extents)
                   : stage_arrays(primitive, is_promoted, device);
   plan.in_order = std::move(in_order);
+  plan.is_fast_math = is_fast_math;
   for (const auto pass :
        {unify_extents, hoist_scalars, drop_dead_stores, order_stages, merge_stages,
-        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, find_contractions, update_in_place,
-        extract_kernels, add_lifetimes, keep_host_values}) {
+        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, find_contractions,
+        update_in_place, extract_kernels, add_lifetimes, keep_host_values}) {
     if (verifies) verify(plan);
     pass(plan);
   }

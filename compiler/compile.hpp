@@ -14,7 +14,8 @@ namespace weft::compiler {
 /// apart from those for which `is_promoted` holds. That has an entry for each scalar binding. It
 /// also takes the `short_extents` as given.
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
-             detail::DeviceKind device, const ir::ShortExtents& short_extents = {}, bool is_fast_math = false);
+             detail::DeviceKind device, const ir::ShortExtents& short_extents = {},
+             bool is_fast_math = false);
 
 /// "sum at main.cpp:12", and "fold for sum at main.cpp:12".
 std::string text_of(const ir::Attribution& where);

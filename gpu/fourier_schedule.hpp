@@ -10,7 +10,8 @@ inline int fourier_share(int part_bytes) { return 64 / part_bytes; }
 
 /// A row that fits a block takes one pass. Otherwise a block has enough short transforms side by
 /// side that it reads whole sectors.
-inline jit::FourierShape shape_fourier(const jit::KernelTraits& traits, RecurSizes sizes, const Geometry& geometry) {
+inline jit::FourierShape shape_fourier(const jit::KernelTraits& traits, RecurSizes sizes,
+                                       const Geometry& geometry) {
   auto shape = jit::FourierShape::of_length(sizes.length);
   const int capacity = geometry.block_size * fourier_share(traits.key_bytes);
   const bool is_across_rows = sizes.width * traits.key_bytes >= 32;

@@ -17,28 +17,36 @@ struct Candidate {
 using Candidates = boost::container::static_vector<Candidate, 8>;
 
 /// Each thread reads at least one strip of each factor for each stage.
-ProductShape tile_of(int rows, int columns, int least_depth, int lanes, bool uses_matrix_unit, const Geometry& geometry) {
+ProductShape tile_of(int rows, int columns, int least_depth, int lanes, bool uses_matrix_unit,
+                     const Geometry& geometry) {
   const int depth = std::max(least_depth, geometry.block_size * lanes / std::min(rows, columns));
-  return {static_cast<std::uint16_t>(rows), static_cast<std::uint16_t>(columns), static_cast<std::uint8_t>(depth),
-          static_cast<std::uint8_t>(lanes), uses_matrix_unit};
+  return {static_cast<std::uint16_t>(rows), static_cast<std::uint16_t>(columns),
+          static_cast<std::uint8_t>(depth), static_cast<std::uint8_t>(lanes), uses_matrix_unit};
 }
 
 /// Of two stages with their padding, whichever way the factors lie.
 std::int64_t most_staged_bytes(const jit::KernelTraits& traits, ProductShape shape) {
   const int padding = std::max<int>(shape.lanes, 4);
-  if (!shape.uses_matrix_unit) return 2 * traits.product.factor_bytes * (std::max(shape.rows, shape.columns) + padding) * shape.depth;
-  return 2 * ir::bytes_of(*traits.product.multiplied) * (shape.rows + shape.columns) * (shape.depth + padding);
+  if (!shape.uses_matrix_unit)
+    return 2 * traits.product.factor_bytes * (std::max(shape.rows, shape.columns) + padding) *
+           shape.depth;
+  return 2 * ir::bytes_of(*traits.product.multiplied) * (shape.rows + shape.columns) *
+         (shape.depth + padding);
 }
 
 Candidates candidates_for(const jit::KernelTraits& traits, const Geometry& geometry) {
   Candidates candidates;
   const std::optional<Type> type = traits.product.multiplied;
-  if ((type == Type::F16 && geometry.multiplies_halves) || (type == Type::F64 && geometry.multiplies_doubles)) {
+  if ((type == Type::F16 && geometry.multiplies_halves) ||
+      (type == Type::F64 && geometry.multiplies_doubles)) {
     const MatrixUnit unit(geometry.warp_size, *type);
     const int lanes = 16 / ir::bytes_of(*type);
     const double speed = type == Type::F16 ? 7 : 2;
     const auto add = [&](int down, int across, double share) {
-      candidates.push_back({tile_of(down * unit.rows, across * unit.columns, (type == Type::F16 ? 4 : 8) * unit.terms, lanes, true, geometry), speed * share});
+      candidates.push_back(
+          {tile_of(down * unit.rows, across * unit.columns,
+                   (type == Type::F16 ? 4 : 8) * unit.terms, lanes, true, geometry),
+           speed * share});
     };
     if (type == Type::F16) add(8, 16, 1.1);
     add(8, 8, 1);
@@ -48,17 +56,25 @@ Candidates candidates_for(const jit::KernelTraits& traits, const Geometry& geome
   const int lanes = std::min(16 / traits.product.widest_value, 4);
   const auto add = [&](int down, int across, double speed) {
     // Totals take at most half of a thread's registers.
-    if (down * across * traits.leaf_bytes <= 256 && (down * across <= 16 || traits.product.factor_bytes <= 16))
-      candidates.push_back({tile_of(down * side, across * side, down * across == 64 && traits.product.factor_bytes <= 8 ? 16 : 8, lanes, false, geometry), speed});
+    if (down * across * traits.leaf_bytes <= 256 &&
+        (down * across <= 16 || traits.product.factor_bytes <= 16))
+      candidates.push_back(
+          {tile_of(down * side, across * side,
+                   down * across == 64 && traits.product.factor_bytes <= 8 ? 16 : 8, lanes, false,
+                   geometry),
+           speed});
   };
   add(8, 8, 1);
   add(8, 4, 0.85);
   add(4, 8, 0.85);
   if (traits.product.factor_bytes <= 32) add(4, 4, 0.65);
   add(2, 2, 0.3);
-  const auto is_too_large = [&](const Candidate& each) { return most_staged_bytes(traits, each.shape) > geometry.most_shared_bytes; };
-  // The smallest tile is what the limits on a contraction's factors are set by.
-  candidates.erase(std::remove_if(candidates.begin(), candidates.end() - 1, is_too_large), candidates.end() - 1);
+  const auto is_too_large = [&](const Candidate& each) {
+    return most_staged_bytes(traits, each.shape) > geometry.most_shared_bytes;
+  };
+  // The smallest stays, as even a kernel that suits no launch has a source to show.
+  candidates.erase(std::remove_if(candidates.begin(), candidates.end() - 1, is_too_large),
+                   candidates.end() - 1);
   return candidates;
 }
 
@@ -74,19 +90,25 @@ int threads_on_side(const Geometry& geometry) {
   return side;
 }
 
-bool suits_contraction(ProductSizes sizes, const Geometry& geometry) {
+bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes,
+                       const Geometry& geometry) {
   const int least = std::max(threads_on_side(geometry) / 2, 4);
-  return sizes.rows >= least && sizes.columns >= least && sizes.terms > 0 && sizes.planes > 0;
+  return jit::repays_tiles(traits.product, sizes, least) &&
+         most_staged_bytes(traits, candidates_for(traits, geometry).back().shape) <=
+             geometry.most_shared_bytes;
 }
 
-jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape, const Geometry& geometry) {
+jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape,
+                                        const Geometry& geometry) {
   constexpr std::int64_t shortest_chunk = 128;
-  const std::int64_t wanted = std::min(2 * geometry.multiprocessors / tiles_in(sizes, shape), sizes.terms / shortest_chunk);
+  const std::int64_t wanted =
+      std::min(2 * geometry.multiprocessors / tiles_in(sizes, shape), sizes.terms / shortest_chunk);
   // Two chunks gain less than their second launch costs.
   return jit::cut_into_chunks(sizes.terms, wanted > 2 ? wanted : 1, shape.depth);
 }
 
-ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, const Geometry& geometry) {
+ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes,
+                           const Geometry& geometry) {
   for (std::int64_t* extent : {&sizes.rows, &sizes.columns, &sizes.planes, &sizes.terms})
     *extent = std::max<std::int64_t>(*extent, 1);
   // In terms, for one multiprocessor.
@@ -95,20 +117,25 @@ ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, 
   const auto time_of = [&](const Candidate& candidate) {
     const ProductShape shape = candidate.shape;
     const auto [length, count] = chunk_product(sizes, shape, geometry);
-    const auto waves = static_cast<double>(divide_up(tiles_in(sizes, shape) * count, geometry.multiprocessors));
-    const double work = static_cast<double>(length) / candidate.speed + (count > 1 ? chunk_total_cost : 0);
+    const auto waves =
+        static_cast<double>(divide_up(tiles_in(sizes, shape) * count, geometry.multiprocessors));
+    const double work =
+        static_cast<double>(length) / candidate.speed + (count > 1 ? chunk_total_cost : 0);
     return waves * shape.rows * shape.columns * work + (count > 1 ? launch_cost : 0);
   };
   ProductShape shape = std::ranges::min(candidates_for(traits, geometry), {}, time_of).shape;
   const auto [length, count] = chunk_product(sizes, shape, geometry);
-  shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 && sizes.terms % shape.depth == 0;
+  shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 &&
+                   sizes.terms % shape.depth == 0;
   shape.is_chunked = count > 1;
   shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > product_run;
   return shape;
 }
 
-LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape, const Geometry& geometry) {
-  const std::int64_t total_bytes = traits.leaf_bytes * shape.rows * shape.columns / geometry.block_size;
+LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape,
+                           const Geometry& geometry) {
+  const std::int64_t total_bytes =
+      traits.leaf_bytes * shape.rows * shape.columns / geometry.block_size;
   return {geometry.block_size, total_bytes > 256 ? 1 : total_bytes > 64 ? 2 : 3};
 }
 

@@ -20,10 +20,14 @@ struct ProductShape {
 
 inline constexpr int product_run = 1024;
 
-bool suits_contraction(ProductSizes sizes, const Geometry& geometry);
-ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, const Geometry& geometry);
-jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape, const Geometry& geometry);
-LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape, const Geometry& geometry);
+bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes,
+                       const Geometry& geometry);
+ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes,
+                           const Geometry& geometry);
+jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape,
+                                        const Geometry& geometry);
+LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape,
+                           const Geometry& geometry);
 
 /// Without a matrix unit, a block's threads form a square with this many on a side.
 int threads_on_side(const Geometry& geometry);

@@ -57,7 +57,7 @@ std::int64_t bits_to_hold(std::int64_t count) { return count > 1 ? bit_log2(2 * 
 
 bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& geometry) {
   if (const auto* product = std::get_if<ProductSizes>(&sizes))
-    return suits_contraction(*product, geometry);
+    return suits_contraction(traits, *product, geometry);
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= geometry.warp_size / 2 && tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
@@ -190,13 +190,13 @@ LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
     case Strategy::Rows:
     case Strategy::FoldSegments: return {block_size, most_blocks * 3 / 4};
     case Strategy::Recur: return {block_size, std::max(most_blocks / 8, 1)};
-    case Strategy::RadixSort:
     case Strategy::Fourier: return {block_size, most_blocks * 3 / 8};
     case Strategy::FoldAlongRows:
     case Strategy::FoldAcrossRows: return {block_size, most_blocks / 2};
     case Strategy::Map:
     case Strategy::Tiles:
     case Strategy::SortShortRows:
+    case Strategy::RadixSort:
     case Strategy::Contraction:
     case Strategy::FoldShortRows:
     case Strategy::PermuteGlobal:

@@ -24,16 +24,23 @@ struct RadixShape {
 };
 
 /// A block's tables of digits, and then its tile, one leaf at a time.
-inline std::int64_t shared_bytes_for(RadixShape shape, const jit::KernelTraits& traits, const Geometry& geometry) {
+inline std::int64_t shared_bytes_for(RadixShape shape, const jit::KernelTraits& traits,
+                                     const Geometry& geometry) {
   const int tables = 8 + 4 + 8 + 8 + 8 * (shape.block_size / geometry.warp_size);
-  return std::int64_t{digit_count} * tables + std::int64_t{shape.block_size} * shape.rounds * traits.widest_target;
+  return std::int64_t{digit_count} * tables +
+         std::int64_t{shape.block_size} * shape.rounds * traits.widest_target;
 }
 
-/// A larger tile writes longer runs. These are the largest of which two fit a multiprocessor's registers.
-inline RadixShape shape_radix_sort(const jit::KernelTraits& traits, SortSizes sizes, const Geometry& geometry) {
-  RadixShape shape{static_cast<std::uint16_t>(geometry.block_size + geometry.warps_per_block() / 2 * geometry.warp_size),
-                   static_cast<std::uint8_t>(traits.target_bytes <= 4 ? 22 : 16), sizes.length >= 1 << (32 - post_tag_bits)};
-  while (shape.rounds > 1 && shared_bytes_for(shape, traits, geometry) > geometry.most_shared_bytes) --shape.rounds;
+/// A larger tile writes longer runs. These are the largest of which two fit a multiprocessor's
+/// registers.
+inline RadixShape shape_radix_sort(const jit::KernelTraits& traits, SortSizes sizes,
+                                   const Geometry& geometry) {
+  RadixShape shape{static_cast<std::uint16_t>(geometry.block_size +
+                                              geometry.warps_per_block() / 2 * geometry.warp_size),
+                   static_cast<std::uint8_t>(traits.target_bytes <= 4 ? 22 : 16),
+                   sizes.length >= 1 << (32 - post_tag_bits)};
+  while (shape.rounds > 1 && shared_bytes_for(shape, traits, geometry) > geometry.most_shared_bytes)
+    --shape.rounds;
   return shape;
 }
 

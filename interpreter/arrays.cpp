@@ -12,7 +12,8 @@ namespace weft::interpreter {
 namespace {
 
 double float_value(ir::Type type, ir::Bits bits) {
-  return ir::with_type(type, [&]<class T>() { return static_cast<double>(detail::from_bits<T>(bits)); });
+  return ir::with_type(type,
+                       [&]<class T>() { return static_cast<double>(detail::from_bits<T>(bits)); });
 }
 
 bool sorts_before(ir::Type type, ir::Bits a, ir::Bits b) {
@@ -112,7 +113,9 @@ public:
     const std::int64_t length = out.extents()[fourier.axis];
     const std::int64_t stride = size_of(out.extents().subspan(fourier.axis + 1));
     for (std::int64_t row = 0; row * length != out.size(); ++row) {
-      const auto place = [&](std::int64_t k) { return (row / stride * length + k) * stride + row % stride; };
+      const auto place = [&](std::int64_t k) {
+        return (row / stride * length + k) * stride + row % stride;
+      };
       Spectrum values;
       for (std::int64_t k = 0; k != length; ++k) {
         const Element parts = out.get(place(k));

@@ -12,7 +12,8 @@ namespace {
 /// exp(-2 pi i `part` / `whole`), exactly at each quarter of a turn.
 Spectrum::value_type unit_root(std::size_t part, std::size_t whole) {
   const auto within = static_cast<long double>(4 * part % whole);
-  auto root = std::polar(1.0L, -std::numbers::pi_v<long double> / 2 * within / static_cast<long double>(whole));
+  auto root = std::polar(1.0L, -std::numbers::pi_v<long double> / 2 * within /
+                                   static_cast<long double>(whole));
   for (std::size_t quarter = 4 * part / whole; quarter != 0; --quarter)
     root = {root.imag(), -root.real()};
   return root;

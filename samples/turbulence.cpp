@@ -30,8 +30,8 @@ constexpr Complex imaginary_unit{0, 1};
 class Flow {
 public:
   Flow(int size, double viscosity)
-      : size_(size), viscosity_(viscosity), kx_(replicate(wave_numbers(), size, all)), ky_(transpose(kx_)),
-        squares_(kx_ * kx_ + ky_ * ky_) {}
+      : size_(size), viscosity_(viscosity), kx_(replicate(wave_numbers(), size, all)),
+        ky_(transpose(kx_)), squares_(kx_ * kx_ + ky_ * ky_) {}
 
   /// Random eddies, about a twentieth of the square across or as small as the grid allows.
   [[nodiscard]] Spectrum start() const {
@@ -49,16 +49,25 @@ public:
     return w + dt / 6 * (k1 + 2.0 * (k2 + k3) + rate(w + dt * k3));
   }
 
-  [[nodiscard]] Acc<Scalar<double>> energy(const Spectrum& w) const { return half_mean(norm(w) / max(squares_, 1)); }
-  [[nodiscard]] Acc<Scalar<double>> enstrophy(const Spectrum& w) const { return half_mean(norm(w)); }
+  [[nodiscard]] Acc<Scalar<double>> energy(const Spectrum& w) const {
+    return half_mean(norm(w) / max(squares_, 1));
+  }
+  [[nodiscard]] Acc<Scalar<double>> enstrophy(const Spectrum& w) const {
+    return half_mean(norm(w));
+  }
 
 private:
   [[nodiscard]] Acc<Vector<double>> wave_numbers() const {
-    return generate(shape(size_), [&](Index k) { return cast<double>(cond(2 * k < size_, k, k - size_)); });
+    return generate(shape(size_),
+                    [&](Index k) { return cast<double>(cond(2 * k < size_, k, k - size_)); });
   }
 
-  [[nodiscard]] Spectrum truncated(const Spectrum& w) const { return w * cast<double>(3 * max(abs(kx_), abs(ky_)) < size_); }
-  [[nodiscard]] Acc<Scalar<double>> half_mean(const Field& squares) const { return sum_all(squares) / (2 * std::pow(size_, 4)); }
+  [[nodiscard]] Spectrum truncated(const Spectrum& w) const {
+    return w * cast<double>(3 * max(abs(kx_), abs(ky_)) < size_);
+  }
+  [[nodiscard]] Acc<Scalar<double>> half_mean(const Field& squares) const {
+    return sum_all(squares) / (2 * std::pow(size_, 4));
+  }
 
   /// Two real fields share each transform, as the parts of one complex field.
   [[nodiscard]] Spectrum rate(const Spectrum& w) const {
@@ -108,12 +117,17 @@ int main(int argc, char** argv) {
     Matrix<Complex> end;
     const double seconds = support::seconds_of([&] {
       support::ProgressBar bar("Steps", steps);
-      end = run(bar.following(device), aiterate(steps, [&](const Spectrum& w) { return flow.step(w, dt); }, start));
+      end = run(bar.following(device),
+                aiterate(steps, [&](const Spectrum& w) { return flow.step(w, dt); }, start));
     });
-    const auto [energy, enstrophy] = run(device, flow.energy(end) / flow.energy(start), flow.enstrophy(end) / flow.enstrophy(start));
-    if (!(energy() <= 1.001)) throw std::runtime_error("the energy has grown, so the steps are unstable");
-    std::cout << steps << " steps on " << size << " x " << size << " points in " << std::setprecision(3) << seconds << " s\n"
-              << std::setprecision(12) << "Energy left: " << energy() << "\nEnstrophy left: " << enstrophy() << '\n';
+    const auto [energy, enstrophy] = run(device, flow.energy(end) / flow.energy(start),
+                                         flow.enstrophy(end) / flow.enstrophy(start));
+    if (!(energy() <= 1.001))
+      throw std::runtime_error("the energy has grown, so the steps are unstable");
+    std::cout << steps << " steps on " << size << " x " << size << " points in "
+              << std::setprecision(3) << seconds << " s\n"
+              << std::setprecision(12) << "Energy left: " << energy()
+              << "\nEnstrophy left: " << enstrophy() << '\n';
     if (picture) support::write_png(*picture, run(device, picture_of(start, end)));
   });
 }

@@ -13,7 +13,8 @@ struct ProductShape {
         rows(static_cast<int>(job.extent(0, is_left_turned ? 1 : 0))),
         columns(static_cast<int>(job.extent(1, is_right_turned ? 0 : 1))),
         terms(static_cast<int>(job.extent(0, is_left_turned ? 0 : 1))),
-        left_pitch(static_cast<int>(job.extent(0, 1))), right_pitch(static_cast<int>(job.extent(1, 1))) {}
+        left_pitch(static_cast<int>(job.extent(0, 1))),
+        right_pitch(static_cast<int>(job.extent(1, 1))) {}
 
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(rows) * columns; }
 

@@ -45,7 +45,8 @@ Tiles in_tiles(Graph& graph, const Map& map, std::ptrdiff_t axis) {
   Values index = tiles.planes.axes(graph);
   index.insert(index.begin() + axis, tiles.rows.index);
   index.push_back(tiles.columns.index);
-  tiles.element = substitute(graph, map.element, {map.positions.index}, {graph.ravel(index, shape)});
+  tiles.element =
+      substitute(graph, map.element, {map.positions.index}, {graph.ravel(index, shape)});
   return tiles;
 }
 

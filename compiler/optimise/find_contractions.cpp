@@ -41,7 +41,8 @@ public:
     Values left;
     Values right;
     const auto take = [&](Value value) {
-      if (is_mixed(value) || graph_.traits(value).is_host || graph_[value].kind == Kind::Constant) return;
+      if (is_mixed(value) || graph_.traits(value).is_host || graph_[value].kind == Kind::Constant)
+        return;
       Values& side = (axes_of(value) & columns_) != 0 ? right : left;
       if (std::ranges::count(side, value) == 0) side.push_back(value);
     };
@@ -91,19 +92,24 @@ private:
   bool can_be_in_term(const GraphNode& node) {
     if (node.kind != Kind::Apply || ir::is_library_call(node.op)) return false;
     if (node.op != Op::Select) return true;
-    return std::ranges::all_of(cone(graph_, node.operands_from(1), LoopBodies::Enter), [&](Value value) {
-      return graph_[value].kind != Kind::Loop && (graph_[value].kind != Kind::Require || can_prove(graph_[value].operands[0]));
-    });
+    return std::ranges::all_of(
+        cone(graph_, node.operands_from(1), LoopBodies::Enter), [&](Value value) {
+          return graph_[value].kind != Kind::Loop &&
+                 (graph_[value].kind != Kind::Require || can_prove(graph_[value].operands[0]));
+        });
   }
 
-  /// Whether the host can tell if the condition holds everywhere. It then becomes part of `is_safe_`.
+  /// Whether the host can tell if the condition holds everywhere. It then becomes part of
+  /// `is_safe_`.
   bool can_prove(Value condition) {
     const GraphNode& node = graph_[condition];
     if (node.is(Op::And)) return can_prove(node.operands[0]) && can_prove(node.operands[1]);
     if (!node.is(Op::InBounds)) return false;
     const Values indices = joined(axes_, {fold_.columns.index});
     const auto axis = std::ranges::find(indices, node.operands[0]);
-    if (axis == indices.end() || !graph_.traits(node.operands[1]).is_host || graph_.traits(node.operands[1]).is_fallible) return false;
+    if (axis == indices.end() || !graph_.traits(node.operands[1]).is_host ||
+        graph_.traits(node.operands[1]).is_fallible)
+      return false;
     const Value extent = joined(fold_.rows.shape, {fold_.columns.extent})[axis - indices.begin()];
     is_safe_ = graph_.apply(Op::And, is_safe_, graph_.apply(Op::Le, extent, node.operands[1]));
     return true;
@@ -125,7 +131,8 @@ private:
   bool runs_along_terms(const Values& factor, Axes lines) {
     const Value line = axes_[std::bit_width(lines) - 1];
     int votes = 0;
-    for (const ir::Access& access : Accesses(graph_, {fold_.rows, fold_.columns}).of_loads(factor)) {
+    for (const ir::Access& access :
+         Accesses(graph_, {fold_.rows, fold_.columns}).of_loads(factor)) {
       if (!depends_on(access, term_of(fold_.columns.index))) continue;
       votes += access.back().depends_on(term_of(line)) ? -1 : 1;
     }
@@ -141,9 +148,11 @@ private:
     const Values old = joined(axes_, {fold_.rows.index});
     index.push_back(graph_.ravel(index, fold_.rows.shape));
     made.left = {{.results = substitute(graph_, left, old, index)}, runs_along_terms(left, rows_)};
-    made.right = {{.results = substitute(graph_, right, old, index)}, runs_along_terms(right, columns_)};
+    made.right = {{.results = substitute(graph_, right, old, index)},
+                  runs_along_terms(right, columns_)};
     const Values factors = joined(left, right);
-    for (const Value factor : factors) made.term.parameters.push_back(graph_.variable(graph_.type(factor)));
+    for (const Value factor : factors)
+      made.term.parameters.push_back(graph_.variable(graph_.type(factor)));
     made.term.results = substitute(graph_, fold_.element.results, factors, made.term.parameters);
     made.combine = fold_.combine;
     made.finish = substitute(graph_, fold_.finish, old, index);
@@ -160,6 +169,24 @@ private:
   Value is_safe_ = graph_.boolean(true);
 };
 
+/// A product that need not round, as it is exact or `fast_math` is on, is like `matmul`'s.
+Value fusable(Graph& graph, Value term, bool is_fast_math) {
+  const auto is_widened_half = [&](Value value) {
+    return graph[value].is(Op::Cast) && graph.type(value) == Type::F32 &&
+           graph.type(graph[value].operands[0]) == Type::F16;
+  };
+  const bool is_rounded = is_fast_math && is_widened_half(term);
+  const Value narrow = is_rounded ? graph[term].operands[0] : term;
+  const Value product =
+      is_rounded && graph[narrow].is(Op::Cast) ? graph[narrow].operands[0] : narrow;
+  if (!graph[product].is(Op::Mul) || !ir::is_float(graph.type(term)) ||
+      graph.type(product) != graph.type(term))
+    return term;
+  const std::array factors{graph[product].operands[0], graph[product].operands[1]};
+  if (!is_fast_math && !std::ranges::all_of(factors, is_widened_half)) return term;
+  return graph.apply(Op::FusableMul, factors[0], factors[1]);
+}
+
 } // namespace
 
 void find_contractions(Plan& plan) {
@@ -169,7 +196,9 @@ void find_contractions(Plan& plan) {
     if (fold == nullptr || fold->rows.shape.size() < 2 || !fold->element.stores.empty() ||
         !fold->combine.algebra.monoids() || fold->element.results.size() > most_leaves)
       continue;
-    std::optional<Contraction> contraction = Finder(plan.graph, *fold).find();
+    Fold fused = *fold;
+    for (Value& term : fused.element.results) term = fusable(plan.graph, term, plan.is_fast_math);
+    std::optional<Contraction> contraction = Finder(plan.graph, fused).find();
     if (!contraction) continue;
     stage->otherwise = {{*fold, {}}};
     stage->body = std::move(*contraction);

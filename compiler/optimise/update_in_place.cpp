@@ -147,12 +147,12 @@ private:
     if (!permute.has_unique_targets || !permute.element.target) return false;
     const Values axes = permute.positions.axes(graph_);
     const Value written = *permute.element.target;
-    return std::ranges::all_of(
-        device_cone(graph_, permute.element.outputs(), LoopBodies::Enter), [&](Value value) {
-          const GraphNode& node = graph_[value];
-          return !is_load_of(node, original) ||
-                 are_same_or_apart(graph_, node.operands[0], written, axes);
-        });
+    return std::ranges::all_of(device_cone(graph_, permute.element.outputs(), LoopBodies::Enter),
+                               [&](Value value) {
+                                 const GraphNode& node = graph_[value];
+                                 return !is_load_of(node, original) ||
+                                        are_same_or_apart(graph_, node.operands[0], written, axes);
+                               });
   }
 
   /// The stage that stores all of the update's element that needs memory. The update loads that.
@@ -173,8 +173,9 @@ private:
       const Value value = *next++;
       if (buffers_read(graph_, Function{.results = {value}}).empty()) return;
       const Type type = graph_.type(value);
-      const BufferId buffer = plan_.add_buffer(type, first.positions.extent, update.stage.label.root,
-                                               "the update can then be made in place");
+      const BufferId buffer =
+          plan_.add_buffer(type, first.positions.extent, update.stage.label.root,
+                           "the update can then be made in place");
       first.element.stores.push_back({buffer, first.positions.index, value, always});
       output =
           graph_.select(is_stored, graph_.load(type, buffer, positions.index, is_stored), output);

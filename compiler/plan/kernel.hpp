@@ -21,7 +21,7 @@ struct RowSplit {
   Value width;
   Value row;
   Value column;
-  bool is_aligned; ///< `width` is a multiple of the lane count.
+  bool is_aligned;       ///< `width` is a multiple of the lane count.
   std::uint8_t axis = 0; ///< Which index that is. A skeleton may take strips along another too.
 };
 

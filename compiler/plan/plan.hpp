@@ -200,6 +200,7 @@ struct Plan {
   Steps steps;
   std::vector<StoredArray> results;
   std::vector<ir::Attribution> in_order; ///< Operations whose functions are not associative.
+  bool is_fast_math = false;
   std::size_t deferred_count = 0;
   std::size_t kernel_count = 0; ///< Not counting any launch's `otherwise`.
 

@@ -75,8 +75,7 @@ void Stager::store_if_smaller(const ir::Node& table, Value most_elements) {
   const StoredArray stored = allocate(table, extents);
   Lowering code(environment_, table);
   add_stage(code, map_over(code, form, stored));
-  environment_.tables[&table] = {
-      graph_.decided(is_smaller), stored};
+  environment_.tables[&table] = {graph_.decided(is_smaller), stored};
 }
 
 void Stager::stage(const ir::Node& array, const ir::Generate& form) {

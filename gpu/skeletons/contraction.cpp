@@ -15,10 +15,12 @@ namespace {
 enum Entries : std::uint8_t { TileEntry, ChunksEntry };
 
 /// A matrix unit takes `Half`s as they are, and not widened.
-compiler::Function staged_function(const compiler::Kernel& kernel, const compiler::Factor& factor, ProductShape shape) {
+compiler::Function staged_function(const compiler::Kernel& kernel, const compiler::Factor& factor,
+                                   ProductShape shape) {
   compiler::Function function = factor.element;
   compiler::Value& value = function.results.front();
-  if (shape.uses_matrix_unit && kernel.graph.type(value) == Type::F32) value = kernel.graph[value].operands[0];
+  if (shape.uses_matrix_unit && kernel.graph.type(value) == Type::F32)
+    value = kernel.graph[value].operands[0];
   return function;
 }
 
@@ -32,16 +34,20 @@ class Stager {
 public:
   Stager(KernelEmitter& kernel, Thread& thread, ProductShape shape, const ProductSide& side,
          compiler::Function function, Reg first_line)
-      : kernel_(kernel), b_(kernel.builder()), shape_(shape), side_(side), function_(std::move(function)),
-        first_line_(first_line), layout_(shape, side.factor, side.axis == RowAxis ? shape.rows : shape.columns),
-        types_(kernel.types_of(function_.results)), shared_(thread.shared_arrays(types_, b_.index(2 * layout_.size))) {
+      : kernel_(kernel), b_(kernel.builder()), shape_(shape), side_(side),
+        function_(std::move(function)), first_line_(first_line),
+        layout_(shape, side.factor, side.axis == RowAxis ? shape.rows : shape.columns),
+        types_(kernel.types_of(function_.results)),
+        shared_(thread.shared_arrays(types_, b_.index(2 * layout_.size))) {
     const bool along_terms = side.factor.runs_along_terms;
     const int strips_in_run = (along_terms ? shape.depth : layout_.lines) / shape.lanes;
     const Reg in_block = b_.cast(Type::I32, thread.in_block());
-    for (int first = 0; first != layout_.lines * shape.depth / shape.lanes; first += thread.block_size()) {
+    for (int first = 0; first != layout_.lines * shape.depth / shape.lanes;
+         first += thread.block_size()) {
       const Reg outer = in_block / strips_in_run + first / strips_in_run;
       const Reg inner = (in_block % strips_in_run + first % strips_in_run) * shape.lanes;
-      strips_.push_back({along_terms ? outer : inner, along_terms ? inner : outer, Vars(as_held(zeros(b_, types_, shape.lanes)))});
+      strips_.push_back({along_terms ? outer : inner, along_terms ? inner : outer,
+                         Vars(as_held(zeros(b_, types_, shape.lanes)))});
     }
   }
 
@@ -52,9 +58,10 @@ public:
       Strip strip = side_.strip(line, plane, term, shape_.lanes, side_.lines, term_limit);
       if (shape_.is_whole) strip.count = b_.index(shape_.lanes);
       const Vars& held = values;
-      b_.if_(b_.boolean(shape_.is_whole) | ((line < side_.lines) & (term < term_limit)),
-             [&] { held.set(as_held(kernel_.results(function_, strip))); },
-             [&] { held.set(as_held(zeros(b_, types_, shape_.lanes))); }, Builder::Odds::Likely);
+      b_.if_(
+          b_.boolean(shape_.is_whole) | ((line < side_.lines) & (term < term_limit)),
+          [&] { held.set(as_held(kernel_.results(function_, strip))); },
+          [&] { held.set(as_held(zeros(b_, types_, shape_.lanes))); }, Builder::Odds::Likely);
     }
   }
 
@@ -64,12 +71,14 @@ public:
       const Regs held = values.get();
       if (layout_.runs_along_terms == side_.factor.runs_along_terms) {
         for (std::size_t k = 0; k != held.size(); ++k)
-          b_.store((to[k] + layout_.place(line, term)).as(held[k].type), held[k], {.alignment = held[k].lanes});
+          b_.store((to[k] + layout_.place(line, term)).as(held[k].type), held[k],
+                   {.alignment = held[k].lanes});
         continue;
       }
       for (std::size_t value = 0; value != held.size(); ++value)
         for (int k = 0; k != shape_.lanes; ++k)
-          b_.store(to[value] + layout_.place(line, term) + layout_.place(0, k), b_.lane(held[value], b_.index(k)));
+          b_.store(to[value] + layout_.place(line, term) + layout_.place(0, k),
+                   b_.lane(held[value], b_.index(k)));
     }
   }
 
@@ -89,7 +98,8 @@ private:
 
   /// Taking `Half`s out of their words would wait for them to arrive.
   [[nodiscard]] Regs as_held(Regs values) const {
-    if (shape_.uses_matrix_unit && types_.front() == Type::F16) values = {b_.repacked(Type::I32, values.front())};
+    if (shape_.uses_matrix_unit && types_.front() == Type::F16)
+      values = {b_.repacked(Type::I32, values.front())};
     return values;
   }
 
@@ -117,7 +127,9 @@ public:
       const Reg base = b_.cast(Type::U32, count);
       return b_.cast(Type::I64, std::exchange(rest, rest / base) % base);
     };
-    const auto start = [&](Reg extent, int size) { return digit(natural_quotient(extent + (size - 1), b_.index(size))) * size; };
+    const auto start = [&](Reg extent, int size) {
+      return digit(natural_quotient(extent + (size - 1), b_.index(size))) * size;
+    };
     column_ = start(extents_.columns, shape_.columns);
     row_ = start(extents_.rows, shape_.rows);
     chunk_ = shape_.is_chunked ? digit(chunks_.count) : b_.index(0);
@@ -126,7 +138,8 @@ public:
 
   void write() {
     const auto stager = [&](const ProductSide& side, Reg first) {
-      return Stager(kernel_, thread_, shape_, side, staged_function(writer_.kernel(), side.factor, shape_), first);
+      return Stager(kernel_, thread_, shape_, side,
+                    staged_function(writer_.kernel(), side.factor, shape_), first);
     };
     std::array stagers{stager(sides_of(kernel_)[0], row_), stager(sides_of(kernel_)[1], column_)};
     const Reg first = chunk_ * chunks_.length;
@@ -149,7 +162,9 @@ private:
     for (const Type leaf : kernel_.leaves())
       stack.push_back(b_.stack_array(leaf, shape_.rows * shape_.columns / thread_.block_size()));
     b_.for_(like(count, 0), count, like(count, product_run), [&](Reg done) {
-      for_each_total([&](const Vars& total, int /*place*/, int lanes) { total.set(kernel_.identities(lanes)); });
+      for_each_total([&](const Vars& total, int /*place*/, int lanes) {
+        total.set(kernel_.identities(lanes));
+      });
       add_terms(stagers, first + b_.cast(Type::I64, done), min(count - done, product_run));
       // LLVM cannot tell that this is zero, and so leaves them there.
       const Reg zero = (done >> 30) * aligned.alignment;
@@ -158,7 +173,9 @@ private:
           total.set(kernel_.combine(load_each(stack, zero + place, lanes, aligned), total.get()));
         });
       });
-      for_each_total([&](const Vars& total, int place, int /*lanes*/) { store_each(stack, zero + place, total.get(), aligned); });
+      for_each_total([&](const Vars& total, int place, int /*lanes*/) {
+        store_each(stack, zero + place, total.get(), aligned);
+      });
     });
   }
 
@@ -181,7 +198,8 @@ private:
         for (Stager& each : stagers) each.fetch(plane_, first + b_.cast(Type::I64, next), limit);
       });
       b_.if_(next != 0, [&] {
-        tile_->add(stagers[0].staged(half.get()), stagers[1].staged(half.get()), shape_.is_whole ? depth : min(count - next + depth, depth));
+        tile_->add(stagers[0].staged(half.get()), stagers[1].staged(half.get()),
+                   shape_.is_whole ? depth : min(count - next + depth, depth));
       });
       half.set(half.get() ^ 1);
       for (Stager& each : stagers) each.put(half.get());
@@ -195,7 +213,8 @@ private:
     b_.for_(b_.integer(Type::I32, 0), b_.integer(Type::I32, std::ssize(totals)), [&](Reg number) {
       const Reg row = row_ + b_.cast(Type::I64, tile_->row(number));
       for (int strip = 0; strip != std::ssize(totals.front()); ++strip)
-        finish_strip(row, column_ + b_.cast(Type::I64, tile_->column(strip)), totals.front()[strip].get());
+        finish_strip(row, column_ + b_.cast(Type::I64, tile_->column(strip)),
+                     totals.front()[strip].get());
       for (std::size_t later = 1; later != totals.size(); ++later)
         for (std::size_t strip = 0; strip != totals[later].size(); ++strip)
           totals[later - 1][strip].set(totals[later][strip].get());
@@ -206,17 +225,19 @@ private:
     const int lanes = totals.front().lanes;
     Strip strip = strip_at({row, column, plane_}, ColumnAxis, lanes, extents_.columns);
     if (shape_.is_whole) strip.count = b_.index(lanes);
-    b_.if_(b_.boolean(shape_.is_whole) | ((row < extents_.rows) & (column < extents_.columns)), [&] {
-      if (!shape_.is_chunked) {
-        kernel_.visit(kernel_.body<compiler::Contraction>().finish, strip, totals);
-        return;
-      }
-      const Reg place = place_of_total(extents_, chunk_, plane_, row, column);
-      for (std::size_t leaf = 0; leaf != totals.size(); ++leaf) {
-        b_.store_masked(chunk_totals_[leaf] + place, totals[leaf], b_.first_lanes(strip.count, lanes),
-                        {.alignment = shape_.is_whole ? lanes : 1});
-      }
-    });
+    b_.if_(b_.boolean(shape_.is_whole) | ((row < extents_.rows) & (column < extents_.columns)),
+           [&] {
+             if (!shape_.is_chunked) {
+               kernel_.visit(kernel_.body<compiler::Contraction>().finish, strip, totals);
+               return;
+             }
+             const Reg place = place_of_total(extents_, chunk_, plane_, row, column);
+             for (std::size_t leaf = 0; leaf != totals.size(); ++leaf) {
+               b_.store_masked(chunk_totals_[leaf] + place, totals[leaf],
+                               b_.first_lanes(strip.count, lanes),
+                               {.alignment = shape_.is_whole ? lanes : 1});
+             }
+           });
   }
 
   const EntryWriter& writer_;
@@ -234,7 +255,8 @@ private:
   Reg chunk_;
 };
 
-/// A block has a warp's width of totals. Each warp adds some of their chunks, and the first adds those.
+/// A block has a warp's width of totals. Each warp adds some of their chunks, and the first adds
+/// those.
 void combine_chunks(KernelEmitter& kernel, Thread& thread) {
   Builder& b = kernel.builder();
   const auto extents = kernel.extents<ProductExtents>();
@@ -244,7 +266,8 @@ void combine_chunks(KernelEmitter& kernel, Thread& thread) {
   const Reg size = extents.planes * extents.rows * extents.columns;
   const Reg own = thread.block() * thread.warp_size() + thread.in_warp();
   const Vars total(kernel.identities(1));
-  b.for_(thread.warp_in_block() * size + min(own, size - 1), chunks * size, size * thread.warps_per_block(),
+  b.for_(thread.warp_in_block() * size + min(own, size - 1), chunks * size,
+         size * thread.warps_per_block(),
          [&](Reg at) { total.set(kernel.combine(total.get(), load_each(chunk_totals, at))); });
   store_each(by_thread, thread.in_block(), total.get());
   thread.barrier();
@@ -255,14 +278,17 @@ void combine_chunks(KernelEmitter& kernel, Thread& thread) {
     const Reg row = natural_quotient(own, extents.columns);
     const Reg plane = natural_quotient(row, extents.rows);
     kernel.visit(kernel.body<compiler::Contraction>().finish,
-                 strip_at({row - plane * extents.rows, own - row * extents.columns, plane}, ColumnAxis, 1, extents.columns), sum);
+                 strip_at({row - plane * extents.rows, own - row * extents.columns, plane},
+                          ColumnAxis, 1, extents.columns),
+                 sum);
   });
 }
 
 std::int64_t shared_bytes_for(const compiler::Kernel& kernel, ProductShape shape) {
   const auto bytes_for = [&](const compiler::Factor& factor, int lines) {
     std::int64_t bytes = 0;
-    for (const Type type : kernel.types_of(staged_function(kernel, factor, shape).results)) bytes += ir::bytes_of(type);
+    for (const Type type : kernel.types_of(staged_function(kernel, factor, shape).results))
+      bytes += ir::bytes_of(type);
     return 2 * bytes * FactorLayout(shape, factor, lines).size;
   };
   const auto& body = std::get<compiler::Contraction>(kernel.body);
@@ -274,8 +300,9 @@ std::int64_t shared_bytes_for(const compiler::Kernel& kernel, ProductShape shape
 void write_contraction(EntryWriter& writer) {
   const auto shape = writer.shape().as<ProductShape>();
   const std::size_t words = word_count<Chunks> + writer.kernel().leaves.size();
-  writer.add("contract", words, bound_product(traits_of(writer.kernel()), shape, writer.geometry()),
-             [&](KernelEmitter& kernel, Thread& thread) { TileWriter(writer, kernel, thread).write(); });
+  writer.add(
+      "contract", words, bound_product(traits_of(writer.kernel()), shape, writer.geometry()),
+      [&](KernelEmitter& kernel, Thread& thread) { TileWriter(writer, kernel, thread).write(); });
   if (shape.is_chunked) writer.add("combine_chunks", words, combine_chunks);
 }
 
@@ -288,10 +315,13 @@ void run_contraction(Launcher& launcher) {
   const std::int64_t size = sizes.planes * sizes.rows * sizes.columns;
   append_words(call.words, chunks);
   launcher.add_leaf_buffers(call.kernel, shape.is_chunked ? chunks.count * size : 0);
-  const std::int64_t tiles = divide_up(sizes.rows, shape.rows) * divide_up(sizes.columns, shape.columns);
-  launcher.run(TileEntry, {tiles * sizes.planes * chunks.count, geometry.block_size, shared_bytes_for(call.kernel, shape)});
+  const std::int64_t tiles =
+      divide_up(sizes.rows, shape.rows) * divide_up(sizes.columns, shape.columns);
+  launcher.run(TileEntry, {tiles * sizes.planes * chunks.count, geometry.block_size,
+                           shared_bytes_for(call.kernel, shape)});
   if (shape.is_chunked)
-    launcher.run(ChunksEntry, {divide_up(size, geometry.warp_size), geometry.block_size, geometry.block_size * call.traits.leaf_bytes});
+    launcher.run(ChunksEntry, {divide_up(size, geometry.warp_size), geometry.block_size,
+                               geometry.block_size * call.traits.leaf_bytes});
 }
 
 } // namespace weft::gpu

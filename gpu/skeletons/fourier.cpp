@@ -28,9 +28,13 @@ struct Tile {
 
   /// In parts. A gap after every few elements keeps a warp's accesses in different banks.
   [[nodiscard]] Reg place(Reg transform, Reg element) const {
-    return (transform * pitch + element + (element >> std::countr_zero(static_cast<unsigned>(share)))) * 2;
+    return (transform * pitch + element +
+            (element >> std::countr_zero(static_cast<unsigned>(share)))) *
+           2;
   }
-  [[nodiscard]] std::int64_t size() const { return radices.size() == 1 ? 0 : round_up(2 * count * pitch, 16); }
+  [[nodiscard]] std::int64_t size() const {
+    return radices.size() == 1 ? 0 : round_up(2 * count * pitch, 16);
+  }
 
   int share;
   Factors radices;
@@ -41,8 +45,9 @@ struct Tile {
 class PassWriter {
 public:
   PassWriter(KernelEmitter& kernel, Thread& thread, FourierShape shape, FourierPass pass)
-      : thread_(thread), b_(kernel.builder()), pass_(pass), is_along_rows_(shape.way == FourierShape::Way::AlongRows),
-        ends_(kernel, shape, pass), tile_(pass, ir::bytes_of(ends_.type()), thread.block_size()),
+      : thread_(thread), b_(kernel.builder()), pass_(pass),
+        is_along_rows_(shape.way == FourierShape::Way::AlongRows), ends_(kernel, shape, pass),
+        tile_(pass, ir::bytes_of(ends_.type()), thread.block_size()),
         shared_(thread.shared_arrays({ends_.type()}, b_.index(tile_.size())).front()) {}
 
   void write() {
@@ -71,7 +76,9 @@ private:
   };
 
   Reg wide(Reg number) { return b_.cast(Type::I64, number); }
-  Reg remainder(Reg a, std::int64_t divisor) { return a - natural_quotient(a, like(a, divisor)) * divisor; }
+  Reg remainder(Reg a, std::int64_t divisor) {
+    return a - natural_quotient(a, like(a, divisor)) * divisor;
+  }
 
   Place place_of(Reg transform) {
     if (is_along_rows_) {
@@ -79,9 +86,11 @@ private:
       const Reg number = thread_.block() * tile_.count + wide(transform);
       const Reg inside = min(number, total - 1);
       const Reg j = remainder(inside, pass_.transforms());
-      return {natural_quotient(inside, b_.index(pass_.transforms())), j, remainder(j, pass_.done), number < total};
+      return {natural_quotient(inside, b_.index(pass_.transforms())), j, remainder(j, pass_.done),
+              number < total};
     }
-    const Reg blocks_across = b_.cast(Type::U32, natural_quotient(ends_.rows() + (tile_.count - 1), b_.index(tile_.count)));
+    const Reg blocks_across = b_.cast(
+        Type::U32, natural_quotient(ends_.rows() + (tile_.count - 1), b_.index(tile_.count)));
     const Reg block = b_.cast(Type::U32, thread_.block());
     const Reg j = wide(block / blocks_across);
     const Reg row = wide(block % blocks_across) * tile_.count + wide(transform);
@@ -112,7 +121,8 @@ private:
     const int stride = pass_.length / radix;
     for (Butterfly& each : own)
       for (int r = 0; r != radix; ++r)
-        each.values.push_back(is_first ? load(each.transform, each.j + r * stride) : get(each.transform, each.j + r * stride));
+        each.values.push_back(is_first ? load(each.transform, each.j + r * stride)
+                                       : get(each.transform, each.j + r * stride));
     if (!is_first && !is_last) thread_.barrier();
 
     for (Butterfly& each : own) {
@@ -123,7 +133,8 @@ private:
       const Place place = place_of(each.transform);
       b_.if_(is_last ? each.is_real & place.is_real : each.is_real, [&] {
         for (int r = 0; r != radix; ++r)
-          is_last ? store(place, first + r * done, each.values[r]) : put(each.transform, first + r * done, each.values[r]);
+          is_last ? store(place, first + r * done, each.values[r])
+                  : put(each.transform, first + r * done, each.values[r]);
       });
     }
     if (!is_last) thread_.barrier();
@@ -131,7 +142,8 @@ private:
 
   Complex load(Reg transform, Reg element) {
     const Place place = place_of(transform);
-    return ends_.load(ends_.strip(place.row, place.j + wide(element) * pass_.transforms(), 1, b_.index(1)));
+    return ends_.load(
+        ends_.strip(place.row, place.j + wide(element) * pass_.transforms(), 1, b_.index(1)));
   }
 
   void store(const Place& place, Reg element, Complex value) {
@@ -145,15 +157,18 @@ private:
   }
 
   void put(Reg transform, Reg element, Complex value) {
-    b_.store(shared_ + tile_.place(transform, element), b_.with_lane(b_.splat(value.real, 2), 1, value.imaginary), {.alignment = 2});
+    b_.store(shared_ + tile_.place(transform, element),
+             b_.with_lane(b_.splat(value.real, 2), 1, value.imaginary), {.alignment = 2});
   }
 
-  /// Turns value `r` by `r step / whole`. Only powers of two take a series; the others are products.
+  /// Turns value `r` by `r step / whole`. Only powers of two take a series; the others are
+  /// products.
   void turn(Complexes& values, Reg step, std::int64_t whole) {
     Complexes roots(values.size());
     for (std::size_t r = 1; r != values.size(); ++r) {
       const std::size_t highest = std::bit_floor(r);
-      roots[r] = r == highest ? unit_root(ends_.type(), step * r, whole) : roots[highest] * roots[r - highest];
+      roots[r] = r == highest ? unit_root(ends_.type(), step * r, whole)
+                              : roots[highest] * roots[r - highest];
       values[r] = values[r] * roots[r];
     }
   }
@@ -162,7 +177,8 @@ private:
     if (pass_.done == 1) return;
     const Reg k = place_of(each.transform).k;
     for (int r = 0; r != std::ssize(each.values); ++r)
-      each.values[r] = each.values[r] * unit_root(ends_.type(), k * wide(each.j + r * stride), pass_.done * pass_.length);
+      each.values[r] = each.values[r] * unit_root(ends_.type(), k * wide(each.j + r * stride),
+                                                  pass_.done * pass_.length);
   }
 
   Thread& thread_;
@@ -180,14 +196,17 @@ void write_fourier(EntryWriter& writer) {
   const auto shape = writer.shape().as<FourierShape>();
   for (const FourierPass& pass : passes_of(shape)) {
     writer.add("fourier_pass_" + std::to_string(writer.names().size()), word_count<FourierWords>,
-               [&](KernelEmitter& kernel, Thread& thread) { PassWriter(kernel, thread, shape, pass).write(); });
+               [&](KernelEmitter& kernel, Thread& thread) {
+                 PassWriter(kernel, thread, shape, pass).write();
+               });
   }
 }
 
 void run_fourier(Launcher& launcher) {
   const Call& call = launcher.call;
   const int block_size = launcher.gpu.geometry().block_size;
-  const bool is_along_rows = call.variant.shape.as<FourierShape>().way == FourierShape::Way::AlongRows;
+  const bool is_along_rows =
+      call.variant.shape.as<FourierShape>().way == FourierShape::Way::AlongRows;
   for_each_pass(call, launcher, [&](std::size_t entry, const FourierPass& pass, std::int64_t rows) {
     const Tile tile(pass, call.traits.key_bytes, block_size);
     const std::int64_t blocks = is_along_rows ? divide_up(rows * pass.transforms(), tile.count)

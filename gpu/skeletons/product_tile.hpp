@@ -43,7 +43,7 @@ public:
   std::vector<std::vector<jit::Vars>> totals;
 };
 
-std::unique_ptr<ProductTile> make_tile(jit::KernelEmitter& kernel, const Thread& thread, ProductShape shape,
-                                       const Geometry& geometry);
+std::unique_ptr<ProductTile> make_tile(jit::KernelEmitter& kernel, const Thread& thread,
+                                       ProductShape shape, const Geometry& geometry);
 
 } // namespace weft::gpu

@@ -1,9 +1,10 @@
 // A radix sort of long rows, which reads the keys once for each byte (after Adinets and Merrill).
 //
 // A first launch counts all the bytes of each row's keys. Each further one moves the elements by
-// one byte. A block draws a tile, ranks its keys within each warp, and posts how many it has of each
-// digit. It looks back through the earlier tiles' posts for where its own share of each digit goes.
-// The tile is put in order in shared memory, so that each share goes out as one contiguous run.
+// one byte. A block draws a tile, ranks its keys within each warp, and posts how many it has of
+// each digit. It looks back through the earlier tiles' posts for where its own share of each digit
+// goes. The tile is put in order in shared memory, so that each share goes out as one contiguous
+// run.
 #include <bit>
 #include <utility>
 
@@ -33,9 +34,11 @@ Type post_type(RadixShape shape) { return shape.has_wide_posts ? Type::U64 : Typ
 class SortWriter {
 protected:
   SortWriter(KernelEmitter& kernel, Thread& thread)
-      : kernel_(kernel), thread_(thread), b_(kernel.builder()), length_(kernel.extents<SortExtents>().length),
-        key_(kernel.targets().front().element), in_block_(narrow(thread.in_block())) {
-    for (const Pointer target : kernel.targets()) others_.push_back(kernel.read_buffer(target.element));
+      : kernel_(kernel), thread_(thread), b_(kernel.builder()),
+        length_(kernel.extents<SortExtents>().length), key_(kernel.targets().front().element),
+        in_block_(narrow(thread.in_block())) {
+    for (const Pointer target : kernel.targets())
+      others_.push_back(kernel.read_buffer(target.element));
     counts_ = kernel.read_buffer(Type::I64);
     posts_ = kernel.read_words<Reg>();
     sweep_ = kernel.read_words<Sweep<Reg>>();
@@ -44,7 +47,9 @@ protected:
   Reg narrow(Reg number) { return b_.cast(Type::I32, number); }
   Reg wide(Reg number) { return b_.cast(Type::I64, number); }
   [[nodiscard]] int passes() const { return ir::bytes_of(key_); }
-  Pointer shared_array(Type type, std::int64_t count) { return thread_.shared_arrays({type}, b_.index(count)).front(); }
+  Pointer shared_array(Type type, std::int64_t count) {
+    return thread_.shared_arrays({type}, b_.index(count)).front();
+  }
 
   void for_each_of(int count, const std::function<void(Reg)>& body) {
     if (count == thread_.block_size()) return body(in_block_);
@@ -52,7 +57,8 @@ protected:
   }
 
   Pointer chosen(Reg condition, Pointer if_true, Pointer if_false) {
-    return b_.pointer(if_true.element, b_.select(condition, b_.address(if_true), b_.address(if_false)));
+    return b_.pointer(if_true.element,
+                      b_.select(condition, b_.address(if_true), b_.address(if_false)));
   }
 
   /// Passes write the targets and the other buffers in turn, and the last writes the targets.
@@ -61,7 +67,9 @@ protected:
   }
 
   /// A leaf that is an array already is not copied for the first pass.
-  [[nodiscard]] std::optional<Pointer> given(std::size_t leaf) const { return kernel_.buffer_behind(kernel_.element().results[leaf]); }
+  [[nodiscard]] std::optional<Pointer> given(std::size_t leaf) const {
+    return kernel_.buffer_behind(kernel_.element().results[leaf]);
+  }
 
   /// The row, and the number within it.
   std::pair<Reg, Reg> split(Reg number) {
@@ -92,7 +100,8 @@ public:
     const auto [row, number] = split(thread_.block());
     const Reg begin = row * length_ + number * sweep_.span;
     const Reg end = min(begin + sweep_.span, (row + 1) * length_);
-    b_.for_(begin + thread_.in_block(), end, b_.index(unrolled * thread_.block_size()), [&](Reg first) { count(own, first, end); });
+    b_.for_(begin + thread_.in_block(), end, b_.index(unrolled * thread_.block_size()),
+            [&](Reg first) { count(own, first, end); });
     thread_.barrier();
     const Pointer totals = counts_ + (row * (passes() * digit_count) + passes());
     for_each_of(passes() * digit_count, [&](Reg at) {
@@ -108,7 +117,11 @@ private:
   void count(Pointer own, Reg first, Reg end) {
     std::vector<Regs> elements;
     for (int k = 0; k != unrolled; ++k)
-      elements.push_back(kernel_.call_at(kernel_.element(), min(first + k * thread_.block_size(), end - 1), b_.boolean(true)).values);
+      elements.push_back(kernel_
+                             .call_at(kernel_.element(),
+                                      min(first + k * thread_.block_size(), end - 1),
+                                      b_.boolean(true))
+                             .values);
     for (int k = 0; k != unrolled; ++k) {
       const Reg at = first + k * thread_.block_size();
       b_.if_(at < end, [&] {
@@ -128,8 +141,10 @@ class PlaceWriter : SortWriter {
 public:
   PlaceWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape, int leaf_bytes)
       : SortWriter(kernel, thread), shape_(shape), bases_(shared_array(Type::I64, digit_count)),
-        own_counts_(shared_array(Type::I32, digit_count)), groups_(shared_array(Type::I64, digit_count)),
-        partial_(shared_array(Type::I64, digit_count)), by_warp_(shared_array(Type::I32, 2 * digit_count * thread.warps_per_block())),
+        own_counts_(shared_array(Type::I32, digit_count)),
+        groups_(shared_array(Type::I64, digit_count)),
+        partial_(shared_array(Type::I64, digit_count)),
+        by_warp_(shared_array(Type::I32, 2 * digit_count * thread.warps_per_block())),
         ordered_(shared_array(Type::U8, tile_size() * leaf_bytes)),
         of_warp_(by_warp_ + narrow(thread.warp_in_block()) * (2 * digit_count)) {}
 
@@ -145,7 +160,8 @@ public:
     thread_.barrier();
 
     Regs digits;
-    for (int round = 0; round != shape_.rounds; ++round) digits.push_back(digit_of(ordered_at(key_, round)));
+    for (int round = 0; round != shape_.rounds; ++round)
+      digits.push_back(digit_of(ordered_at(key_, round)));
     write_leaf(0, digits);
     for (std::size_t leaf = 1; leaf != others_.size(); ++leaf) {
       const Regs values = load_leaf(leaf);
@@ -161,8 +177,10 @@ private:
 
   /// Every tile before the one that a block draws has started.
   void draw_tile() {
-    b_.if_(in_block_ == 0, [&] { b_.store(groups_, b_.atomic(Op::Add, counts_ + sweep_.pass, b_.index(1))); });
-    for_each_of(2 * digit_count * thread_.warps_per_block(), [&](Reg at) { b_.store(by_warp_ + at, like(at, 0)); });
+    b_.if_(in_block_ == 0,
+           [&] { b_.store(groups_, b_.atomic(Op::Add, counts_ + sweep_.pass, b_.index(1))); });
+    for_each_of(2 * digit_count * thread_.warps_per_block(),
+                [&](Reg at) { b_.store(by_warp_ + at, like(at, 0)); });
     thread_.barrier();
     tile_ = b_.load(groups_);
     std::tie(row_, number_) = split(tile_);
@@ -171,7 +189,8 @@ private:
 
   Reg digit_of(Reg key) {
     const Reg ordinal = ordinal_of(key);
-    const Reg shift = b_.cast(ordinal.type, sweep_.pass * digit_bits) & (ir::width_of(ordinal.type) - 1);
+    const Reg shift =
+        b_.cast(ordinal.type, sweep_.pass * digit_bits) & (ir::width_of(ordinal.type) - 1);
     return narrow(b_.cast(Type::U8, ordinal >> shift));
   }
 
@@ -179,7 +198,8 @@ private:
   Regs load_leaf(std::size_t leaf) {
     Pointer from = written_by(sweep_.pass - 1, leaf);
     if (const auto own = given(leaf)) from = chosen(sweep_.pass == 0, *own, from);
-    const Reg first = narrow(thread_.warp_in_block() * (thread_.warp_size() * shape_.rounds) + thread_.in_warp());
+    const Reg first =
+        narrow(thread_.warp_in_block() * (thread_.warp_size() * shape_.rounds) + thread_.in_warp());
     from = from + (row_ * length_ + number_ * tile_size()) + first;
     Regs values;
     for (int round = 0; round != shape_.rounds; ++round) {
@@ -191,8 +211,9 @@ private:
     return values;
   }
 
-  /// For each key, its digit and, above that, its rank among the warp's keys with that digit. A warp
-  /// has two words for each digit: its count so far, and a bit for each thread that has it now.
+  /// For each key, its digit and, above that, its rank among the warp's keys with that digit. A
+  /// warp has two words for each digit: its count so far, and a bit for each thread that has it
+  /// now.
   Regs rank_in_warp(const Regs& keys) {
     const Reg own_bit = like(in_block_, 1) << narrow(thread_.in_warp());
     Regs ranked;
@@ -215,16 +236,23 @@ private:
     return ranked;
   }
 
-  Pointer post_of(Reg tile, Reg digit) { return b_.pointer(post_type(shape_), posts_) + tile * digit_count + digit; }
+  Pointer post_of(Reg tile, Reg digit) {
+    return b_.pointer(post_type(shape_), posts_) + tile * digit_count + digit;
+  }
 
   /// Tags grow from pass to pass, so the posts are cleared only once.
-  Reg tag(bool is_prefix) { return b_.cast(post_type(shape_), sweep_.pass * 2 + (is_prefix ? 2 : 1)); }
+  Reg tag(bool is_prefix) {
+    return b_.cast(post_type(shape_), sweep_.pass * 2 + (is_prefix ? 2 : 1));
+  }
   void post(Reg digit, Reg count, bool is_prefix) {
-    b_.store(post_of(tile_, digit), b_.cast(post_type(shape_), count) << post_tag_bits | tag(is_prefix), {.is_atomic = true});
+    b_.store(post_of(tile_, digit),
+             b_.cast(post_type(shape_), count) << post_tag_bits | tag(is_prefix),
+             {.is_atomic = true});
   }
 
   /// Gives `use` each digit, and the sum of `count_of` for those before it.
-  void sum_over_digits(const std::function<Reg(Reg)>& count_of, const std::function<void(Reg, Reg)>& use) {
+  void sum_over_digits(const std::function<Reg(Reg)>& count_of,
+                       const std::function<void(Reg, Reg)>& use) {
     const int warp_bits = std::countr_zero(static_cast<unsigned>(thread_.warp_size()));
     Type type = Type::I32;
     for_each_of(digit_count, [&](Reg digit) {
@@ -232,12 +260,14 @@ private:
       type = count.type;
       const Reg up_to_own = sum_up_to_own(thread_, count);
       b_.store(partial_.as(type) + digit, up_to_own - count);
-      b_.if_(thread_.in_warp() == thread_.warp_size() - 1, [&] { b_.store(groups_.as(type) + (digit >> warp_bits), up_to_own); });
+      b_.if_(thread_.in_warp() == thread_.warp_size() - 1,
+             [&] { b_.store(groups_.as(type) + (digit >> warp_bits), up_to_own); });
     });
     thread_.barrier();
     for_each_of(digit_count, [&](Reg digit) {
       const Var sum(b_.load(partial_.as(type) + digit));
-      b_.for_(like(digit, 0), digit >> warp_bits, [&](Reg group) { sum.set(sum.get() + b_.load(groups_.as(type) + group)); });
+      b_.for_(like(digit, 0), digit >> warp_bits,
+              [&](Reg group) { sum.set(sum.get() + b_.load(groups_.as(type) + group)); });
       use(digit, sum.get());
     });
     thread_.barrier();
@@ -246,11 +276,14 @@ private:
   /// Posts the tile's counts, and turns the warps' counts into their places in the ordered tile. A
   /// row's first tile finds where each digit starts in the row.
   void find_starts() {
-    const auto count_of = [&](Reg digit, int warp) { return by_warp_ + digit * 2 + warp * 2 * digit_count; };
+    const auto count_of = [&](Reg digit, int warp) {
+      return by_warp_ + digit * 2 + warp * 2 * digit_count;
+    };
     sum_over_digits(
         [&](Reg digit) {
           Reg total = like(digit, 0);
-          for (int warp = 0; warp != thread_.warps_per_block(); ++warp) total = total + b_.load(count_of(digit, warp));
+          for (int warp = 0; warp != thread_.warps_per_block(); ++warp)
+            total = total + b_.load(count_of(digit, warp));
           b_.store(own_counts_ + digit, total);
           b_.if_(number_ != 0, [&] { post(digit, total, false); });
           return total;
@@ -258,7 +291,8 @@ private:
         [&](Reg digit, Reg place) {
           b_.store(bases_ + digit, b_.index(0) - wide(place));
           for (int warp = 0; warp != thread_.warps_per_block(); ++warp)
-            b_.store(count_of(digit, warp), std::exchange(place, place + b_.load(count_of(digit, warp))));
+            b_.store(count_of(digit, warp),
+                     std::exchange(place, place + b_.load(count_of(digit, warp))));
         });
     b_.if_(number_ == 0, [&] {
       const Pointer totals = counts_ + ((row_ * passes() + sweep_.pass) * digit_count + passes());
@@ -292,10 +326,13 @@ private:
   }
 
   void put_in_order(const Regs& values, const Regs& places) {
-    for (std::size_t k = 0; k != values.size(); ++k) b_.store(ordered_.as(values[k].type) + places[k], values[k]);
+    for (std::size_t k = 0; k != values.size(); ++k)
+      b_.store(ordered_.as(values[k].type) + places[k], values[k]);
   }
 
-  Reg ordered_at(Type type, int round) { return b_.load(ordered_.as(type) + in_block_ + round * thread_.block_size()); }
+  Reg ordered_at(Type type, int round) {
+    return b_.load(ordered_.as(type) + in_block_ + round * thread_.block_size());
+  }
 
   void write_leaf(std::size_t leaf, const Regs& digits) {
     const Pointer to = written_by(sweep_.pass, leaf) + in_block_;
@@ -326,10 +363,12 @@ private:
 void write_radix_sort(EntryWriter& writer) {
   const std::size_t words = targets_of(writer.kernel().body).size() + 2 + word_count<Sweep>;
   const auto shape = writer.shape().as<RadixShape>();
-  writer.add("count_digits", words, {writer.geometry().block_size, 0}, [](KernelEmitter& kernel, Thread& thread) { CountWriter(kernel, thread).write(); });
-  writer.add("place_elements", words, {shape.block_size, 2}, [&](KernelEmitter& kernel, Thread& thread) {
-    PlaceWriter(kernel, thread, shape, traits_of(writer.kernel()).widest_target).write();
-  });
+  writer.add("count_digits", words, {writer.geometry().block_size, 0},
+             [](KernelEmitter& kernel, Thread& thread) { CountWriter(kernel, thread).write(); });
+  writer.add("place_elements", words, {shape.block_size, 2},
+             [&](KernelEmitter& kernel, Thread& thread) {
+               PlaceWriter(kernel, thread, shape, traits_of(writer.kernel()).widest_target).write();
+             });
 }
 
 void run_radix_sort(Launcher& launcher) {
@@ -342,17 +381,24 @@ void run_radix_sort(Launcher& launcher) {
   const std::int64_t rows = size / length;
   const std::int64_t tile = std::int64_t{block_size} * shape.rounds;
   const std::int64_t tiles = divide_up(length, tile);
-  for (const compiler::BufferId target : targets_of(call.kernel.body)) launcher.add_buffer(call.kernel.buffers[target], size);
-  const auto add_zeros = [&](Type type, std::int64_t count) { launcher.clear(launcher.add_buffer(type, count), ir::bytes_for(type, count)); };
+  for (const compiler::BufferId target : targets_of(call.kernel.body))
+    launcher.add_buffer(call.kernel.buffers[target], size);
+  const auto add_zeros = [&](Type type, std::int64_t count) {
+    launcher.clear(launcher.add_buffer(type, count), ir::bytes_for(type, count));
+  };
   add_zeros(Type::I64, passes + rows * passes * digit_count);
   add_zeros(post_type(shape), rows * tiles * digit_count);
-  const auto run = [&](Entries entry, Sweep<std::int64_t> sweep, int threads, std::int64_t shared_bytes) {
-    with_words(call.words, sweep, [&] { launcher.run(entry, {rows * sweep.spans, threads, shared_bytes}); });
+  const auto run = [&](Entries entry, Sweep<std::int64_t> sweep, int threads,
+                       std::int64_t shared_bytes) {
+    with_words(call.words, sweep,
+               [&] { launcher.run(entry, {rows * sweep.spans, threads, shared_bytes}); });
   };
   const std::int64_t span = round_up(divide_up(size, geometry.resident_blocks()), tile);
-  run(CountEntry, {0, divide_up(length, span), span}, geometry.block_size, passes * digit_count * ir::bytes_of(Type::I32));
+  run(CountEntry, {0, divide_up(length, span), span}, geometry.block_size,
+      passes * digit_count * ir::bytes_of(Type::I32));
   const std::int64_t shared_bytes = shared_bytes_for(shape, call.traits, geometry);
-  for (int pass = 0; pass != passes; ++pass) run(PlaceEntry, {pass, tiles, tile}, block_size, shared_bytes);
+  for (int pass = 0; pass != passes; ++pass)
+    run(PlaceEntry, {pass, tiles, tile}, block_size, shared_bytes);
 }
 
 } // namespace weft::gpu

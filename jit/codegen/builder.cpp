@@ -252,10 +252,12 @@ Regs Builder::assembly(const std::string& instruction, const Types& results, con
 
   auto& ir = state_->ir;
   ir::ensure(fields.size() != 1, "an instruction has no result, or several");
-  llvm::Type* returned = fields.empty() ? ir.getVoidTy() : llvm::StructType::get(ir.getContext(), fields);
-  llvm::CallInst* call = ir.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(returned, types, false), instruction, constraints, true),
-      arguments);
+  llvm::Type* returned =
+      fields.empty() ? ir.getVoidTy() : llvm::StructType::get(ir.getContext(), fields);
+  llvm::CallInst* call =
+      ir.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(returned, types, false),
+                                         instruction, constraints, true),
+                    arguments);
   call->setConvergent();
   Regs values;
   for (const Type type : results)

@@ -184,8 +184,8 @@ public:
   Reg call(const std::string& name, std::optional<Type> result, const Regs& operands,
            Effects effects);
   /// An instruction of PTX, whose holes are the results and then the operands.
-  Regs assembly(const std::string& instruction, const Types& results = {}, const Regs& operands = {},
-                Effects effects = Effects::Any);
+  Regs assembly(const std::string& instruction, const Types& results = {},
+                const Regs& operands = {}, Effects effects = Effects::Any);
 
 private:
   friend class Var;
@@ -269,6 +269,10 @@ inline bool is_true(Reg condition) { return Builder::known(condition) == 1; }
 /// The same element of each of several buffers.
 Regs load_each(const Pointers& buffers, Reg at, int lanes = 1, AccessMode access = {});
 void store_each(const Pointers& buffers, Reg at, const Regs& values, AccessMode access = {});
+inline Pointers advanced(Pointers buffers, Reg elements) {
+  for (Pointer& buffer : buffers) buffer = buffer + elements;
+  return buffers;
+}
 Regs zeros(Builder& builder, const Types& types, int lanes = 1);
 
 } // namespace weft::jit

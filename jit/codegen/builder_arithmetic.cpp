@@ -234,8 +234,8 @@ Reg Builder::apply(Op op, Regs operands) {
   if (ir::is_hint(op)) return operands.back();
   if (op == Op::Select) return select(operands[0], operands[1], operands[2]);
   if (const auto folded = fold_logic(op, operands.front(), operands.back())) return *folded;
-  const bool ignores_nan_bits =
-      op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::FusableMul || op == Op::Div || ir::is_comparison(op);
+  const bool ignores_nan_bits = op == Op::Add || op == Op::Sub || op == Op::Mul ||
+                                op == Op::FusableMul || op == Op::Div || ir::is_comparison(op);
   if (ignores_nan_bits && operands.front().type == Type::F32)
     for (Reg& operand : operands) operand.raw = state_->any_nan_for(operand.raw);
   const int lanes = std::ranges::max(operands, {}, &Reg::lanes).lanes;

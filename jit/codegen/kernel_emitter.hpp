@@ -139,7 +139,9 @@ public:
 
   /// Starts to bring in what `element` reads in order at a strip, which need not exist. It lets a
   /// skeleton keep the memory busy while it works on what it has already read.
-  void prefetch(const Strip& strip, int bytes_ahead = 0) { prefetch(element(), strip, bytes_ahead); }
+  void prefetch(const Strip& strip, int bytes_ahead = 0) {
+    prefetch(element(), strip, bytes_ahead);
+  }
   void prefetch(const compiler::Function& function, const Strip& strip, int bytes_ahead = 0);
 
   /// The loads of `element` that are consecutive along index 0, but not along index 1.

@@ -97,7 +97,8 @@ private:
     auto executor = plans_.find(program, extents, [&](const std::vector<bool>& is_promoted) {
       planning.emplace();
       return std::make_shared<Executor>(
-          runtime_, compiler::compile(program, is_promoted, device().kind, extents, runtime_->device->is_fast_math()));
+          runtime_, compiler::compile(program, is_promoted, device().kind, extents,
+                                      runtime_->device->is_fast_math()));
     });
     ir::log([&] {
       const std::string what = compiler::text_of(ir::attribute(program.results().front()->origin));

@@ -1,5 +1,5 @@
-// A butterfly of composite size is split as by Cooley and Tukey. One of an odd prime size pairs each
-// value with its mirror image, which halves the products.
+// A butterfly of composite size is split as by Cooley and Tukey. One of an odd prime size pairs
+// each value with its mirror image, which halves the products.
 //
 // Roots of unity are computed where they are needed, and not kept in tables. Their angles are exact
 // fractions of a turn, so the reduction to an octant is exact, and a short series is enough.
@@ -20,8 +20,10 @@ Complex times_minus_i(Complex z) { return {z.imaginary, negated(z.real)}; }
 
 /// Of a fraction of a turn, clockwise.
 Complex constant_root(Reg model, std::size_t part, std::size_t whole) {
-  const long double angle = -2 * std::numbers::pi_v<long double> * static_cast<long double>(part) / static_cast<long double>(whole);
-  return {real_like(model, static_cast<double>(std::cos(angle))), real_like(model, static_cast<double>(std::sin(angle)))};
+  const long double angle = -2 * std::numbers::pi_v<long double> * static_cast<long double>(part) /
+                            static_cast<long double>(whole);
+  return {real_like(model, static_cast<double>(std::cos(angle))),
+          real_like(model, static_cast<double>(std::sin(angle)))};
 }
 
 Complex rotated(Complex z, std::size_t part, std::size_t whole) {
@@ -45,8 +47,10 @@ Complexes of_odd_prime(const Complexes& values) {
     for (std::size_t j = 1; j <= size / 2; ++j) {
       const auto [cosine, sine] = constant_root(even.real, j * k % size, size);
       const auto [x, y] = differences[j];
-      even = {multiply_add(sums[j].real, cosine, even.real), multiply_add(sums[j].imaginary, cosine, even.imaginary)};
-      odd = j == 1 ? Complex{x * sine, y * sine} : Complex{multiply_add(x, sine, odd.real), multiply_add(y, sine, odd.imaginary)};
+      even = {multiply_add(sums[j].real, cosine, even.real),
+              multiply_add(sums[j].imaginary, cosine, even.imaginary)};
+      odd = j == 1 ? Complex{x * sine, y * sine}
+                   : Complex{multiply_add(x, sine, odd.real), multiply_add(y, sine, odd.imaginary)};
     }
     results[k] = even + odd;
     results[size - k] = even - odd;
@@ -56,7 +60,9 @@ Complexes of_odd_prime(const Complexes& values) {
 
 /// The sum of (-1)^k `square`^(k - 1) / (2 k + `offset`)!, for k from 1 to `terms`.
 Reg series(Reg square, int offset, int terms) {
-  const auto coefficient = [&](int k) { return real_like(square, (k % 2 == 0 ? 1 : -1) / std::tgamma(2 * k + offset + 1)); };
+  const auto coefficient = [&](int k) {
+    return real_like(square, (k % 2 == 0 ? 1 : -1) / std::tgamma(2 * k + offset + 1));
+  };
   Reg sum = coefficient(terms);
   for (int k = terms - 1; k != 0; --k) sum = multiply_add(sum, square, coefficient(k));
   return sum;
@@ -64,7 +70,9 @@ Reg series(Reg square, int offset, int terms) {
 
 } // namespace
 
-Reg real_like(Reg model, double value) { return model.builder->constant(model.type, ir::float_bits(model.type, value)); }
+Reg real_like(Reg model, double value) {
+  return model.builder->constant(model.type, ir::float_bits(model.type, value));
+}
 
 Complex operator*(Complex a, Complex b) {
   return {multiply_add(a.real, b.real, negated(a.imaginary * b.imaginary)),
@@ -85,17 +93,21 @@ Complex unit_root(Type type, Reg part, Reg whole) {
   const Reg cosine = multiply_add(square, series(square, 0, terms + 1), real_like(angle, 1));
 
   const Reg quarters = b.cast(type, nearest);
-  const auto distance_from = [&](double middle) { return b.apply(Op::Abs, {quarters - real_like(angle, middle)}); };
+  const auto distance_from = [&](double middle) {
+    return b.apply(Op::Abs, {quarters - real_like(angle, middle)});
+  };
   const Reg one = real_like(angle, 1);
   const Reg is_odd = distance_from(2) == one;
   const Reg x = b.select(is_odd, sine, cosine);
   const Reg y = b.select(is_odd, cosine, sine);
-  return {b.select(distance_from(1.5) < one, negated(x), x), b.select(distance_from(2.5) < one, y, negated(y))};
+  return {b.select(distance_from(1.5) < one, negated(x), x),
+          b.select(distance_from(2.5) < one, y, negated(y))};
 }
 
 Complex unit_root(Type type, Reg part, std::int64_t whole) {
   Builder& b = *part.builder;
-  const Reg real = b.cast(whole <= 1 << 22 ? type : Type::F64, whole <= INT32_MAX ? b.cast(Type::I32, part) : part);
+  const Reg real = b.cast(whole <= 1 << 22 ? type : Type::F64,
+                          whole <= INT32_MAX ? b.cast(Type::I32, part) : part);
   return unit_root(type, real, real_like(real, static_cast<double>(whole)));
 }
 

@@ -7,7 +7,8 @@ using Sink = FourierPass::Sink;
 
 FourierEnds::FourierEnds(KernelEmitter& kernel, FourierShape shape, FourierPass pass)
     : kernel_(kernel), b_(kernel.builder()), shape_(shape), pass_(pass),
-      type_(kernel.types_of(kernel.element().results).front()), length_(kernel.extents<RecurExtents>().length),
+      type_(kernel.types_of(kernel.element().results).front()),
+      length_(kernel.extents<RecurExtents>().length),
       words_(kernel.read_words<FourierWords<Reg>>()) {}
 
 Strip FourierEnds::strip(Reg row, Reg column, int lanes, Reg count) const {
@@ -20,11 +21,13 @@ Reg FourierEnds::columns_of(const Strip& strip) const {
 
 /// exp(-pi i `column`² / the length). The square is the sum of two doubles, so that it is exact.
 Complex FourierEnds::chirp(Reg column) {
-  const Reg k = b_.cast(Type::F64, shape_.length <= INT32_MAX ? b_.cast(Type::I32, column) : column);
+  const Reg k =
+      b_.cast(Type::F64, shape_.length <= INT32_MAX ? b_.cast(Type::I32, column) : column);
   const Reg whole = b_.cast(Type::F64, length_ * 2);
   const Reg square = k * k;
   const Reg turns = b_.apply(Op::Rint, {square * (real_like(k, -1) / whole)});
-  const Reg rest = b_.apply(Op::Fma, {turns, whole, square}) + b_.apply(Op::Fma, {k, k, b_.apply(Op::Neg, {square})});
+  const Reg rest = b_.apply(Op::Fma, {turns, whole, square}) +
+                   b_.apply(Op::Fma, {k, k, b_.apply(Op::Neg, {square})});
   return unit_root(type_, b_.select(rest < real_like(k, 0), rest + whole, rest), whole);
 }
 
@@ -36,18 +39,21 @@ void FourierEnds::within_row(Strip strip, const std::function<void(const Strip&)
 
 /// Scratch memory is laid out so that strips are contiguous.
 std::array<Pointer, 2> FourierEnds::parts_at(Reg buffer, Reg rows, Reg row, Reg column) const {
-  const Pointer real = b_.pointer(type_, buffer) +
-                       (shape_.way == FourierShape::Way::AlongRows ? row * shape_.length + column : column * rows + row);
+  const Pointer real = b_.pointer(type_, buffer) + (shape_.way == FourierShape::Way::AlongRows
+                                                        ? row * shape_.length + column
+                                                        : column * rows + row);
   return {real, real + rows * shape_.length};
 }
 
 Complex FourierEnds::load_from(const std::array<Pointer, 2>& parts, const Strip& strip) {
   const Vars value(zeros(b_, {type_, type_}, strip.lanes));
   const auto load_lanes = [&](Reg mask) {
-    value.set({b_.load_masked(parts[0], b_.index(0), mask, strip.lanes), b_.load_masked(parts[1], b_.index(0), mask, strip.lanes)});
+    value.set({b_.load_masked(parts[0], b_.index(0), mask, strip.lanes),
+               b_.load_masked(parts[1], b_.index(0), mask, strip.lanes)});
   };
-  b_.if_(strip.count == strip.lanes, [&] { load_lanes(b_.boolean(true)); },
-         [&] { load_lanes(b_.first_lanes(strip.count, strip.lanes)); }, Builder::Odds::Likely);
+  b_.if_(
+      strip.count == strip.lanes, [&] { load_lanes(b_.boolean(true)); },
+      [&] { load_lanes(b_.first_lanes(strip.count, strip.lanes)); }, Builder::Odds::Likely);
   return {value.get()[0], value.get()[1]};
 }
 
@@ -62,12 +68,14 @@ Complex FourierEnds::load(const Strip& strip) {
     case Source::Chirp: {
       const Reg distance = min(columns_of(strip), like(column, shape_.length) - columns_of(strip));
       const auto [real, imaginary] = conjugate(chirp(distance));
-      const Regs parts = b_.splat(b_.select(distance < length_, {real, imaginary}, zeros(b_, {type_, type_})), strip.lanes);
+      const Regs parts = b_.splat(
+          b_.select(distance < length_, {real, imaginary}, zeros(b_, {type_, type_})), strip.lanes);
       return {parts[0], parts[1]};
     }
     case Source::ChirpedElement: {
       const Vars parts(zeros(b_, {type_, type_}, strip.lanes));
-      within_row(strip, [&](const Strip& real) { parts.set(kernel_.results(kernel_.element(), real)); });
+      within_row(strip,
+                 [&](const Strip& real) { parts.set(kernel_.results(kernel_.element(), real)); });
       return Complex{parts.get()[0], parts.get()[1]} * chirp(columns_of(strip));
     }
     case Source::Product: {
@@ -96,8 +104,9 @@ void FourierEnds::store(const Strip& strip, Complex value) {
       b_.store_masked(parts[0], value.real, mask);
       b_.store_masked(parts[1], value.imaginary, mask);
     };
-    b_.if_(strip.count == strip.lanes, [&] { store_lanes(b_.boolean(true)); },
-           [&] { store_lanes(b_.first_lanes(strip.count, strip.lanes)); }, Builder::Odds::Likely);
+    b_.if_(
+        strip.count == strip.lanes, [&] { store_lanes(b_.boolean(true)); },
+        [&] { store_lanes(b_.first_lanes(strip.count, strip.lanes)); }, Builder::Odds::Likely);
   }
 }
 

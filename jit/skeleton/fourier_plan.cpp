@@ -51,7 +51,8 @@ FourierPasses passes_of(FourierShape shape) {
   const auto add_transform = [&](Source source, Sink sink) {
     std::int64_t done = 1;
     for (const int length : lengths) {
-      passes.push_back({done == 1 ? source : Source::Scratch, Sink::Scratch, length, done, shape.length});
+      passes.push_back(
+          {done == 1 ? source : Source::Scratch, Sink::Scratch, length, done, shape.length});
       done *= length;
     }
     passes.back().sink = sink;
@@ -66,22 +67,26 @@ FourierPasses passes_of(FourierShape shape) {
   return passes;
 }
 
-void for_each_pass(const Call& call, Scratch& scratch,
-                   const std::function<void(std::size_t, const FourierPass&, std::int64_t)>& launch) {
+void for_each_pass(
+    const Call& call, Scratch& scratch,
+    const std::function<void(std::size_t, const FourierPass&, std::int64_t)>& launch) {
   const auto [rows, length, width] = std::get<RecurSizes>(call.sizes);
   if (length == 0) return;
   const auto shape = call.variant.shape.as<FourierShape>();
   const FourierPasses passes = passes_of(shape);
-  const std::size_t filter_passes = shape.method == FourierShape::Method::ByChirp ? passes.size() / 3 : 0;
+  const std::size_t filter_passes =
+      shape.method == FourierShape::Method::ByChirp ? passes.size() / 3 : 0;
   const auto buffer = [&](bool is_needed, std::int64_t count) {
-    return word_of(scratch.allocate(ir::Type::U8, is_needed ? count * shape.length * 2 * call.traits.key_bytes : 0));
+    return word_of(scratch.allocate(
+        ir::Type::U8, is_needed ? count * shape.length * 2 * call.traits.key_bytes : 0));
   };
   const ir::Bits filter = buffer(filter_passes != 0, 1);
   std::array ends{buffer(passes.size() - filter_passes > 2, rows), buffer(passes.size() > 1, rows)};
   for (std::size_t number = 0; number != passes.size(); ++number) {
     const std::int64_t own_rows = number < filter_passes ? 1 : rows;
     const bool ends_filter = number + 1 == filter_passes;
-    const FourierWords<ir::Bits> words{static_cast<ir::Bits>(own_rows), ends[0], ends_filter ? filter : ends[1], filter};
+    const FourierWords<ir::Bits> words{static_cast<ir::Bits>(own_rows), ends[0],
+                                       ends_filter ? filter : ends[1], filter};
     with_words(call.words, words, [&] { launch(number, passes[number], own_rows); });
     if (!ends_filter) std::swap(ends[0], ends[1]);
   }

@@ -69,8 +69,10 @@ struct FourierWords {
   Word filter;
 };
 
-/// Calls `launch(number, pass, rows)` for each pass, with its `FourierWords` appended to the call's.
-void for_each_pass(const Call& call, Scratch& scratch,
-                   const std::function<void(std::size_t, const FourierPass&, std::int64_t)>& launch);
+/// Calls `launch(number, pass, rows)` for each pass, with its `FourierWords` appended to the
+/// call's.
+void for_each_pass(
+    const Call& call, Scratch& scratch,
+    const std::function<void(std::size_t, const FourierPass&, std::int64_t)>& launch);
 
 } // namespace weft::jit

@@ -32,24 +32,27 @@ bool is_widely_strided(const compiler::Graph& graph, compiler::Value offset) {
 ProductTraits product_traits(const compiler::Graph& graph, const compiler::Contraction& body) {
   const compiler::Values& left = body.left.element.results;
   const compiler::Values& right = body.right.element.results;
-  ProductTraits traits{static_cast<int>(left.size()), static_cast<int>(right.size())};
+  ProductTraits traits{body.left.runs_along_terms, body.right.runs_along_terms};
   for (const compiler::Value value : body.term.parameters)
     traits.factor_bytes += ir::bytes_of(graph.type(value));
-  for (const compiler::Value value : device_cone(graph, body.term.results, compiler::LoopBodies::Skip))
+  for (const compiler::Value value :
+       device_cone(graph, body.term.results, compiler::LoopBodies::Skip))
     traits.widest_value = std::max(traits.widest_value, ir::bytes_of(graph.type(value)));
   for (const auto& [monoid, keeps_left] : body.combine.algebra.leaves)
     traits.has_float_sums |= monoid && monoid->op == Op::Add && monoid->type == Type::F32;
 
   const compiler::GraphNode& term = graph[body.term.results.front()];
   if (body.term.results.size() != 1 || left.size() != 1 || right.size() != 1 ||
-      !term.is(Op::FusableMul) || !std::ranges::is_permutation(term.operands, body.term.parameters) ||
+      !term.is(Op::FusableMul) ||
+      !std::ranges::is_permutation(term.operands, body.term.parameters) ||
       body.combine.algebra.leaves.front().monoid.value_or(ir::Monoid{}).op != Op::Add)
     return traits;
   const auto is_half = [&](compiler::Value value) {
     return graph[value].is(Op::Cast) && graph.type(graph[value].operands[0]) == Type::F16;
   };
-  traits.multiplied =
-      term.type == Type::F32 && is_half(left.front()) && is_half(right.front()) ? Type::F16 : term.type;
+  traits.multiplied = term.type == Type::F32 && is_half(left.front()) && is_half(right.front())
+                          ? Type::F16
+                          : term.type;
   return traits;
 }
 

@@ -10,10 +10,10 @@ namespace weft::jit {
 
 /// Of a contraction.
 struct ProductTraits {
-  int left_values = 0;
-  int right_values = 0;
-  int factor_bytes = 0; ///< Of one element of both factors.
-  int widest_value = 1; ///< In bytes, among the factors, the term and the totals.
+  bool left_runs_along_terms = true;
+  bool right_runs_along_terms = false;
+  int factor_bytes = 0;        ///< Of one element of both factors.
+  int widest_value = 1;        ///< In bytes, among the factors, the term and the totals.
   bool has_float_sums = false; ///< Of `F32`s.
   /// If it just sums the products of two floats: their type, before any exact widening.
   std::optional<Type> multiplied = {};

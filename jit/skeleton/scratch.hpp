@@ -14,7 +14,8 @@ public:
 
   /// This one adds no word. With no elements, the address is null.
   void* allocate(ir::Type type, std::int64_t count) {
-    return count != 0 ? blocks_.emplace_back(pool_.allocate(ir::bytes_for(type, count))).get() : nullptr;
+    return count != 0 ? blocks_.emplace_back(pool_.allocate(ir::bytes_for(type, count))).get()
+                      : nullptr;
   }
 
   void* add_buffer(ir::Type type, std::int64_t count) {

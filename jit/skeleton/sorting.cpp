@@ -13,11 +13,37 @@ namespace {
 constexpr int column_bits = 16;
 
 using Comparators = std::span<const std::pair<int, int>>;
-constexpr auto sorting_eight = std::to_array<std::pair<int, int>>(
-    {{0, 1}, {2, 3}, {4, 5}, {6, 7}, {0, 2}, {1, 3}, {4, 6}, {5, 7}, {1, 2}, {5, 6},
-     {0, 4}, {1, 5}, {2, 6}, {3, 7}, {2, 4}, {3, 5}, {1, 2}, {3, 4}, {5, 6}});
-constexpr auto merging_eight = std::to_array<std::pair<int, int>>(
-    {{0, 4}, {1, 5}, {2, 6}, {3, 7}, {0, 2}, {1, 3}, {4, 6}, {5, 7}, {0, 1}, {2, 3}, {4, 5}, {6, 7}});
+constexpr auto sorting_eight = std::to_array<std::pair<int, int>>({{0, 1},
+                                                                   {2, 3},
+                                                                   {4, 5},
+                                                                   {6, 7},
+                                                                   {0, 2},
+                                                                   {1, 3},
+                                                                   {4, 6},
+                                                                   {5, 7},
+                                                                   {1, 2},
+                                                                   {5, 6},
+                                                                   {0, 4},
+                                                                   {1, 5},
+                                                                   {2, 6},
+                                                                   {3, 7},
+                                                                   {2, 4},
+                                                                   {3, 5},
+                                                                   {1, 2},
+                                                                   {3, 4},
+                                                                   {5, 6}});
+constexpr auto merging_eight = std::to_array<std::pair<int, int>>({{0, 4},
+                                                                   {1, 5},
+                                                                   {2, 6},
+                                                                   {3, 7},
+                                                                   {0, 2},
+                                                                   {1, 3},
+                                                                   {4, 6},
+                                                                   {5, 7},
+                                                                   {0, 1},
+                                                                   {2, 3},
+                                                                   {4, 5},
+                                                                   {6, 7}});
 
 void put_in_order(Regs& a, Regs& b) {
   Reg swaps = b[0] < a[0];

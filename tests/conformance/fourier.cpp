@@ -11,12 +11,17 @@ using Complex = std::complex<double>;
 
 template <class T, std::size_t R>
 Array<std::complex<T>, R> signal(const std::array<int64_t, R>& extents) {
-  const auto uniform = [](int64_t k) { return static_cast<T>(static_cast<double>(noise(k) >> 11) * 0x1p-52 - 1); };
-  return tabulate<std::complex<T>>(extents, [&](int64_t k) { return std::complex<T>(uniform(k), uniform(~k)); });
+  const auto uniform = [](int64_t k) {
+    return static_cast<T>(static_cast<double>(noise(k) >> 11) * 0x1p-52 - 1);
+  };
+  return tabulate<std::complex<T>>(
+      extents, [&](int64_t k) { return std::complex<T>(uniform(k), uniform(~k)); });
 }
 
 Wide root(int64_t part, int64_t whole) {
-  return std::polar(1.0L, -2 * std::numbers::pi_v<long double> * static_cast<long double>(part % whole) / static_cast<long double>(whole));
+  return std::polar(1.0L, -2 * std::numbers::pi_v<long double> *
+                              static_cast<long double>(part % whole) /
+                              static_cast<long double>(whole));
 }
 
 /// The root of the mean square of the error, beside that of `expected`.
@@ -32,13 +37,17 @@ double error_of(const A& found, const B& expected) {
 }
 
 template <class T, int R>
-void check_near(const Acc<Array<T, R>>& program, const Array<T, R>& expected, double epsilons = 4, Location where = Location::current()) {
+void check_near(const Acc<Array<T, R>>& program, const Array<T, R>& expected, double epsilons = 4,
+                Location where = Location::current()) {
   using Real = decltype(std::abs(T()));
-  on_each_backend([&](const Backend& backend) {
-    const Array<T, R> found = run(backend, program);
-    REQUIRE(found.shape() == expected.shape());
-    CHECK(error_of(found.to_vector(), expected.to_vector()) <= epsilons * std::numeric_limits<Real>::epsilon());
-  }, where);
+  on_each_backend(
+      [&](const Backend& backend) {
+        const Array<T, R> found = run(backend, program);
+        REQUIRE(found.shape() == expected.shape());
+        CHECK(error_of(found.to_vector(), expected.to_vector()) <=
+              epsilons * std::numeric_limits<Real>::epsilon());
+      },
+      where);
 }
 
 template <class A>
@@ -62,15 +71,23 @@ TEST_CASE("short transforms are the sums that define them") {
     CAPTURE(n);
     const auto rows = signal<double>(std::array<int64_t, 2>{3, n});
     check_near(fft(rows), tabulate<Complex>(rows.shape(), [&](int64_t at) {
-      Wide sum = 0;
-      for (int64_t j = 0; j != n; ++j) sum += Wide(rows(at / n, j)) * root(j * (at % n), n);
-      return Complex(sum);
-    }));
+                 Wide sum = 0;
+                 for (int64_t j = 0; j != n; ++j)
+                   sum += Wide(rows(at / n, j)) * root(j * (at % n), n);
+                 return Complex(sum);
+               }));
   }
 }
 
 TEST_CASE("transforms are right in one pass or several, along rows or across them") {
-  for (const auto& [rows, n] : {std::pair<int64_t, int64_t>{17, 1024}, {9, 1000}, {1, 1001}, {33, 34}, {2, 4096}, {9, 4200}, {1, 4099}, {1, 1 << 17}}) {
+  for (const auto& [rows, n] : {std::pair<int64_t, int64_t>{17, 1024},
+                                {9, 1000},
+                                {1, 1001},
+                                {33, 34},
+                                {2, 4096},
+                                {9, 4200},
+                                {1, 4099},
+                                {1, 1 << 17}}) {
     if (rows * n > largest_size()) continue;
     INFO(rows, " rows of ", n);
     check_as_interpreted(fft(signal<float>(std::array{rows, n})));
@@ -117,17 +134,20 @@ TEST_CASE("the work before and after a transform joins it") {
   on_each_backend([&](const Backend& backend) {
     if (is_compiled(backend)) CHECK(explain(backend, power).kernel_count() == 1);
   });
-  check_fails<IndexError>(fft(generate(shape(21), [&](Index i) { return rows(i, 0); })), {"(20, 0)"});
+  check_fails<IndexError>(fft(generate(shape(21), [&](Index i) { return rows(i, 0); })),
+                          {"(20, 0)"});
 }
 
 TEST_CASE("transforms work under vmap, also where the rows differ in length") {
   const auto rows = signal<double>(std::array<int64_t, 2>{4, 12});
   using Row = Acc<Vector<Complex>>;
   check_as_interpreted(vmap([](const Row& row) { return fft(row); }, rows));
-  const auto ragged = vmap([](const Row& row, const auto& length) {
-    const auto spectrum = fft(take(length, row));
-    return sum(spectrum * cast<double>(iota(shape(spectrum))));
-  }, rows, Vector<int>{12, 0, 7, 1});
+  const auto ragged = vmap(
+      [](const Row& row, const auto& length) {
+        const auto spectrum = fft(take(length, row));
+        return sum(spectrum * cast<double>(iota(shape(spectrum))));
+      },
+      rows, Vector<int>{12, 0, 7, 1});
   check_near(ragged, run(interpreter(), ragged), 30);
 }
 

@@ -29,7 +29,7 @@ void check_places(const Backend& backend, const Acc<Vector<uint8_t>>& program, i
   CHECK(run(backend, gather(Vector<int64_t>(places), result)) == Vector<uint8_t>(wanted));
 }
 
-TEST_CASE("map, fold, scan, filter and permute work beyond 2^32 elements" *
+TEST_CASE("map, fold, scan, filter, sort and permute work beyond 2^32 elements" *
           doctest::skip(std::getenv("WEFT_TEST_HUGE") == nullptr)) {
   on_each_backend([](const Backend& backend) {
     const int64_t size = is_compiled(backend) ? capped(period * 17'200'000) : period * 10;
@@ -43,6 +43,11 @@ TEST_CASE("map, fold, scan, filter and permute work beyond 2^32 elements" *
                  [](int64_t i) { return total_of_first(i + 1); });
     check_places(backend, filter([](const Exp<uint8_t>& x) { return x != 0; }, xs), size - zeros,
                  [](int64_t i) { return 1 + i % (period - 1); });
+
+    const auto sorted = run(backend, sort(xs));
+    CHECK(run(backend, gather(Vector<int64_t>{zeros - 1, zeros, size - 1}, sorted)) ==
+          Vector<uint8_t>{0, 1, period - 1});
+    CHECK(run(backend, count_if(init(sorted) > tail(sorted)))() == 0);
 
     const auto counts =
         run(backend, scatter(std::plus{}, min(xs, 1), fill(shape(2), int64_t{0}), 1));

@@ -20,11 +20,13 @@ TEST_CASE("top_k is the start of a stable descending sort, with NaN greatest") {
 }
 
 TEST_CASE("top_k finds ties and last elements in long rows") {
-  for (const auto& [length, k] : {std::pair<int64_t, int64_t>{16, 1}, {1000, 7}, {1024, 16}, {4099, 200}, {4099, 300}}) {
+  for (const auto& [length, k] :
+       {std::pair<int64_t, int64_t>{16, 1}, {1000, 7}, {1024, 16}, {4099, 200}, {4099, 300}}) {
     for (const uint64_t different : {1, 20, 100'000}) {
       INFO(k, " of ", length, ", with ", different, " different keys");
       const auto rows = tabulate<int>(std::array<int64_t, 2>{3, length}, [&](int64_t at) {
-        return at == length - 1 ? highest<int> : lowest<int> + static_cast<int>(noise(at) % different);
+        return at == length - 1 ? highest<int>
+                                : lowest<int> + static_cast<int>(noise(at) % different);
       });
       std::vector<int64_t> expected;
       for (int64_t row = 0; row != 3; ++row) {
@@ -58,13 +60,18 @@ TEST_CASE("a quantile of a long row is that of the sorted row") {
     for (const int64_t halves : {int64_t{0}, int64_t{1}, last, last + 1, 2 * last}) {
       CAPTURE(halves);
       check(quantile(static_cast<double>(halves) / 2 / static_cast<double>(last), rows),
-            tabulate<double>(2, [&](int64_t row) { return (sorted(row, halves / 2) + sorted(row, (halves + 1) / 2)) / 2; }));
+            tabulate<double>(2, [&](int64_t row) {
+              return (sorted(row, halves / 2) + sorted(row, (halves + 1) / 2)) / 2;
+            }));
     }
   };
   const std::array<int64_t, 2> extents{2, 4097};
-  check_rows(tabulate<int16_t>(extents, [](int64_t k) { return k < 4097 ? noise(k) : noise(k) % 3; }));
-  check_rows(tabulate<double>(extents, [](int64_t k) { return static_cast<int>(noise(k)) / 1024.0; }));
-  check(median(tabulate<float>(extents, [](int64_t k) { return k == 9 ? nan : -2.0F; })), {nan, -2});
+  check_rows(
+      tabulate<int16_t>(extents, [](int64_t k) { return k < 4097 ? noise(k) : noise(k) % 3; }));
+  check_rows(
+      tabulate<double>(extents, [](int64_t k) { return static_cast<int>(noise(k)) / 1024.0; }));
+  check(median(tabulate<float>(extents, [](int64_t k) { return k == 9 ? nan : -2.0F; })),
+        {nan, -2});
 }
 
 TEST_CASE("a quantile reports an empty row, and a fraction outside 0 to 1") {
@@ -75,9 +82,12 @@ TEST_CASE("a quantile reports an empty row, and a fraction outside 0 to 1") {
 
 TEST_CASE("selection works under vmap") {
   const Matrix<int> m{{4, 1, 3, 8}, {9, 7, 4, 5}};
-  const auto odd = [](const Acc<Vector<int>>& row) { return filter([](const Exp<int>& x) { return x % 2 == 1; }, row); };
+  const auto odd = [](const Acc<Vector<int>>& row) {
+    return filter([](const Exp<int>& x) { return x % 2 == 1; }, row);
+  };
   check(vmap([&](const Acc<Vector<int>>& row) { return median(odd(row)); }, m), {2, 7});
-  check(vmap([&](const Acc<Vector<int>>& row) { return std::get<0>(top_k(2, odd(row))); }, m), {{3, 1}, {9, 7}});
+  check(vmap([&](const Acc<Vector<int>>& row) { return std::get<0>(top_k(2, odd(row))); }, m),
+        {{3, 1}, {9, 7}});
 }
 
 } // namespace

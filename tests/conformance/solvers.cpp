@@ -19,7 +19,8 @@ Array<T, R> random_array(const std::array<int64_t, R>& extents, int64_t seed = 0
   });
 }
 
-/// The greatest entry of `a x - b` for each matrix of a batch, beside what rounding alone would leave.
+/// The greatest entry of `a x - b` for each matrix of a batch, beside what rounding alone would
+/// leave.
 template <class T, int R>
 double residual(const Array<T, R>& a, const std::vector<T>& x, const std::vector<T>& b) {
   const int64_t n = a.shape().back();
@@ -31,7 +32,8 @@ double residual(const Array<T, R>& a, const std::vector<T>& x, const std::vector
     Complex sum = -Complex(b[at]);
     double scale = 1;
     for (int64_t k = 0; k != n; ++k) {
-      const Complex term = Complex(entries[row * n + k]) * Complex(x[(row / n * n + k) * sides + at % sides]);
+      const Complex term =
+          Complex(entries[row * n + k]) * Complex(x[(row / n * n + k) * sides + at % sides]);
       sum += term;
       scale += std::abs(term);
     }
@@ -60,27 +62,36 @@ TEST_CASE("solve exchanges rows, and takes vectors or matrices") {
 TEST_CASE("solve is right on both sides of a panel's edge") {
   for (const int64_t n : {1, 8, 32, 33, 70}) {
     CAPTURE(n);
-    check_solves(random_array<double>(std::array{n, n}), random_array<double>(std::array{n}, 1), 1e-14);
-    check_solves(random_array<float>(std::array<int64_t, 3>{2, n, n}), random_array<float>(std::array<int64_t, 3>{2, n, 5}, 1), 1e-5);
+    check_solves(random_array<double>(std::array{n, n}), random_array<double>(std::array{n}, 1),
+                 1e-14);
+    check_solves(random_array<float>(std::array<int64_t, 3>{2, n, n}),
+                 random_array<float>(std::array<int64_t, 3>{2, n, 5}, 1), 1e-5);
   }
-  check_solves(random_array<Complex>(std::array<int64_t, 2>{35, 35}), random_array<Complex>(std::array<int64_t, 1>{35}, 1), 1e-14);
-  check_solves(random_array<double>(std::array<int64_t, 4>{3, 30, 5, 5}), random_array<double>(std::array<int64_t, 3>{3, 30, 5}, 1), 1e-14);
+  check_solves(random_array<Complex>(std::array<int64_t, 2>{35, 35}),
+               random_array<Complex>(std::array<int64_t, 1>{35}, 1), 1e-14);
+  check_solves(random_array<double>(std::array<int64_t, 4>{3, 30, 5, 5}),
+               random_array<double>(std::array<int64_t, 3>{3, 30, 5}, 1), 1e-14);
 }
 
 TEST_CASE("solve leaves a small residual even if the matrix is badly conditioned") {
-  const auto hilbert = tabulate<double>(std::array<int64_t, 2>{40, 40}, [](int64_t k) { return 1.0 / static_cast<double>(1 + k / 40 + k % 40); });
+  const auto hilbert = tabulate<double>(std::array<int64_t, 2>{40, 40}, [](int64_t k) {
+    return 1.0 / static_cast<double>(1 + k / 40 + k % 40);
+  });
   check_solves(hilbert, run(sum(hilbert)), 1e-14);
 }
 
 TEST_CASE("solve reports a zero pivot and wrong shapes, and passes a NaN on") {
   const Vector<double> b{1, 2};
   const std::string line = next_line();
-  check_fails<ArithmeticError>(linalg::solve(Matrix<double>{{49, 98}, {49, 98}}, b), {"solve", line, "singular"});
-  const auto late = generate(shape(40, 40), [](Index i, Index j) { return cast<double>(i == j && i != 39); });
+  check_fails<ArithmeticError>(linalg::solve(Matrix<double>{{49, 98}, {49, 98}}, b),
+                               {"solve", line, "singular"});
+  const auto late =
+      generate(shape(40, 40), [](Index i, Index j) { return cast<double>(i == j && i != 39); });
   check_fails<ArithmeticError>(linalg::solve(late, fill(shape(40), 1.0)), {"singular"});
   check_fails<ShapeError>(linalg::solve(fill(shape(2, 3), 1.0), b), {"(2, 3)", "not square"});
   check_fails<ShapeError>(linalg::solve(late, b), {"(40, 40)", "(2)"});
-  check_fails<ShapeError>(linalg::solve(fill(shape(0, 2, 2), 1.0), fill(shape(1, 2), 1.0)), {"(0, 2, 2)", "(1, 2)"});
+  check_fails<ShapeError>(linalg::solve(fill(shape(0, 2, 2), 1.0), fill(shape(1, 2), 1.0)),
+                          {"(0, 2, 2)", "(1, 2)"});
   constexpr double nan = not_a_number<double>;
   check(linalg::solve(Matrix<double>{{0, 1}, {nan, 1}}, b), {nan, nan});
 }
@@ -102,8 +113,12 @@ TEST_CASE("cholesky gives the lower factor, from the lower triangle alone") {
 
 TEST_CASE("cholesky reports a matrix that is not positive definite, or not square") {
   for (const double entry : {2.0, 3.0, not_a_number<double>})
-    check_fails<ArithmeticError>(linalg::cholesky(Matrix<double>{{4, 0}, {entry, 1}}), {"cholesky", "not positive definite"});
-  check_fails<ArithmeticError>(linalg::cholesky(generate(shape(40, 40), [](Index i, Index j) { return cast<double>(i == j && i != 39); })), {"not positive definite"});
+    check_fails<ArithmeticError>(linalg::cholesky(Matrix<double>{{4, 0}, {entry, 1}}),
+                                 {"cholesky", "not positive definite"});
+  check_fails<ArithmeticError>(
+      linalg::cholesky(generate(shape(40, 40),
+                                [](Index i, Index j) { return cast<double>(i == j && i != 39); })),
+      {"not positive definite"});
   check_fails<ShapeError>(linalg::cholesky(fill(shape(0, 3), 1.0)), {"(0, 3)", "not square"});
 }
 
@@ -120,22 +135,39 @@ TEST_CASE("many small systems give the bits, and the errors, of one") {
       CHECK(run(backend, linalg::cholesky(squares)).to_vector() == lower);
     });
   }
-  check_solves(random_array<Complex>(std::array<int64_t, 3>{40, 3, 3}), random_array<Complex>(std::array<int64_t, 2>{40, 3}, 1), 1e-14);
-  const auto one_singular = run(generate(shape(100, 3, 3), [](Index k, Index i, Index j) { return cast<float>(i == j && (k != 70 || i != 2)); }));
-  check_fails<ArithmeticError>(linalg::solve(one_singular, fill(shape(100, 3), 1.0F)), {"solve", "singular"});
-  check_fails<ArithmeticError>(linalg::cholesky(one_singular), {"cholesky", "not positive definite"});
-  check_fails<ShapeError>(linalg::solve(one_singular, fill(shape(100, 2), 1.0F)), {"(100, 3, 3)", "(100, 2)"});
-  check_fails<ShapeError>(linalg::cholesky(random_array<double>(std::array<int64_t, 3>{100, 2, 3})), {"not square"});
+  check_solves(random_array<Complex>(std::array<int64_t, 3>{40, 3, 3}),
+               random_array<Complex>(std::array<int64_t, 2>{40, 3}, 1), 1e-14);
+  const auto one_singular = run(generate(shape(100, 3, 3), [](Index k, Index i, Index j) {
+    return cast<float>(i == j && (k != 70 || i != 2));
+  }));
+  check_fails<ArithmeticError>(linalg::solve(one_singular, fill(shape(100, 3), 1.0F)),
+                               {"solve", "singular"});
+  check_fails<ArithmeticError>(linalg::cholesky(one_singular),
+                               {"cholesky", "not positive definite"});
+  check_fails<ShapeError>(linalg::solve(one_singular, fill(shape(100, 2), 1.0F)),
+                          {"(100, 3, 3)", "(100, 2)"});
+  check_fails<ShapeError>(linalg::cholesky(random_array<double>(std::array<int64_t, 3>{100, 2, 3})),
+                          {"not square"});
+}
+
+TEST_CASE("a solver may stand in a function that is said to be associative") {
+  const Matrix<double> a{{2, 0}, {0, 4}};
+  const auto add = [&](Exp<double> total, Exp<double> x) {
+    return x + linalg::solve(a, fill(shape(2), total * 2))(0);
+  };
+  check(fold(associative(add), 0.0, Vector<double>{1, 2, 3}), 6.0);
 }
 
 TEST_CASE("the solvers work under vmap") {
   const auto a = random_array<double>(std::array<int64_t, 3>{5, 6, 6});
   const auto b = random_array<double>(std::array<int64_t, 2>{5, 6}, 1);
   using M = Acc<Matrix<double>>;
-  const auto solved = vmap([](const M& m, const Acc<Vector<double>>& v) { return linalg::solve(m, v); }, a, b);
+  const auto solved =
+      vmap([](const M& m, const Acc<Vector<double>>& v) { return linalg::solve(m, v); }, a, b);
   check(solved, run(interpreter(), linalg::solve(a, b)));
   const auto squares = run(matmul(a, transpose(a)));
-  check(vmap([](const M& m) { return linalg::cholesky(m); }, squares), run(interpreter(), linalg::cholesky(squares)));
+  check(vmap([](const M& m) { return linalg::cholesky(m); }, squares),
+        run(interpreter(), linalg::cholesky(squares)));
 }
 
 } // namespace

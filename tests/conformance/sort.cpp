@@ -89,7 +89,8 @@ TEST_CASE("each row is sorted by itself, along any axis") {
     CAPTURE(length);
     const std::array<int64_t, 2> extents{length < 2000 ? 11 : 3, length};
     check_against_interpreter(argsort(tabulate<float>(extents, [](int64_t k) {
-      return k % 50 == 0 ? not_a_number<float> : static_cast<int8_t>(noise(k)) * (k % 2 == 0 ? 0.25F : -0.25F);
+      return k % 50 == 0 ? not_a_number<float>
+                         : static_cast<int8_t>(noise(k)) * (k % 2 == 0 ? 0.25F : -0.25F);
     })));
     check_against_interpreter(sort(tabulate<int64_t>(extents, noise) / 3));
   }
@@ -98,10 +99,14 @@ TEST_CASE("each row is sorted by itself, along any axis") {
 TEST_CASE("long rows are sorted however their keys cluster") {
   const int64_t length = capped(600'000) / 2;
   const auto clustered = [&](int64_t k) {
-    return k % 1000 == 0 ? noise(k) : k < length ? noise(k) % 3 << 20 | (noise(~k) % 70'000) * (noise(k) % 3) : 7;
+    return k % 1000 == 0 ? noise(k)
+           : k < length  ? noise(k) % 3 << 20 | (noise(~k) % 70'000) * (noise(k) % 3)
+                         : 7;
   };
-  check_against_interpreter(argsort(tabulate<uint64_t>(std::array<int64_t, 2>{2, length}, clustered)));
-  check_against_interpreter(sort(tabulate<float>(2 * length, [](int64_t k) { return static_cast<int>(noise(k)); })));
+  check_against_interpreter(
+      argsort(tabulate<uint64_t>(std::array<int64_t, 2>{2, length}, clustered)));
+  check_against_interpreter(
+      sort(tabulate<float>(2 * length, [](int64_t k) { return static_cast<int>(noise(k)); })));
 }
 
 TEST_CASE("sort_seg sorts each segment, whether or not their lengths are alike") {

@@ -206,6 +206,16 @@ TEST_CASE("PTX for products, transforms and long sorts uses the hardware, and as
   check_has(matmul(cast<double>(m), cast<double>(transpose(m))), "m16n8k4");
   const auto halves = use(run(cast<Half>(m)));
   check_has(matmul(halves, halves), "ldmatrix.sync.aligned.m8n8.x4.trans");
+  const auto widened = cast<float>(halves);
+  check_has(sum(replicate(widened, all, 1000, all) * replicate(widened, 1000, all, all)),
+            "ldmatrix");
+  const Backend fast(jit::make_engine(gpu::make_device(make_ptx_writer(true))));
+  const auto spelt = [](const auto& x) {
+    return sum(replicate(x, all, 1000, all) * replicate(x, 1000, all, all));
+  };
+  CHECK(has_in_code(fast, spelt(halves), "ldmatrix"));
+  CHECK(has_in_code(fast, spelt(cast<double>(m)), "m16n8k4"));
+  CHECK(!has_in_code(gpu, spelt(cast<double>(m)), "m16n8k4"));
   check_has(minimum(replicate(m, all, 1000, all) + replicate(m, 1000, all, all)), "min.NaN.f32");
   check_has(fft(m), "st.shared.v2.f32");
   check_has(sort(flatten(m)), "atom.shared");

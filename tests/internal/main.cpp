@@ -41,7 +41,8 @@ public:
 
   jit::Binary compile(const compiler::Kernel& kernel, jit::Variant variant) override {
     // A shape is made for one geometry. kernels.cpp assembles those skeletons.
-    if (ptx_writer_ && variant.shape == jit::Shape()) check_with_ptxas(ptx_writer_->source(kernel, variant));
+    if (ptx_writer_ && variant.shape == jit::Shape())
+      check_with_ptxas(ptx_writer_->source(kernel, variant));
     return inner_->compile(kernel, variant);
   }
 

@@ -13,7 +13,10 @@ using jit::ProductSizes;
 
 constexpr cpu::Machine avx2{32, 8};
 constexpr cpu::Machine avx512{64, 8};
-constexpr gpu::Geometry hopper{.multiprocessors = 132, .most_shared_bytes = 227 << 10, .multiplies_halves = true, .multiplies_doubles = true};
+constexpr gpu::Geometry hopper{.multiprocessors = 132,
+                               .most_shared_bytes = 227 << 10,
+                               .multiplies_halves = true,
+                               .multiplies_doubles = true};
 constexpr gpu::Geometry plain_gpu{.multiprocessors = 132};
 
 constexpr ProductSizes square{4096, 4096, 1, 4096};
@@ -22,18 +25,25 @@ constexpr ProductSizes long_inner{64, 64, 1, 65536};
 
 jit::KernelTraits product_of(Type type) {
   const int bytes = std::max(ir::bytes_of(type), 4);
-  return {.skeleton = compiler::Skeleton::Contraction, .leaf_count = 1, .leaf_bytes = bytes,
-          .product = {1, 1, 2 * bytes, bytes, bytes == 4, type}};
+  return {.skeleton = compiler::Skeleton::Contraction,
+          .leaf_count = 1,
+          .leaf_bytes = bytes,
+          .product = {true, false, 2 * bytes, bytes, bytes == 4, type}};
 }
 
-TEST_CASE("a product with a vector is no contraction") {
-  CHECK(cpu::suits_contraction(small));
-  CHECK(gpu::suits_contraction(small, hopper));
-  CHECK_FALSE(cpu::suits_contraction({4096, 1, 1, 4096}));
-  CHECK_FALSE(gpu::suits_contraction({1, 4096, 1, 4096}, hopper));
+TEST_CASE("a thin product is a plain fold only if that follows memory") {
+  jit::KernelTraits traits = product_of(Type::F32);
+  CHECK(cpu::suits_contraction(traits, small));
+  CHECK(gpu::suits_contraction(traits, small, hopper));
+  CHECK_FALSE(cpu::suits_contraction(traits, {4096, 1, 1, 4096}));
+  CHECK(cpu::suits_contraction(traits, {1, 4096, 1, 4096}));
+  CHECK(gpu::suits_contraction(traits, {1, 4096, 1, 4096}, hopper));
+  traits.product.right_runs_along_terms = true;
+  CHECK_FALSE(gpu::suits_contraction(traits, {1, 4096, 1, 4096}, hopper));
 }
 
-TEST_CASE("the CPU's tile of totals fills three quarters of the registers, and shrinks to a thin result") {
+TEST_CASE("the CPU's tile of totals fills three quarters of the registers, and shrinks to a thin "
+          "result") {
   jit::KernelTraits traits = product_of(Type::F32);
   const auto registers = [&](ProductSizes sizes, cpu::Machine machine) {
     const cpu::ProductShape shape = cpu::shape_product(traits, sizes, machine);
@@ -51,7 +61,8 @@ TEST_CASE("the CPU cuts a long sum into the same chunks for any number of thread
   const jit::KernelTraits traits = product_of(Type::F32);
   const auto chunks = [&](ProductSizes sizes, int threads) {
     const cpu::Machine machine{64, threads};
-    return cpu::block_product(traits, sizes, cpu::shape_product(traits, sizes, machine), machine).chunks;
+    return cpu::block_product(traits, sizes, cpu::shape_product(traits, sizes, machine), machine)
+        .chunks;
   };
   CHECK(chunks(square, 16).count == 1);
   CHECK(chunks(long_inner, 16).count >= 16);
@@ -59,7 +70,9 @@ TEST_CASE("the CPU cuts a long sum into the same chunks for any number of thread
 }
 
 TEST_CASE("the GPU takes small tiles or chunks where large tiles would leave it idle") {
-  const auto shape = [](ProductSizes sizes) { return gpu::shape_product(product_of(Type::F32), sizes, hopper); };
+  const auto shape = [](ProductSizes sizes) {
+    return gpu::shape_product(product_of(Type::F32), sizes, hopper);
+  };
   CHECK(shape(square).rows * shape(square).columns == 128 * 128);
   CHECK(shape(square).is_whole);
   CHECK_FALSE(shape(square).is_chunked);
@@ -81,9 +94,14 @@ TEST_CASE("tiles shrink to the shared memory that a GPU has") {
   turing.most_shared_bytes = 64 << 10;
   CHECK(gpu::shape_product(product_of(Type::F16), square, hopper).columns == 256);
   CHECK(gpu::shape_product(product_of(Type::F16), square, turing).columns < 256);
+  jit::KernelTraits wide = product_of(Type::F32);
+  wide.product = {.factor_bytes = 32, .widest_value = 4};
+  CHECK(gpu::suits_contraction(wide, square, hopper));
+  CHECK_FALSE(gpu::suits_contraction(wide, square, turing));
   const jit::KernelTraits doubles{.target_bytes = 8, .widest_target = 8};
   const auto bytes = [&](const gpu::Geometry& geometry) {
-    return gpu::shared_bytes_for(gpu::shape_radix_sort(doubles, {1 << 26, 1 << 26}, geometry), doubles, geometry);
+    return gpu::shared_bytes_for(gpu::shape_radix_sort(doubles, {1 << 26, 1 << 26}, geometry),
+                                 doubles, geometry);
   };
   CHECK(bytes(hopper) > turing.most_shared_bytes);
   CHECK(bytes(turing) <= turing.most_shared_bytes);

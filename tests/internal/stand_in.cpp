@@ -60,7 +60,8 @@ public:
     const jit::Vars sums(totals);
     b.for_(like(in_warp, 0), like(in_warp, unit.terms), [&](Reg term) {
       const auto at = [&](const jit::Regs& side, Reg line) {
-        return b.cast(type, b.load(b.pointer(factors, side[0]) + (line * side[1] + term * side[2])));
+        return b.cast(type,
+                      b.load(b.pointer(factors, side[0]) + (line * side[1] + term * side[2])));
       };
       jit::Regs next = sums.get();
       for (int k = 0; k != 8; ++k) {
@@ -189,8 +190,8 @@ private:
                           .shared_bytes = 2048,
                           .most_shared_bytes = 64 << 10, // As the least of real GPUs.
                           .longest_run = 4,
- .multiplies_halves = true,
- .multiplies_doubles = true};
+                          .multiplies_halves = true,
+                          .multiplies_doubles = true};
   jit::Dialect dialect_ = cpu::host_dialect(false);
   FibreIntrinsics intrinsics_;
 };
@@ -208,7 +209,8 @@ public:
   }
 
 private:
-  gpu::Geometry geometry_{.multiprocessors = 132, .multiplies_halves = true, .multiplies_doubles = true};
+  gpu::Geometry geometry_{
+      .multiprocessors = 132, .multiplies_halves = true, .multiplies_doubles = true};
   ptx::PtxCompiler compiler_;
 };
 

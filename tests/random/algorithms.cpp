@@ -141,7 +141,8 @@ AnyAcc sort(Draft& draft) {
   AnyAcc array = draft.operand(1, draft.dice.pick({1, 3}));
   const AnyAcc keys = keys_of(draft, array);
   const int axis = draft.dice.below(array.rank());
-  if (draft.dice.one_in(3)) return {detail::argsort(origin, keys.expr, axis), {Type::I64}, keys.bounds};
+  if (draft.dice.one_in(3))
+    return {detail::argsort(origin, keys.expr, axis), {Type::I64}, keys.bounds};
   if (draft.dice.one_in(2))
     return {detail::sort_together(origin, {keys.expr}, axis)[0], keys.types, keys.bounds};
   array.expr = detail::sort_together(origin, {keys.expr, array.expr}, axis)[1];
@@ -150,7 +151,8 @@ AnyAcc sort(Draft& draft) {
 
 AnyAcc sort_segments(Draft& draft) {
   const AnyAcc keys = keys_of(draft, draft.operand(1));
-  return {detail::sort_segments(origin, keys.expr, lengths_within(draft, keys, 0).expr), keys.types, keys.bounds};
+  return {detail::sort_segments(origin, keys.expr, lengths_within(draft, keys, 0).expr), keys.types,
+          keys.bounds};
 }
 
 AnyAcc unique(Draft& draft) {
@@ -177,12 +179,15 @@ AnyAcc quantile(Draft& draft) {
   // One more element, so that no row is empty.
   Exprs extents = detail::extents_of(keys.expr);
   extents[axis] = detail::to_extent(draft.risks(Hazard::Shape) ? 0 : 1);
-  const ArrayExpr more = detail::generate(origin, detail::checked_space(origin, extents), {draft.constant(keys.types[0]).expr});
+  const ArrayExpr more = detail::generate(origin, detail::checked_space(origin, extents),
+                                          {draft.constant(keys.types[0]).expr});
   const Exp<double> fraction = draft.dice.pick({0.0, 0.3, 0.5, 1.0});
   Extents bounds = keys.bounds;
   bounds.erase(bounds.begin() + axis);
-  return {detail::quantile(origin, fraction.expr(), detail::concat(origin, {keys.expr, more}, axis), axis),
-          {ir::is_float(keys.types[0]) ? keys.types[0] : Type::F64}, bounds};
+  return {detail::quantile(origin, fraction.expr(), detail::concat(origin, {keys.expr, more}, axis),
+                           axis),
+          {ir::is_float(keys.types[0]) ? keys.types[0] : Type::F64},
+          bounds};
 }
 
 } // namespace

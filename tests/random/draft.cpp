@@ -48,8 +48,9 @@ std::string describe(const AnyAcc& array) {
 Operation any_operation(Dice& dice) {
   static const std::vector<Operation> weighted = [] {
     std::vector<Operation> list;
-    for (const auto family : {primitive_operations(), view_operations(), algorithm_operations(),
-                              control_operations(), element_operations(), nesting_operations(), product_operations()}) {
+    for (const auto family :
+         {primitive_operations(), view_operations(), algorithm_operations(), control_operations(),
+          element_operations(), nesting_operations(), product_operations()}) {
       for (const Operation& each : family) list.insert(list.end(), each.weight, each);
     }
     return list;

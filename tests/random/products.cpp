@@ -13,8 +13,10 @@ using Doubles = Acc<Matrix<double>>;
 AnyAcc small_matrix(Draft& draft, Type type, int side) {
   const AnyAcc bytes = converted(draft.operand(2), {Type::U8});
   const auto digits = take(side, take<0>(side, Acc<Matrix<std::uint8_t>>(bytes.expr))) % 8;
-  return {detail::convert_leaves(origin, digits.expr(), {type}), {type},
-          {std::min<std::int64_t>(bytes.bounds[0], side), std::min<std::int64_t>(bytes.bounds[1], side)}};
+  return {detail::convert_leaves(origin, digits.expr(), {type}),
+          {type},
+          {std::min<std::int64_t>(bytes.bounds[0], side),
+           std::min<std::int64_t>(bytes.bounds[1], side)}};
 }
 
 /// No result lies on a step of this, unless by a vanishing chance.
@@ -29,20 +31,25 @@ AnyAcc einsum(Draft& draft) {
   const int axis = draft.dice.below(2);
   const int other_axis = draft.dice.below(2);
   const auto fitted = [&](const AnyAcc& own, int own_axis, const Index& extent) {
-    return draft.risks(Hazard::Shape) ? own.expr : detail::take(origin, own.expr, own_axis, extent.expr());
+    return draft.risks(Hazard::Shape) ? own.expr
+                                      : detail::take(origin, own.expr, own_axis, extent.expr());
   };
   const ArrayExpr left = fitted(a, axis, b.extent(other_axis));
   const ArrayExpr right = fitted(b, other_axis, a.extent(axis));
-  const std::string notation = std::string(axis == 0 ? "ki," : "ik,") + (other_axis == 0 ? "kj" : "jk") + "->ij";
-  return {detail::einsum(origin, notation.c_str(), {left, right}, type), {type}, {a.bounds[1 - axis], b.bounds[1 - other_axis]}};
+  const std::string notation =
+      std::string(axis == 0 ? "ki," : "ik,") + (other_axis == 0 ? "kj" : "jk") + "->ij";
+  return {detail::einsum(origin, notation.c_str(), {left, right}, type),
+          {type},
+          {a.bounds[1 - axis], b.bounds[1 - other_axis]}};
 }
 
 /// Any code on a row of each of two arrays, under any monoid of integers.
 AnyAcc contraction(Draft& draft) {
   const AnyAcc a = draft.operand(2);
   const AnyAcc b = draft.operand(2);
-  const Space space = detail::checked_space(
-      origin, {min(a.extent(0), 20).expr(), min(b.extent(1), 20).expr(), min(min(a.extent(1), b.extent(0)), 30).expr()});
+  const Space space =
+      detail::checked_space(origin, {min(a.extent(0), 20).expr(), min(b.extent(1), 20).expr(),
+                                     min(min(a.extent(1), b.extent(0)), 30).expr()});
   Scope scope(draft, {}, 20 * 20 * 30);
   scope.offer(terms_of(detail::read(origin, a.expr, {space.index[0], space.index[2]}), a.types));
   const Term left{scope.value(Type::U32, 1), Type::U32};
@@ -50,8 +57,10 @@ AnyAcc contraction(Draft& draft) {
   const Op join = draft.dice.pick({Op::Add, Op::Mul, Op::Xor, Op::Min});
   const Expr term = detail::apply(join, left.expr, scope.value(Type::U32, 2));
   const Op combine = draft.dice.pick({Op::Add, Op::Max, Op::Xor});
-  return {detail::fold(origin, detail::generate(origin, space, {term}), 2, detail::leafwise(combine, {Type::U32}), {draft.constant(Type::U32).expr}),
-          {Type::U32}, {std::min<std::int64_t>(a.bounds[0], 20), std::min<std::int64_t>(b.bounds[1], 20)}};
+  return {detail::fold(origin, detail::generate(origin, space, {term}), 2,
+                       detail::leafwise(combine, {Type::U32}), {draft.constant(Type::U32).expr}),
+          {Type::U32},
+          {std::min<std::int64_t>(a.bounds[0], 20), std::min<std::int64_t>(b.bounds[1], 20)}};
 }
 
 AnyAcc fourier(Draft& draft) {
@@ -66,10 +75,13 @@ AnyAcc solver(Draft& draft) {
   const AnyAcc source = small_matrix(draft, Type::F64, 10);
   const Doubles entries(source.expr);
   const Index order = min(source.extent(0), source.extent(1));
-  const Doubles dominant = generate(shape(order, order), [&](Index i, Index j) { return entries(i, j) + cond(i == j, 97.0, 0.0); });
+  const Doubles dominant = generate(shape(order, order), [&](Index i, Index j) {
+    return entries(i, j) + cond(i == j, 97.0, 0.0);
+  });
   const std::int64_t bound = std::min(source.bounds[0], source.bounds[1]);
   if (draft.dice.one_in(2)) return rounded(linalg::cholesky(dominant), {bound, bound});
-  return rounded(linalg::solve(reverse<0>(dominant), take<0>(order, entries)) * 100, {bound, source.bounds[1]});
+  return rounded(linalg::solve(reverse<0>(dominant), take<0>(order, entries)) * 100,
+                 {bound, source.bounds[1]});
 }
 
 } // namespace

@@ -78,9 +78,11 @@ void multiply(cublasHandle_t handle, const ProductShape& shape, const T* a, cons
   constexpr bool is_double = sizeof(T) == 8;
   constexpr cudaDataType type = is_double ? CUDA_R_64F : sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_16F;
   const std::conditional_t<is_double, double, float> one = 1, zero = 0;
-  check(cublasGemmEx(handle, shape.is_right_turned ? CUBLAS_OP_T : CUBLAS_OP_N, shape.is_left_turned ? CUBLAS_OP_T : CUBLAS_OP_N,
-                     shape.columns, shape.rows, shape.terms, &one, b, type, shape.right_pitch, a, type, shape.left_pitch,
-                     &zero, out, type, shape.columns, is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+  check(cublasGemmEx(handle, shape.is_right_turned ? CUBLAS_OP_T : CUBLAS_OP_N,
+                     shape.is_left_turned ? CUBLAS_OP_T : CUBLAS_OP_N, shape.columns, shape.rows,
+                     shape.terms, &one, b, type, shape.right_pitch, a, type, shape.left_pitch,
+                     &zero, out, type, shape.columns,
+                     is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
 }
 
 template <class T>
@@ -93,7 +95,8 @@ Timed matmul(Job& job) {
 }
 
 __global__ void add_bias_and_rectify(float* out, const float* bias, int size, int columns) {
-  if (const auto k = static_cast<int>(thread_index()); k < size) out[k] = fmaxf(out[k] + bias[k % columns], 0);
+  if (const auto k = static_cast<int>(thread_index()); k < size)
+    out[k] = fmaxf(out[k] + bias[k % columns], 0);
 }
 
 Timed dense_layer(Job& job) {

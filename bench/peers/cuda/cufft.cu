@@ -13,11 +13,13 @@ using namespace peer;
 namespace {
 
 void check(cufftResult status) {
-  if (status != CUFFT_SUCCESS) throw std::runtime_error("cuFFT failed with status " + std::to_string(status));
+  if (status != CUFFT_SUCCESS)
+    throw std::runtime_error("cuFFT failed with status " + std::to_string(status));
 }
 
 /// Each step is in floats.
-__global__ void copy_floats(float* to, int to_step, const float* from, int from_step, std::int64_t count) {
+__global__ void copy_floats(float* to, int to_step, const float* from, int from_step,
+                            std::int64_t count) {
   if (const std::int64_t k = thread_index(); k < count) to[k * to_step] = from[k * from_step];
 }
 
@@ -29,12 +31,15 @@ Timed fft(Job& job) {
   auto* out = job.scratch<cufftComplex>(size);
   const std::array results{job.output<float>(size), job.output<float>(size)};
   for (int part = 0; part != 2; ++part)
-    copy_floats<<<blocks_for(size), block_size>>>(&in->x + part, 2, job.input<float>(part), 1, size);
+    copy_floats<<<blocks_for(size), block_size>>>(&in->x + part, 2, job.input<float>(part), 1,
+                                                  size);
   job.before_check([=] {
-    for (int part = 0; part != 2; ++part) copy_floats<<<blocks_for(size), block_size>>>(results[part], 1, &out->x + part, 2, size);
+    for (int part = 0; part != 2; ++part)
+      copy_floats<<<blocks_for(size), block_size>>>(results[part], 1, &out->x + part, 2, size);
   });
   cufftHandle made = 0;
-  check(job.parameter<bool>(0) ? cufftPlan2d(&made, rows, length, CUFFT_C2C) : cufftPlan1d(&made, length, CUFFT_C2C, rows));
+  check(job.parameter<bool>(0) ? cufftPlan2d(&made, rows, length, CUFFT_C2C)
+                               : cufftPlan1d(&made, length, CUFFT_C2C, rows));
   const std::shared_ptr<void> owner(nullptr, [made](void*) { cufftDestroy(made); });
   return [made, owner, in, out] { check(cufftExecC2C(made, in, out, CUFFT_FORWARD)); };
 }

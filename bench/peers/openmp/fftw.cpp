@@ -22,7 +22,8 @@ Timed fft(Job& job) {
   const std::shared_ptr<fftwf_plan_s> plan(
       job.parameter<bool>(0)
           ? fftwf_plan_dft(2, extents.data(), in, out, FFTW_FORWARD, FFTW_MEASURE)
-          : fftwf_plan_many_dft(1, &extents[1], extents[0], in, nullptr, 1, extents[1], out, nullptr, 1, extents[1], FFTW_FORWARD, FFTW_MEASURE),
+          : fftwf_plan_many_dft(1, &extents[1], extents[0], in, nullptr, 1, extents[1], out,
+                                nullptr, 1, extents[1], FFTW_FORWARD, FFTW_MEASURE),
       fftwf_destroy_plan);
   const std::array given{job.input<float>(0), job.input<float>(1)};
   const std::array results{job.output<float>(size), job.output<float>(size)};

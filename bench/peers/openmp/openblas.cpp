@@ -8,7 +8,8 @@
 #include "product_shape.hpp"
 
 extern "C" {
-void sgesv_(const int* n, const int* sides, float* a, const int* lda, int* pivots, float* b, const int* ldb, int* info);
+void sgesv_(const int* n, const int* sides, float* a, const int* lda, int* pivots, float* b,
+            const int* ldb, int* info);
 void spotrf_(const char* triangle, const int* n, float* a, const int* lda, int* info);
 }
 
@@ -21,8 +22,9 @@ using std::int64_t;
 template <class T>
 void multiply(const ProductShape& shape, const T* a, const T* b, T* out) {
   const auto call = [&](auto gemm) {
-    gemm(CblasRowMajor, shape.is_left_turned ? CblasTrans : CblasNoTrans, shape.is_right_turned ? CblasTrans : CblasNoTrans,
-         shape.rows, shape.columns, shape.terms, 1, a, shape.left_pitch, b, shape.right_pitch, 0, out, shape.columns);
+    gemm(CblasRowMajor, shape.is_left_turned ? CblasTrans : CblasNoTrans,
+         shape.is_right_turned ? CblasTrans : CblasNoTrans, shape.rows, shape.columns, shape.terms,
+         1, a, shape.left_pitch, b, shape.right_pitch, 0, out, shape.columns);
   };
   if constexpr (sizeof(T) == 4) {
     call(cblas_sgemm);
@@ -34,7 +36,9 @@ void multiply(const ProductShape& shape, const T* a, const T* b, T* out) {
 template <class T>
 Timed matmul(Job& job) {
   const ProductShape shape(job);
-  return [shape, a = job.input<T>(0), b = job.input<T>(1), out = job.output<T>(shape.size())] { multiply(shape, a, b, out); };
+  return [shape, a = job.input<T>(0), b = job.input<T>(1), out = job.output<T>(shape.size())] {
+    multiply(shape, a, b, out);
+  };
 }
 
 template <class From, class To>
@@ -116,7 +120,8 @@ Timed cholesky(Job& job) {
     for_each_matrix(a, out, count, int64_t{n} * n, [&](int64_t /*k*/, float* matrix) {
       int info = 0;
       spotrf_("U", &n, matrix, &n, &info);
-      for (int64_t i = 0; i != n; ++i) std::fill(matrix + i * n + i + 1, matrix + (i + 1) * n, 0.0F);
+      for (int64_t i = 0; i != n; ++i)
+        std::fill(matrix + i * n + i + 1, matrix + (i + 1) * n, 0.0F);
     });
   };
 }

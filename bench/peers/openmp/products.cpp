@@ -42,13 +42,15 @@ Timed attention(Job& job) {
     for (int64_t i = 0; i < n; ++i) {
       std::vector<float> weights(n);
       for (int64_t j = 0; j != n; ++j)
-        weights[j] = std::inner_product(q + i * width, q + (i + 1) * width, k + j * width, 0.0F) / 8;
+        weights[j] =
+            std::inner_product(q + i * width, q + (i + 1) * width, k + j * width, 0.0F) / 8;
       const float greatest = std::ranges::max(weights);
       for (float& weight : weights) weight = std::exp(weight - greatest);
       const float total = std::reduce(weights.begin(), weights.end());
       std::fill_n(out + i * width, width, 0.0F);
       for (int64_t j = 0; j != n; ++j)
-        for (int c = 0; c != width; ++c) out[i * width + c] += weights[j] / total * v[j * width + c];
+        for (int c = 0; c != width; ++c)
+          out[i * width + c] += weights[j] / total * v[j * width + c];
     }
   };
 }
@@ -72,8 +74,8 @@ Timed convolution(Job& job) {
     for (int64_t plane = 0; plane < planes; ++plane) {
       std::fill_n(out + plane * n * n, n * n, 0.0F);
       for (int64_t k = 0; k != 9 * channels; ++k) {
-        add_moved(out + plane * n * n, images + (plane - plane % channels + k / 9) * n * n, n, k / 3 % 3 - 1, k % 3 - 1,
-                  weights[plane % channels * 9 * channels + k]);
+        add_moved(out + plane * n * n, images + (plane - plane % channels + k / 9) * n * n, n,
+                  k / 3 % 3 - 1, k % 3 - 1, weights[plane % channels * 9 * channels + k]);
       }
     }
   };
@@ -88,7 +90,8 @@ Timed top_k(Job& job) {
   return [=] {
 #pragma omp parallel for
     for (int64_t i = 0; i < rows; ++i)
-      std::partial_sort_copy(keys + i * length, keys + (i + 1) * length, out + i * count, out + (i + 1) * count, std::greater{});
+      std::partial_sort_copy(keys + i * length, keys + (i + 1) * length, out + i * count,
+                             out + (i + 1) * count, std::greater{});
   };
 }
 

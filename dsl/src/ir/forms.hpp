@@ -356,7 +356,8 @@ struct Composite {
     detail::From from;
     detail::ScanKind kind;
   };
-  /// The `body` of these two has only the result's shape. Their steps are built when they are replaced.
+  /// The `body` of these two has only the result's shape. Their steps are built when they are
+  /// replaced.
   struct Solve {
     static constexpr std::string_view name = "solve";
   };
@@ -365,7 +366,9 @@ struct Composite {
   };
   using Operation = std::variant<Stencil, ScanAlongAxis, Solve, Cholesky>;
 
-  [[nodiscard]] bool is_solver() const { return std::holds_alternative<Solve>(operation) || std::holds_alternative<Cholesky>(operation); }
+  [[nodiscard]] bool is_solver() const {
+    return std::holds_alternative<Solve>(operation) || std::holds_alternative<Cholesky>(operation);
+  }
 
   static constexpr std::string_view name = "composite";
   Operation operation;
@@ -381,8 +384,8 @@ struct Part {
 
 using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
                           Project, Read, ExtentOf, Input, Generate, Fold, FoldSegments, Permute,
-                          Sort, Fourier, Spread, Foreign, Scan, Recur, Compact, Branch, Repeat, Vmap,
-                          IfAssociative, Composite, Part>;
+                          Sort, Fourier, Spread, Foreign, Scan, Recur, Compact, Branch, Repeat,
+                          Vmap, IfAssociative, Composite, Part>;
 
 // A pass names the forms that it has nothing to do for, so that a new one does not compile until
 // each pass has a case for it.
@@ -396,8 +399,8 @@ concept ScalarForm =
 
 template <class F>
 concept ArrayForm =
-    OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Sort, Fourier, Spread, Foreign, Scan, Recur,
-          Compact, Branch, Repeat, Vmap, IfAssociative, Composite, Part>;
+    OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Sort, Fourier, Spread, Foreign, Scan,
+          Recur, Compact, Branch, Repeat, Vmap, IfAssociative, Composite, Part>;
 
 template <class F>
 concept FormWithParts =

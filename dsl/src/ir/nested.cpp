@@ -31,8 +31,8 @@ bool is_elementwise(const Node& array) {
   if (const auto* generate = array.as<Generate>()) return !generate->must_store;
   if (const auto* part = array.as<Part>()) return is_elementwise(*part->whole);
   // What these stand for answers for them.
-  return array.as<Fold>() != nullptr || array.as<IfAssociative>() != nullptr ||
-         array.as<Composite>() != nullptr;
+  if (const auto* composite = array.as<Composite>()) return !composite->is_solver();
+  return array.as<Fold>() != nullptr || array.as<IfAssociative>() != nullptr;
 }
 
 bool has_array_work(const Combiner& function) {

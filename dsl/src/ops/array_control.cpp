@@ -30,8 +30,9 @@ ArrayExprs counted(Origin origin, const Expr& count, const ArrayExprs& initial, 
   const ArrayExprs state = parameters_like(initial);
   const ArrayExprs counter = parameters_like({start});
   const Expr trip = read_inside(counter.front(), {}).front();
-  ArrayExprs last = repeat_arrays(origin, joined(state, counter), joined(initial, {start}), trip < count,
-                                  joined(step(trip, state), {generate(origin, {}, {trip + 1})}));
+  ArrayExprs last =
+      repeat_arrays(origin, joined(state, counter), joined(initial, {start}), trip < count,
+                    joined(step(trip, state), {generate(origin, {}, {trip + 1})}));
   last.pop_back();
   return last;
 }

@@ -7,6 +7,7 @@
 #include <weft/detail/powers.hpp>
 
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ir/operations.hpp"
 
 namespace weft::detail::derived {
 namespace {
@@ -48,9 +49,17 @@ Expr may_be_representable(const Expr& span, const Expr& y) {
   return (least_span >= 0) & (least_span <= fraction_width(y));
 }
 
+bool is_plainly_two(const Expr& y) {
+  const auto* cast = y->as<ir::Apply>();
+  const Expr& source = cast != nullptr && cast->op == Op::Cast ? cast->operands.front() : y;
+  const auto* constant = source->as<ir::Constant>();
+  return constant != nullptr && constant->value == ir::cast(source->type(), Type::I64, 2);
+}
+
 } // namespace
 
 Expr pow(const Expr& x, const Expr& y) {
+  if (is_plainly_two(y)) return x * x;
   const Expr zeros = apply(Op::TrailingZeros, bits_of(x) | (fraction_mask(x) + 1));
   const Expr span = small_integer_as(x->type(), like(zeros, fraction_width(x)) - zeros);
   return power_by_halves(x, y, isnormal(x) & may_be_representable(span, y),

@@ -19,8 +19,8 @@ ArrayExpr transformed(Origin origin, Direction direction, Space space, Exprs ele
   if (is_inverse) std::ranges::reverse(element);
   const Space each = space_over(space.extents);
   ir::Signature signature = ir::signature_of(element, static_cast<int>(each.index.size()));
-  ArrayExpr result = ir::make_array(std::move(signature),
-                                    ir::Fourier{std::move(space), std::move(element), axis}, origin);
+  ArrayExpr result = ir::make_array(
+      std::move(signature), ir::Fourier{std::move(space), std::move(element), axis}, origin);
   if (!is_inverse) return result;
   const Exprs parts = element_in(each, result);
   const Expr scale = like(parts[0], 1) / convert(parts[0]->type(), each.extents[axis]);
@@ -48,7 +48,8 @@ ArrayExpr rfft(Origin origin, const ArrayExpr& reals, int axis) {
   const Exprs extents = extents_of(reals);
   const Expr& length = extents[axis];
   const Space half = space_over(with_axis(extents, axis, (length >> 1) + 1));
-  const Exprs parts = read(origin, fft(origin, Direction::Forward, reals, axis, axis + 1), half.index);
+  const Exprs parts =
+      read(origin, fft(origin, Direction::Forward, reals, axis, axis + 1), half.index);
   const Expr imaginary = pick(is_real_entry(half.index[axis], length), like(parts[1], 0), parts[1]);
   return generate(origin, half, select(length > 0, {parts[0], imaginary}, zeros(types_of(parts))));
 }
@@ -63,10 +64,10 @@ ArrayExpr irfft(Origin origin, const Expr& length, const ArrayExpr& array, int a
                                 {length, entries, extents[axis]})));
   const Expr& position = space.index[axis];
   const Expr is_given = position < entries;
-  const Exprs parts = as_complex(
-      read_inside(array, with_axis(space.index, axis, pick(is_given, position, length - position))));
-  const Expr imaginary = pick(is_real_entry(position, length), like(parts[1], 0),
-                              pick(is_given, parts[1], -parts[1]));
+  const Exprs parts = as_complex(read_inside(
+      array, with_axis(space.index, axis, pick(is_given, position, length - position))));
+  const Expr imaginary =
+      pick(is_real_entry(position, length), like(parts[1], 0), pick(is_given, parts[1], -parts[1]));
   const ArrayExpr result =
       transformed(origin, Direction::Inverse, space, {parts[0], imaginary}, axis);
   const Space each = space_over(space.extents);

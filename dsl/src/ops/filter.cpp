@@ -40,12 +40,13 @@ Expr differ(const Exprs& a, const Exprs& b) {
   return any;
 }
 
-ArrayExprs runs_of(Origin origin, const ArrayExpr& vector, Expr (*are_apart)(const Exprs&, const Exprs&)) {
+ArrayExprs runs_of(Origin origin, const ArrayExpr& vector,
+                   Expr (*are_apart)(const Exprs&, const Exprs&)) {
   const Space space = space_over(extents_of(vector));
   const Expr& position = space.index.front();
   const Exprs value = element_in(space, vector);
-  const Expr starts_run =
-      pick(apply(Op::Likely, position > 0), are_apart(read(origin, vector, {position - 1}), value), 1);
+  const Expr starts_run = pick(apply(Op::Likely, position > 0),
+                               are_apart(read(origin, vector, {position - 1}), value), 1);
   const ArrayExprs runs = survivors(origin, space, starts_run, {value, {position}});
 
   const ArrayExpr& starts = runs[1];
@@ -88,12 +89,15 @@ ArrayExpr expand(Origin origin, const ArrayExpr& counts,
   return generate(origin, space, get(read(origin, vector, owner), k));
 }
 
-ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector) { return runs_of(origin, vector, differ); }
+ArrayExprs run_lengths(Origin origin, const ArrayExpr& vector) {
+  return runs_of(origin, vector, differ);
+}
 
 ArrayExprs unique(Origin origin, const ArrayExpr& keys) {
-  return runs_of(origin, sort_together(origin, {keys}, 0).front(), [](const Exprs& a, const Exprs& b) {
-    return ordinal_of(a.front()) != ordinal_of(b.front());
-  });
+  return runs_of(origin, sort_together(origin, {keys}, 0).front(),
+                 [](const Exprs& a, const Exprs& b) {
+                   return ordinal_of(a.front()) != ordinal_of(b.front());
+                 });
 }
 
 } // namespace weft::detail

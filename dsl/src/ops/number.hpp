@@ -1,4 +1,4 @@
-// The solvers' arithmetic, the same for real and complex numbers.
+// Arithmetic that is the same for real and complex numbers, and the solvers' checks.
 #pragma once
 
 #include <limits>
@@ -13,16 +13,25 @@ namespace weft::detail::numbers {
 /// A real has one part, and a complex number two.
 using Number = Exprs;
 
-inline Number arithmetic(Op op, complex::Parts (*on_complex)(const complex::Parts&, const complex::Parts&),
-                  const Number& a, const Number& b) {
+inline Number arithmetic(Op op,
+                         complex::Parts (*on_complex)(const complex::Parts&, const complex::Parts&),
+                         const Number& a, const Number& b) {
   if (a.size() == 1) return {apply(op, a[0], b[0])};
   auto [real, imaginary] = on_complex({a[0], a[1]}, {b[0], b.size() == 1 ? Expr() : b[1]});
   return {std::move(real), std::move(imaginary)};
 }
-inline Number plus(const Number& a, const Number& b) { return arithmetic(Op::Add, complex::add, a, b); }
-inline Number minus(const Number& a, const Number& b) { return arithmetic(Op::Sub, complex::subtract, a, b); }
-inline Number times(const Number& a, const Number& b) { return arithmetic(Op::Mul, complex::multiply, a, b); }
-inline Number over(const Number& a, const Number& b) { return arithmetic(Op::Div, complex::divide, a, b); }
+inline Number plus(const Number& a, const Number& b) {
+  return arithmetic(Op::Add, complex::add, a, b);
+}
+inline Number minus(const Number& a, const Number& b) {
+  return arithmetic(Op::Sub, complex::subtract, a, b);
+}
+inline Number times(const Number& a, const Number& b) {
+  return arithmetic(Op::Mul, complex::multiply, a, b);
+}
+inline Number over(const Number& a, const Number& b) {
+  return arithmetic(Op::Div, complex::divide, a, b);
+}
 
 inline Number conjugate(Number z) {
   if (z.size() == 2) z[1] = -z[1];
@@ -43,15 +52,17 @@ inline Expr magnitude(const Number& z) {
 }
 
 inline Number checked_pivot(Origin origin, Number pivot) {
-  pivot[0] = require(origin, magnitude(pivot) != 0, pivot[0], {ir::ErrorKind::Arithmetic, "the matrix is singular"}, {});
+  pivot[0] = require(origin, magnitude(pivot) != 0, pivot[0],
+                     {ir::ErrorKind::Arithmetic, "the matrix is singular"}, {});
   return pivot;
 }
 
 /// Of what is left on the diagonal in Cholesky's method.
 inline Expr checked_root(Origin origin, const Number& diagonal) {
   const Expr& value = diagonal.front();
-  return apply(Op::Sqrt, require(origin, (value > 0) & (value < infinity(value->type())), value,
-                                 {ir::ErrorKind::Arithmetic, "the matrix is not positive definite"}, {}));
+  return apply(Op::Sqrt,
+               require(origin, (value > 0) & (value < infinity(value->type())), value,
+                       {ir::ErrorKind::Arithmetic, "the matrix is not positive definite"}, {}));
 }
 
 } // namespace weft::detail::numbers

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include <weft/detail/linalg.hpp>
-#include <weft/detail/sum.hpp>
 
 #include "dsl/src/ir/notation.hpp"
 
@@ -34,7 +33,8 @@ std::string distinct(const std::string& labels, const std::function<bool(char)>&
 double guess(Expr extent) {
   constexpr double typical = 100;
   while (const auto* check = extent->as<ir::Require>()) extent = Expr(check->value);
-  if (const auto* constant = extent->as<ir::Constant>()) return static_cast<double>(constant->value);
+  if (const auto* constant = extent->as<ir::Constant>())
+    return static_cast<double>(constant->value);
   const auto* asked = extent->as<ir::ExtentOf>();
   const auto* input = asked != nullptr ? asked->array->as<ir::Input>() : nullptr;
   return input != nullptr ? static_cast<double>(input->storage->extents[asked->axis]) : typical;
@@ -45,7 +45,8 @@ public:
   /// Gives `extent`, or a failure unless it equals `other`.
   using Agreement = std::function<Expr(const Expr& extent, const Expr& other)>;
 
-  Contractor(Origin origin, Type type, Operands operands, std::string result, const Agreement& agree)
+  Contractor(Origin origin, Type type, Operands operands, std::string result,
+             const Agreement& agree)
       : origin_(origin), type_(type), working_(type == Type::F16 ? Type::F32 : type),
         operands_(std::move(operands)), result_(std::move(result)) {
     for (const auto& [array, labels] : operands_) {
@@ -126,8 +127,8 @@ private:
     const Exprs all = checked_space(origin_, extents_for(kept + summed)).extents;
     if (!all.empty())
       space.extents.front() = require(origin_, all.front() >= 0, space.extents.front(), {}, {});
-    const Exprs index = joined({space.index.begin(), space.index.end() - 1},
-                               unravel(space.index.back(), terms));
+    const Exprs index =
+        joined({space.index.begin(), space.index.end() - 1}, unravel(space.index.back(), terms));
     const auto element_of = [&](const Operand& factor) {
       Exprs own;
       for (const char label : factor.labels) own.push_back(index[(kept + summed).find(label)]);
@@ -144,7 +145,8 @@ private:
     }
     ArrayExpr total = generate(origin_, space, element);
     if (!summed.empty())
-      total = sum(origin_, total, static_cast<int>(kept.size()), types_of(element));
+      total = fold(origin_, total, static_cast<int>(kept.size()),
+                   leafwise(Op::Add, types_of(element)), zeros(types_of(element)));
     if (element.size() != 4) return {total, kept};
     const Space each = space_over(extents_of(total));
     const Exprs parts = element_in(each, total);

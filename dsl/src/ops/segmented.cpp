@@ -1,5 +1,6 @@
-// Segmented folds, scans and sorts. A fold is the IR's `FoldSegments`, and a scan is a sweep that starts
-// afresh at each boundary. Both share the work out by elements, however uneven the segments are.
+// Segmented folds, scans and sorts. A fold is the IR's `FoldSegments`, and a scan is a sweep that
+// starts afresh at each boundary. Both share the work out by elements, however uneven the segments
+// are.
 #include <utility>
 
 #include <weft/detail/sort.hpp>
@@ -214,29 +215,40 @@ ArrayExpr fold_between_offsets(Origin origin, const Accumulation& how, const Arr
 ArrayExpr sort_segments(Origin origin, const ArrayExpr& keys, const ArrayExpr& lengths) {
   const Segments segments = from_lengths(origin, lengths, size_of(keys));
   const ArrayExpr numbers = owners(origin, segments.offsets, segments.length);
-  const auto start_of = [&](const Expr& segment) { return offset_at(origin, segments.offsets, segment); };
+  const auto start_of = [&](const Expr& segment) {
+    return offset_at(origin, segments.offsets, segment);
+  };
 
   const Expr longest = read_inside(fold(origin, convert_leaves(origin, lengths, {Type::I64}), 0,
-                                        leafwise(Op::Max, {Type::I64}), {index_literal(0)}), {}).front();
+                                        leafwise(Op::Max, {Type::I64}), {index_literal(0)}),
+                                   {})
+                           .front();
   const Space padded = space_over({segments.count, longest});
   const Expr source = start_of(padded.index[0]) + padded.index[1];
-  const ArrayExpr rows = sorted_rows(origin, padded,
-                                     {pick(source < start_of(padded.index[0] + 1),
-                                           read(origin, keys, {source}).front(), last_key(keys->type()))});
+  const ArrayExpr rows =
+      sorted_rows(origin, padded,
+                  {pick(source < start_of(padded.index[0] + 1),
+                        read(origin, keys, {source}).front(), last_key(keys->type()))});
   const Space flat = space_over({segments.length});
   const Expr row = element_in(flat, numbers).front();
-  const ArrayExpr by_rows = generate(origin, flat, read(origin, rows, {row, flat.index[0] - start_of(row)}));
+  const ArrayExpr by_rows =
+      generate(origin, flat, read(origin, rows, {row, flat.index[0] - start_of(row)}));
 
   const Space each = space_over({segments.length});
-  const Expr number = require(origin, segments.count <= std::int64_t{1} << 32, element_in(each, numbers).front(),
-                              {ir::ErrorKind::Unsupported, "{} uneven segments are too many to sort"}, {segments.count});
-  const ArrayExpr by_key = sorted_rows(origin, each, {element_in(each, keys).front(), convert(Type::U32, number)});
+  const Expr number = require(
+      origin, segments.count <= std::int64_t{1} << 32, element_in(each, numbers).front(),
+      {ir::ErrorKind::Unsupported, "{} uneven segments are too many to sort"}, {segments.count});
+  const ArrayExpr by_key =
+      sorted_rows(origin, each, {element_in(each, keys).front(), convert(Type::U32, number)});
   const Space again = space_over({segments.length});
   const Exprs pair = element_in(again, by_key);
   const ArrayExpr by_number = sorted_rows(origin, again, {pair[1], pair[0]});
   const Space last = space_over({segments.length});
-  const Expr are_alike = longest <= divided(Op::Div, segments.length * 3, greatest(segments.count, 1));
-  return branch(origin, are_alike, {by_rows}, {generate(origin, last, {element_in(last, by_number).back()})}).front();
+  const Expr are_alike =
+      longest <= divided(Op::Div, segments.length * 3, greatest(segments.count, 1));
+  return branch(origin, are_alike, {by_rows},
+                {generate(origin, last, {element_in(last, by_number).back()})})
+      .front();
 }
 
 } // namespace weft::detail

@@ -23,7 +23,8 @@ Exprs row_of(const Space& space) { return {space.index.begin(), space.index.end(
 
 /// The same row of `array`, at a column that may be nonsense after a failure.
 Exprs at_column(const ArrayExpr& array, const Exprs& row, const Expr& column) {
-  return read_inside(array, joined(row, {least(greatest(column, 0), extents_of(array).back() - 1)}));
+  return read_inside(array,
+                     joined(row, {least(greatest(column, 0), extents_of(array).back() - 1)}));
 }
 
 /// A space over the rows of `array`, with another length.
@@ -57,9 +58,8 @@ ArrayExpr least_by_groups(Origin origin, const ArrayExpr& ranks, const Expr& cou
   const Expr are_whole = apply(Op::Decided, groups * size == length);
   const Exprs rank =
       read_inside(ranks, joined(row, {pick(are_whole, member, least(member, length - 1))}));
-  const ArrayExpr best =
-      fold(origin, generate(origin, members, rank), last_axis(ranks) + 1,
-           leafwise(Op::Min, {ranks->type()}), {last_key(ranks->type())});
+  const ArrayExpr best = fold(origin, generate(origin, members, rank), last_axis(ranks) + 1,
+                              leafwise(Op::Min, {ranks->type()}), {last_key(ranks->type())});
 
   // Candidates stay in their order, so that ties go to the first.
   const ArrayExpr chosen =
@@ -92,8 +92,8 @@ ArrayExpr narrow_down(Origin origin, const ArrayExpr& ordinals, const ArrayExpr&
   const Expr ordinal = element_in(space, ordinals).front();
   const Expr agrees = (ordinal ^ read(origin, known, row_of(space)).front()) >> shift >> 7 <= 1;
   const ArrayExpr counts = permute(
-      origin, generate(origin, with_length(ordinals, index_literal(256)), {index_literal(0)}), space,
-      {index_literal(1)}, agrees,
+      origin, generate(origin, with_length(ordinals, index_literal(256)), {index_literal(0)}),
+      space, {index_literal(1)}, agrees,
       joined(row_of(space), {convert(Type::I64, convert(Type::U8, ordinal >> shift))}),
       leafwise(Op::Add, {Type::I64}));
 
@@ -101,10 +101,11 @@ ArrayExpr narrow_down(Origin origin, const ArrayExpr& ordinals, const ArrayExpr&
   const Exprs before = read(origin, known, rows.index);
   const Exprs state = variables({Type::I64, Type::I64});
   const Expr count = at_column(counts, rows.index, state[0]).front();
-  const Exprs found = repeat_while(state, {index_literal(0), before[1]},
-                                   (state[0] < 255) & (state[1] >= count),
-                                   {state[0] + 1, state[1] - count});
-  return generate(origin, rows, {before[0] | convert(ordinals->type(), found[0]) << shift, found[1]});
+  const Exprs found =
+      repeat_while(state, {index_literal(0), before[1]}, (state[0] < 255) & (state[1] >= count),
+                   {state[0] + 1, state[1] - count});
+  return generate(origin, rows,
+                  {before[0] | convert(ordinals->type(), found[0]) << shift, found[1]});
 }
 
 ArrayExpr neighbours_by_counting(Origin origin, const ArrayExpr& ordinals, const Expr& rank) {
@@ -125,13 +126,13 @@ ArrayExpr neighbours_by_counting(Origin origin, const ArrayExpr& ordinals, const
   const Expr is_later = ordinal > read(origin, wanted, row_of(space)).front();
   const Exprs left = variables({Type::I64, type, type});
   const Exprs right = variables({Type::I64, type, type});
-  const ArrayExpr later =
-      fold(origin,
-           generate(origin, space,
-                    {convert(Type::I64, is_later), pick(is_later, ordinal, last_key(type)), ordinal}),
-           axis,
-           {left, right, {left[0] + right[0], least(left[1], right[1]), greatest(left[2], right[2])}},
-           {index_literal(0), last_key(type), number(type, 0)});
+  const ArrayExpr later = fold(
+      origin,
+      generate(origin, space,
+               {convert(Type::I64, is_later), pick(is_later, ordinal, last_key(type)), ordinal}),
+      axis,
+      {left, right, {left[0] + right[0], least(left[1], right[1]), greatest(left[2], right[2])}},
+      {index_literal(0), last_key(type), number(type, 0)});
   const Space each = space_over(rows);
   const Expr own = read(origin, wanted, each.index).front();
   const Exprs rest = element_in(each, later);
@@ -152,9 +153,9 @@ Expr value_of(Type type, const Expr& ordinal) {
 Expr interpolated(const Expr& low, const Expr& high, const Expr& part) {
   const Expr distance = high - low;
   const Expr rest = like(part, 1) - part;
-  const Expr between =
-      pick(derived::isfinite(distance),
-           pick(part < rest, low + distance * part, high - distance * rest), low * rest + high * part);
+  const Expr between = pick(derived::isfinite(distance),
+                            pick(part < rest, low + distance * part, high - distance * rest),
+                            low * rest + high * part);
   return pick(part == 0, low, between);
 }
 
@@ -164,29 +165,33 @@ ArrayExprs top_k(Origin origin, const Expr& count, const ArrayExpr& keys, int ax
   const ArrayExpr rows = swapped_with_last(origin, keys, axis);
   const Expr length = extents_of(rows).back();
   const Expr kept = least(greatest(count, 0), length);
-  const ArrayExpr ranks =
-      map_leaves(origin, rows, [](std::size_t /*leaf*/, const Expr& key) { return !ordinal_of(key); });
+  const ArrayExpr ranks = map_leaves(
+      origin, rows, [](std::size_t /*leaf*/, const Expr& key) { return !ordinal_of(key); });
   const Expr ratio = greatest(divided(Op::Div, length, greatest(kept, 1)), 1);
   const Expr bits = (index_literal(63) - apply(Op::LeadingZeros, ratio)) >> 1;
-  const ArrayExpr positions = branch(origin, bits >= 2, {least_by_groups(origin, ranks, kept, bits)},
-                                     {least_positions(origin, ranks, kept)})
-                                  .front();
+  const ArrayExpr positions =
+      branch(origin, bits >= 2, {least_by_groups(origin, ranks, kept, bits)},
+             {least_positions(origin, ranks, kept)})
+          .front();
   const Space space = with_length(rows, kept);
   const Space same = with_length(rows, kept);
   const Expr position = read(origin, positions, space.index).front();
-  return {swapped_with_last(origin, generate(origin, space, at_column(rows, row_of(space), position)), axis),
-          swapped_with_last(origin, generate(origin, same, read(origin, positions, same.index)), axis)};
+  return {
+      swapped_with_last(origin, generate(origin, space, at_column(rows, row_of(space), position)),
+                        axis),
+      swapped_with_last(origin, generate(origin, same, read(origin, positions, same.index)), axis)};
 }
 
 ArrayExpr quantile(Origin origin, const Expr& fraction, const ArrayExpr& keys, int axis) {
   const Type type = keys->type() == Type::Bool ? Type::U8 : keys->type();
   const Exprs extents = extents_of(keys);
-  const Expr length = require(origin, (fraction >= 0) & (fraction <= 1),
-                              reduced_length(origin, extents, axis),
-                              {ir::ErrorKind::Shape, "the fraction is not between 0 and 1"}, {});
+  const Expr length =
+      require(origin, (fraction >= 0) & (fraction <= 1), reduced_length(origin, extents, axis),
+              {ir::ErrorKind::Shape, "the fraction is not between 0 and 1"}, {});
   const Expr checked = require(origin, length >= 0, extents[axis], {}, {});
   const Space space = space_over(joined(without_axis(extents, axis), {extents[axis]}));
-  const Expr key = read_inside(keys, with_new_axis(row_of(space), axis, space.index.back())).front();
+  const Expr key =
+      read_inside(keys, with_new_axis(row_of(space), axis, space.index.back())).front();
   const ArrayExpr ordinals = generate(origin, space, {ordinal_of(convert(type, key))});
 
   const Expr place = fraction * convert(Type::F64, extents[axis] - 1);

@@ -15,7 +15,8 @@ using Row = std::vector<Number>;
 using Matrix = std::vector<Row>;
 
 /// A vector counts as one column.
-Matrix entries_of(Origin origin, const ArrayExpr& array, const Space& batch, int rows, int columns) {
+Matrix entries_of(Origin origin, const ArrayExpr& array, const Space& batch, int rows,
+                  int columns) {
   Matrix matrix(rows);
   for (int i = 0; i != rows; ++i) {
     for (int j = 0; j != columns; ++j) {
@@ -29,14 +30,16 @@ Matrix entries_of(Origin origin, const ArrayExpr& array, const Space& batch, int
 
 ArrayExpr stacked(Origin origin, const Space& batch, const Matrix& matrix, const Exprs& extents) {
   ir::Spread spread{batch, {}, {}, extents};
-  const Expr first = ravel(batch.index, batch.extents) * (std::ssize(matrix) * std::ssize(matrix.front()));
+  const Expr first =
+      ravel(batch.index, batch.extents) * (std::ssize(matrix) * std::ssize(matrix.front()));
   for (const Row& row : matrix) {
     for (const Number& entry : row) {
       spread.elements = joined(std::move(spread.elements), entry);
       spread.positions.push_back(first + std::ssize(spread.positions));
     }
   }
-  ir::Signature signature = ir::signature_of(matrix.front().front(), static_cast<int>(extents.size()));
+  ir::Signature signature =
+      ir::signature_of(matrix.front().front(), static_cast<int>(extents.size()));
   return ir::make_array(std::move(signature), std::move(spread), origin);
 }
 
@@ -66,8 +69,8 @@ void bring_up_pivot(Matrix& matrix, int j) {
 
 } // namespace
 
-ArrayExpr solve_by_formula(Origin origin, const ArrayExpr& a, const ArrayExpr& b, const Exprs& extents,
-                           int order, int sides) {
+ArrayExpr solve_by_formula(Origin origin, const ArrayExpr& a, const ArrayExpr& b,
+                           const Exprs& extents, int order, int sides) {
   if (a->signature.leaves.size() * order * (order + sides) > most_leaves) return {};
   const Space batch = batch_of(a);
   Matrix system = entries_of(origin, a, batch, order, order);
@@ -78,7 +81,8 @@ ArrayExpr solve_by_formula(Origin origin, const ArrayExpr& a, const ArrayExpr& b
     system[j][j] = checked_pivot(origin, system[j][j]);
     for (int i = j + 1; i != order; ++i) {
       const Number multiple = over(system[i][j], system[j][j]);
-      for (int c = j + 1; c != order + sides; ++c) system[i][c] = minus(system[i][c], times(multiple, system[j][c]));
+      for (int c = j + 1; c != order + sides; ++c)
+        system[i][c] = minus(system[i][c], times(multiple, system[j][c]));
     }
   }
   for (int i = order - 1; i >= 0; --i) {
@@ -101,7 +105,8 @@ ArrayExpr factor_by_formula(Origin origin, const ArrayExpr& a, const Exprs& exte
     for (int i = j + 1; i != order; ++i) {
       lower[j][i] = zeros(types_of(a));
       lower[i][j] = over(lower[i][j], {root});
-      for (int c = j + 1; c <= i; ++c) lower[i][c] = minus(lower[i][c], times(lower[i][j], conjugate(lower[c][j])));
+      for (int c = j + 1; c <= i; ++c)
+        lower[i][c] = minus(lower[i][c], times(lower[i][j], conjugate(lower[c][j])));
     }
   }
   return stacked(origin, batch, lower, extents);

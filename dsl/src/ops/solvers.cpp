@@ -48,7 +48,8 @@ public:
   [[nodiscard]] Origin origin() const { return extents_.origin; }
   [[nodiscard]] Matrices with_batch_last() const { return {origin(), extents_.batch, true}; }
 
-  [[nodiscard]] ArrayExpr make(const Expr& rows, const Expr& columns, const Element& element) const {
+  [[nodiscard]] ArrayExpr make(const Expr& rows, const Expr& columns,
+                               const Element& element) const {
     const Exprs own = variables({Type::I64, Type::I64});
     const Place at = fresh_place();
     return generate(origin(), {extents_.index({rows, columns}), at.index(own)},
@@ -63,7 +64,8 @@ public:
     const Exprs element{magnitude(at(array, row, first + step)), first + step};
     const Exprs left = variables(types_of(element));
     const Exprs right = variables(types_of(element));
-    return fold(origin(), generate(origin(), {extents_.index({columns - first}), at.index({step})}, element),
+    return fold(origin(),
+                generate(origin(), {extents_.index({columns - first}), at.index({step})}, element),
                 extents_.is_batch_last ? 0 : static_cast<int>(at.batch.size()),
                 {left, right, select(left[0] < right[0], right, left)},
                 {like(element[0], -1), index_literal(0)});
@@ -87,9 +89,11 @@ public:
   [[nodiscard]] ArrayExpr
   repeated(const Expr& count, const ArrayExpr& initial,
            const std::function<ArrayExpr(const Expr& trip, const ArrayExpr& state)>& step) const {
-    return counted(origin(), count, {initial}, [&](const Expr& trip, const ArrayExprs& state) {
-             return ArrayExprs{step(trip, state.front())};
-           }).front();
+    return counted(origin(), count, {initial},
+                   [&](const Expr& trip, const ArrayExprs& state) {
+                     return ArrayExprs{step(trip, state.front())};
+                   })
+        .front();
   }
 
 private:
@@ -100,9 +104,10 @@ private:
   Place extents_;
 };
 
-Expr panels_in(const Expr& order) {
-  return divided(Op::Div, order + (panel_width - 1), index_literal(panel_width));
+Expr groups_in(const Expr& count, int size) {
+  return divided(Op::Div, count + (size - 1), index_literal(size));
 }
+Expr panels_in(const Expr& order) { return groups_in(order, panel_width); }
 
 /// The size of a panel, whose first `steps` columns are eliminated. Those from `changed` on only
 /// follow the exchanges of rows.
@@ -115,21 +120,24 @@ struct PanelSize {
 
 /// Leaves U on and above the diagonal. Below it is not L, but what the panel's steps together add
 /// to each row, in multiples of the first rows as they were.
-ArrayExpr eliminated(const Matrices& matrices, const PanelSize& size, const Matrices::Element& element) {
+ArrayExpr eliminated(const Matrices& matrices, const PanelSize& size,
+                     const Matrices::Element& element) {
   const auto step = [&](const Expr& j, const ArrayExpr& panel) {
     const ArrayExpr pivots = matrices.largest_in_row(panel, j, j, size.rows);
-    return matrices.make(size.columns, size.rows, [&](const Place& at, const Expr& c, const Expr& i) {
-      const Expr p = read_inside(pivots, at.batch).back();
-      const auto exchanged = [&](const Expr& column) {
-        return select(i == p, at(panel, column, j), at(panel, column, i));
-      };
-      const Number pivot = checked_pivot(at.origin, at(panel, j, p));
-      const Number top = select(c == j, real_like(pivot, index_literal(1)), at(panel, c, p));
-      const Number own = exchanged(c);
-      const Number lower = minus(select(c == j, zeros(types_of(own)), own),
-                                 times(over(exchanged(j), pivot), top));
-      return select(i == j, select(c == j, pivot, top), select((i < j) | (c >= size.changed), own, lower));
-    });
+    return matrices.make(
+        size.columns, size.rows, [&](const Place& at, const Expr& c, const Expr& i) {
+          const Expr p = read_inside(pivots, at.batch).back();
+          const auto exchanged = [&](const Expr& column) {
+            return select(i == p, at(panel, column, j), at(panel, column, i));
+          };
+          const Number pivot = checked_pivot(at.origin, at(panel, j, p));
+          const Number top = select(c == j, real_like(pivot, index_literal(1)), at(panel, c, p));
+          const Number own = exchanged(c);
+          const Number lower = minus(select(c == j, zeros(types_of(own)), own),
+                                     times(over(exchanged(j), pivot), top));
+          return select(i == j, select(c == j, pivot, top),
+                        select((i < j) | (c >= size.changed), own, lower));
+        });
   };
   return matrices.repeated(size.steps, matrices.make(size.columns, size.rows, element), step);
 }
@@ -159,10 +167,10 @@ ArrayExpr solve_in_one_panel(const Matrices& matrices, const System& system) {
   const Matrices lanes = matrices.with_batch_last();
   const Expr& n = system.order;
   const Expr columns = n + system.sides;
-  const ArrayExpr panel =
-      eliminated(lanes, {columns, n, n, columns}, [&](const Place& at, const Expr& c, const Expr& i) {
-        return system.element(at.batch_first(), i, c);
-      });
+  const ArrayExpr panel = eliminated(lanes, {columns, n, n, columns},
+                                     [&](const Place& at, const Expr& c, const Expr& i) {
+                                       return system.element(at.batch_first(), i, c);
+                                     });
   const ArrayExpr x = substituted(
       lanes, system.sides, n,
       [&](const Place& at, const Expr& i, const Expr& j) { return at(panel, j, i); },
@@ -179,21 +187,23 @@ ArrayExprs take_panel(const Matrices& matrices, const System& system, const Expr
   const Expr width = least(rows, panel_width);
   const Expr beyond = rows - width + system.sides;
   // One more column holds the number of each row. No matrix has more than a float can count.
-  const ArrayExpr panel = eliminated(
-      matrices, {width + 1, rows, width, width}, [&](const Place& at, const Expr& c, const Expr& i) {
-        const Number own = at(rest, i, least(c, width - 1));
-        return select(c < width, own, real_like(own, i));
-      });
+  const ArrayExpr panel = eliminated(matrices, {width + 1, rows, width, width},
+                                     [&](const Place& at, const Expr& c, const Expr& i) {
+                                       const Number own = at(rest, i, least(c, width - 1));
+                                       return select(c < width, own, real_like(own, i));
+                                     });
   const auto exchanged = [&](const Place& at, const Expr& i, const Expr& j) {
     return at(rest, convert(Type::I64, at(panel, width, i).front()), width + j);
   };
   const ArrayExpr top = compute(matrices.origin(), matrices.make(width, beyond, exchanged));
   const auto with_multiples = [&](const Expr& start, const Expr& count) {
     const ArrayExpr added = matrices.product(
-        matrices.make(count, width, [&](const Place& at, const Expr& i, const Expr& c) {
-          const Number multiple = at(panel, c, start + i);
-          return select(c < start + i, multiple, zeros(types_of(multiple)));
-        }), top);
+        matrices.make(count, width,
+                      [&](const Place& at, const Expr& i, const Expr& c) {
+                        const Number multiple = at(panel, c, start + i);
+                        return select(c < start + i, multiple, zeros(types_of(multiple)));
+                      }),
+        top);
     return matrices.make(count, beyond, [&](const Place& at, const Expr& i, const Expr& j) {
       return plus(exchanged(at, start + i, j), read_inside(added, at.index({i, j})));
     });
@@ -210,7 +220,8 @@ ArrayExpr solve_by_panels(const Matrices& matrices, const System& system, const 
   const auto zero = [&](const Place&, const Expr&, const Expr&) { return zeros(types); };
   const ArrayExpr upper =
       counted(matrices.origin(), panels_in(n),
-              {matrices.make(n, n + system.sides, system.element), matrices.make(n, n + system.sides, zero)},
+              {matrices.make(n, n + system.sides, system.element),
+               matrices.make(n, n + system.sides, zero)},
               [&](const Expr& trip, const ArrayExprs& state) {
                 return take_panel(matrices, system, trip * panel_width, state[0], state[1]);
               })
@@ -221,13 +232,17 @@ ArrayExpr solve_by_panels(const Matrices& matrices, const System& system, const 
     const Expr limit = first + width;
     const ArrayExpr known = matrices.product(
         matrices.make(system.sides, n - limit,
-                      [&](const Place& at, const Expr& side, const Expr& k) { return at(x, side, limit + k); }),
+                      [&](const Place& at, const Expr& side, const Expr& k) {
+                        return at(x, side, limit + k);
+                      }),
         matrices.make(n - limit, width, [&](const Place& at, const Expr& k, const Expr& i) {
           return at(upper, first + i, limit + k);
         }));
     const ArrayExpr solved = substituted(
         matrices, system.sides, width,
-        [&](const Place& at, const Expr& i, const Expr& j) { return at(upper, first + i, first + j); },
+        [&](const Place& at, const Expr& i, const Expr& j) {
+          return at(upper, first + i, first + j);
+        },
         [&](const Place& at, const Expr& side, const Expr& i) {
           return minus(at(upper, first + i, n + side), read_inside(known, at.index({side, i})));
         });
@@ -236,53 +251,81 @@ ArrayExpr solve_by_panels(const Matrices& matrices, const System& system, const 
   return matrices.repeated(panels_in(n), matrices.make(system.sides, n, zero), step);
 }
 
-/// The transposed factor of a panel, of which `element` gives only what is on or below the diagonal.
+/// An element of a transposed panel after `steps` more steps from column `first`. It works out for
+/// itself what those make of their own columns, in the rows that it needs.
+Number after_steps(const Place& at, const ArrayExpr& panel, const Expr& first, int steps,
+                   const Expr& last, const Expr& c, const Expr& i) {
+  Exprs rows;
+  for (int k = 0; k != steps; ++k) rows.push_back(least(first + k, last));
+  rows = joined(std::move(rows), {c, i});
+  std::vector<std::vector<Number>> columns(steps);
+  for (int k = 0; k != steps; ++k)
+    for (const Expr& row : rows) columns[k].push_back(read_inside(panel, at.index({rows[k], row})));
+  Number own = at(panel, c, i);
+  for (int k = 0; k != steps; ++k) {
+    std::vector<Number>& column = columns[k];
+    const Expr root = checked_root(at.origin, column[k]);
+    for (int row = k + 1; row != std::ssize(rows); ++row) column[row] = over(column[row], {root});
+    for (int later = k + 1; later != steps; ++later)
+      for (int row = later; row != std::ssize(rows); ++row)
+        columns[later][row] =
+            minus(columns[later][row], times(column[row], conjugate(column[later])));
+    const Expr j = first + k;
+    own = select((c < j) | (i < c), own,
+                 select(c == j, select(i == j, real_like(own, root), column.back()),
+                        minus(own, times(column.back(), conjugate(column[steps])))));
+  }
+  return own;
+}
+
+/// The transposed factor of a panel, of which `element` gives only what is on or below the
+/// diagonal.
 ArrayExpr factored(const Matrices& matrices, const Expr& columns, const Expr& rows,
-                   const Matrices::Element& element) {
-  const auto step = [&](const Expr& j, const ArrayExpr& panel) {
+                   int steps_in_trip, const Matrices::Element& element) {
+  const auto step = [&](const Expr& trip, const ArrayExpr& panel) {
     return matrices.make(columns, rows, [&](const Place& at, const Expr& c, const Expr& i) {
-      const Expr root = checked_root(at.origin, at(panel, j, j));
-      const Number own = at(panel, c, i);
-      const Number below = over(at(panel, j, i), {root});
-      const Number later = minus(own, times(below, conjugate(over(at(panel, j, c), {root}))));
-      return select((c < j) | (i < c), own,
-                    select(c == j, select(i == j, real_like(own, root), below), later));
+      return after_steps(at, panel, trip * steps_in_trip, steps_in_trip, columns - 1, c, i);
     });
   };
   const auto lower = [&](const Place& at, const Expr& c, const Expr& i) {
     const Number own = element(at, c, i);
     return select(i < c, zeros(types_of(own)), own);
   };
-  return matrices.repeated(columns, matrices.make(columns, rows, lower), step);
+  return matrices.repeated(groups_in(columns, steps_in_trip), matrices.make(columns, rows, lower),
+                           step);
 }
 
 ArrayExpr factor_in_one_panel(const Matrices& matrices, const ArrayExpr& a, const Expr& n) {
-  const ArrayExpr panel =
-      factored(matrices.with_batch_last(), n, n,
-               [&](const Place& at, const Expr& c, const Expr& i) { return at.batch_first()(a, i, c); });
+  const ArrayExpr panel = factored(
+      matrices.with_batch_last(), n, n, 1,
+      [&](const Place& at, const Expr& c, const Expr& i) { return at.batch_first()(a, i, c); });
   return matrices.make(n, n, [&](const Place& at, const Expr& i, const Expr& c) {
     return Place{at.origin, at.batch, true}(panel, c, i);
   });
 }
 
-ArrayExpr factor_by_panels(const Matrices& matrices, const ArrayExpr& a, const Expr& n) {
+ArrayExpr factor_by_panels(const Matrices& matrices, const ArrayExpr& a, const Expr& n,
+                           int steps_in_trip) {
   const auto step = [&](const Expr& trip, const ArrayExpr& lower) {
     const Expr first = trip * panel_width;
     const Expr rows = n - first;
     const Expr width = least(rows, panel_width);
     const ArrayExpr known = matrices.product(
-        matrices.make(rows, first,
-                      [&](const Place& at, const Expr& i, const Expr& k) { return at(lower, first + i, k); }),
+        matrices.make(
+            rows, first,
+            [&](const Place& at, const Expr& i, const Expr& k) { return at(lower, first + i, k); }),
         matrices.make(first, width, [&](const Place& at, const Expr& k, const Expr& c) {
           return conjugate(at(lower, first + c, k));
         }));
-    const ArrayExpr panel = factored(matrices, width, rows, [&](const Place& at, const Expr& c, const Expr& i) {
-      return minus(at(a, first + i, first + c), read_inside(known, at.index({i, c})));
-    });
-    return matrices.updated(lower, first, first,
-                            matrices.make(rows, width, [&](const Place& at, const Expr& i, const Expr& c) {
-                              return at(panel, c, i);
-                            }));
+    const ArrayExpr panel = factored(
+        matrices, width, rows, steps_in_trip, [&](const Place& at, const Expr& c, const Expr& i) {
+          return minus(at(a, first + i, first + c), read_inside(known, at.index({i, c})));
+        });
+    return matrices.updated(
+        lower, first, first,
+        matrices.make(rows, width, [&](const Place& at, const Expr& i, const Expr& c) {
+          return at(panel, c, i);
+        }));
   };
   const auto zero = [&](const Place&, const Expr&, const Expr&) { return zeros(types_of(a)); };
   return matrices.repeated(panels_in(n), matrices.make(n, n, zero), step);
@@ -295,26 +338,32 @@ ArrayExpr widened(Origin origin, const ArrayExpr& array) {
 
 Expr order_of(Origin origin, const Exprs& extents) {
   return require(origin, extents[extents.size() - 2] == extents.back(), extents.back(),
-                 {ir::ErrorKind::Shape, "an array of shape {s} is not square"}, shape_details(extents));
+                 {ir::ErrorKind::Shape, "an array of shape {s} is not square"},
+                 shape_details(extents));
 }
 
 /// The steps are too many to build each time a program is, so the body has only the result's shape.
-ArrayExpr composite(Origin origin, ir::Composite::Operation operation, const ArrayExprs& operands, const Exprs& extents) {
+ArrayExpr composite(Origin origin, ir::Composite::Operation operation, const ArrayExprs& operands,
+                    const Exprs& extents) {
   ArrayExprs arguments;
   for (const ArrayExpr& operand : operands) arguments.push_back(widened(origin, operand));
   const ArrayExpr shape = generate(origin, space_over(extents), zeros(types_of(arguments.front())));
-  const ArrayExpr result = ir::make_parts(ir::Composite{std::move(operation), arguments, {shape}}, origin).front();
-  return operands.front()->type() == Type::F16 ? convert_leaves(origin, result, {Type::F16}) : result;
+  const ArrayExpr result =
+      ir::make_parts(ir::Composite{std::move(operation), arguments, {shape}}, origin).front();
+  return operands.front()->type() == Type::F16 ? convert_leaves(origin, result, {Type::F16})
+                                               : result;
 }
 
 } // namespace
 
-ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b, const Exprs& extents) {
+ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b,
+                         const Exprs& extents) {
   const int axis = a->signature.rank - 2;
   const Expr& n = extents[axis];
   const bool has_vectors = b->signature.rank < a->signature.rank;
   const auto element = [&](const Place& at, const Expr& i, const Expr& j) {
-    return select(j < n, at(a, i, j), has_vectors ? read(origin, b, at.index({i})) : at(b, i, j - n));
+    return select(j < n, at(a, i, j),
+                  has_vectors ? read(origin, b, at.index({i})) : at(b, i, j - n));
   };
   const System system{n, has_vectors ? index_literal(1) : extents.back(), element};
   const Matrices matrices(origin, {extents.begin(), extents.begin() + axis}, false);
@@ -323,13 +372,18 @@ ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b, 
                           .front();
   const Space space = space_over(extents);
   const Place at{origin, {space.index.begin(), space.index.begin() + axis}, false};
-  return generate(origin, space, at(x, has_vectors ? index_literal(0) : space.index.back(), space.index[axis]));
+  return generate(origin, space,
+                  at(x, has_vectors ? index_literal(0) : space.index.back(), space.index[axis]));
 }
 
-ArrayExpr factor_by_steps(Origin origin, const ArrayExpr& a, const Exprs& extents) {
+ArrayExpr factor_by_steps(Origin origin, const ArrayExpr& a, const Exprs& extents,
+                          DeviceKind device) {
+  // On a GPU, a step takes less time than its launch.
+  const int steps_in_trip = device == DeviceKind::Host ? 1 : 8;
   const Expr& n = extents.back();
   const Matrices matrices(origin, {extents.begin(), extents.end() - 2}, false);
-  return branch(origin, n <= panel_width, {factor_in_one_panel(matrices, a, n)}, {factor_by_panels(matrices, a, n)})
+  return branch(origin, n <= panel_width, {factor_in_one_panel(matrices, a, n)},
+                {factor_by_panels(matrices, a, n, steps_in_trip)})
       .front();
 }
 
@@ -339,16 +393,18 @@ ArrayExpr solve(Origin origin, const ArrayExpr& a, const ArrayExpr& b) {
   const int axis = a->signature.rank - 2;
   Expr fits = literal(Type::Bool, 1);
   for (int each = 0; each <= axis; ++each) fits = fits & (of_a[each] == of_b[each]);
-  const Expr n = require(origin, fits, order_of(origin, of_a),
-                         {ir::ErrorKind::Shape, "matrices of shape {s} do not fit right-hand sides of shape {s}"},
-                         shape_details(of_a, of_b));
+  const Expr n = require(
+      origin, fits, order_of(origin, of_a),
+      {ir::ErrorKind::Shape, "matrices of shape {s} do not fit right-hand sides of shape {s}"},
+      shape_details(of_a, of_b));
   return composite(origin, ir::Composite::Solve{}, {a, b}, with_axis(of_b, axis, n));
 }
 
 ArrayExpr cholesky(Origin origin, const ArrayExpr& a) {
   const Exprs extents = extents_of(a);
   const Expr n = order_of(origin, extents);
-  return composite(origin, ir::Composite::Cholesky{}, {a}, joined<Expr>({extents.begin(), extents.end() - 2}, {n, n}));
+  return composite(origin, ir::Composite::Cholesky{}, {a},
+                   joined<Expr>({extents.begin(), extents.end() - 2}, {n, n}));
 }
 
 } // namespace weft::detail

@@ -33,8 +33,8 @@ ArrayExpr positions_along(Origin origin, const Exprs& extents, int axis, Type ty
 
 ArrayExprs sort_and_gather(Origin origin, const Space& space, const ArrayExprs& arrays) {
   const int axis = arrays.front()->signature.rank - 1;
-  const ArrayExprs sorted =
-      sort_with_values(origin, space, {arrays.front(), positions_along(origin, space.extents, axis)});
+  const ArrayExprs sorted = sort_with_values(
+      origin, space, {arrays.front(), positions_along(origin, space.extents, axis)});
   ArrayExprs results{sorted.front()};
   for (std::size_t k = 1; k != arrays.size(); ++k) {
     const Space each = space_over(space.extents);
@@ -83,7 +83,8 @@ Expr last_key(Type type) {
 
 ArrayExpr sorted_rows(Origin origin, Space space, Exprs element) {
   ir::Signature signature = ir::signature_of(element, static_cast<int>(space.index.size()));
-  return ir::make_array(std::move(signature), ir::Sort{std::move(space), std::move(element)}, origin);
+  return ir::make_array(std::move(signature), ir::Sort{std::move(space), std::move(element)},
+                        origin);
 }
 
 ArrayExpr swapped_with_last(Origin origin, const ArrayExpr& array, int axis) {
@@ -105,9 +106,13 @@ ArrayExprs sort_together(Origin origin, const ArrayExprs& arrays, int axis) {
 /// A long row is moved several times, so its positions are kept narrow until the end.
 ArrayExpr argsort(Origin origin, const ArrayExpr& keys, int axis) {
   const Exprs extents = extents_of(keys);
-  const auto by = [&](Type type) { return sort_together(origin, {keys, positions_along(origin, extents, axis, type)}, axis).back(); };
+  const auto by = [&](Type type) {
+    return sort_together(origin, {keys, positions_along(origin, extents, axis, type)}, axis).back();
+  };
   const Expr is_long = (extents[axis] > (1 << 16)) & (extents[axis] <= (std::int64_t{1} << 32));
-  return branch(origin, is_long, {convert_leaves(origin, by(Type::U32), {Type::I64})}, {by(Type::I64)}).front();
+  return branch(origin, is_long, {convert_leaves(origin, by(Type::U32), {Type::I64})},
+                {by(Type::I64)})
+      .front();
 }
 
 /// A binary search with no branches: the count gains each of its bits in turn, from the highest.

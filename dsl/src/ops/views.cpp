@@ -4,6 +4,7 @@
 
 #include <weft/detail/views.hpp>
 
+#include "dsl/src/ir/difference.hpp"
 #include "dsl/src/ir/notation.hpp"
 
 namespace weft::detail {
@@ -21,18 +22,22 @@ ArrayExpr along_axis(Origin origin, const ArrayExpr& array, int axis, Expr lengt
   return generate(origin, std::move(space), read_inside(array, index));
 }
 
-/// How many positions a range names; a failure unless each is inside `extent`.
-Expr checked_length(Origin origin, const AxisChoice& range, const Expr& extent) {
+/// How many positions a range names; a failure unless each is inside `extent`. A window, whose
+/// `width` is the same wherever it starts, keeps its length even then.
+Expr checked_length(Origin origin, const AxisChoice& range, const Expr& extent,
+                    const std::optional<Expr>& width) {
   const auto& [kind, start, stop, any_step] = range;
   const Expr step = require(origin, any_step != 0, any_step,
                             {ir::ErrorKind::Shape, "the step of a range is zero"}, {});
-  const Expr low = pick(step > 0, start, stop);
-  const Expr high = pick(step > 0, stop, start);
+  const Expr first = width ? index_literal(0) : start;
+  const Expr low = pick(step > 0, first, width.value_or(stop));
+  const Expr high = pick(step > 0, width.value_or(stop), first);
   // Unsigned, since the distance between any two integers fits there.
   const Expr stride = greatest(convert(Type::U64, apply(Op::Abs, step)), 1);
   const Expr strides = convert(Type::I64, convert(Type::U64, high - low - 1) / stride);
   const Expr is_inside = in_bounds(start, extent) & in_bounds(start + strides * step, extent);
-  return require(origin, (high <= low) | is_inside, pick((low < high) & is_inside, strides + 1, 0),
+  const Expr fits = width ? in_bounds(strides, extent) : is_inside;
+  return require(origin, (high <= low) | is_inside, pick((low < high) & fits, strides + 1, 0),
                  {ir::ErrorKind::Shape, "range({}, {}, {}) is outside an axis of extent {}"},
                  {start, stop, any_step, extent});
 }
@@ -41,7 +46,7 @@ Expr checked_length(Origin origin, const AxisChoice& range, const Expr& extent) 
 struct Selected {
   Space space;
   Exprs index;
-  bool has_fixed_axis = false;
+  bool may_be_outside = false;
 };
 
 Selected part_of(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
@@ -49,6 +54,7 @@ Selected part_of(Origin origin, const ArrayExpr& array, const AxisChoices& choic
   Space space;
   Exprs index;
   Exprs fixed;
+  bool has_window = false;
   for (std::size_t axis = 0; axis != choices.size(); ++axis) {
     const AxisChoice& choice = choices[axis];
     const Expr& extent = old_extents[axis];
@@ -59,18 +65,26 @@ Selected part_of(Origin origin, const ArrayExpr& array, const AxisChoices& choic
       index.push_back(fixed.back());
       continue;
     }
-    const bool is_whole = choice.kind == Kind::All;
     const Expr i = variables({Type::I64}).front();
-    space.extents.push_back(is_whole ? extent : checked_length(origin, choice, extent));
     space.index.push_back(i);
-    index.push_back(is_whole ? i : choice.value + i * choice.step);
+    if (choice.kind == Kind::All) {
+      space.extents.push_back(extent);
+      index.push_back(i);
+      continue;
+    }
+    const std::optional<Expr> width = ir::steady_difference(choice.stop, choice.value);
+    space.extents.push_back(checked_length(origin, choice, extent, width));
+    const Expr start =
+        width ? require(origin, space.extents.back() >= 0, choice.value, {}, {}) : choice.value;
+    index.push_back(start + i * choice.step);
+    has_window |= width.has_value();
   }
   // The index carries these checks, as there may be no extent left to. The extents carry them too,
   // as there may be no element. Only a position's own check can fail here.
   for (Expr& extent : space.extents) {
     for (const Expr& position : fixed) extent = require(origin, position >= 0, extent, {}, {});
   }
-  return {std::move(space), std::move(index), !fixed.empty()};
+  return {std::move(space), std::move(index), has_window || !fixed.empty()};
 }
 
 } // namespace
@@ -91,14 +105,14 @@ ArrayExpr replicate(Origin origin, const ArrayExpr& array, const AxisChoices& ch
 }
 
 ArrayExpr slice(Origin origin, const ArrayExpr& array, const AxisChoices& choices) {
-  auto [space, index, has_fixed_axis] = part_of(origin, array, choices);
+  auto [space, index, may_be_outside] = part_of(origin, array, choices);
   return generate(origin, std::move(space),
-                  has_fixed_axis ? read(origin, array, index) : read_inside(array, index));
+                  may_be_outside ? read(origin, array, index) : read_inside(array, index));
 }
 
 ArrayExpr update(Origin origin, const ArrayExpr& array, const AxisChoices& choices,
                  const ArrayExpr& values, Combiner combine) {
-  auto [space, index, has_fixed_axis] = part_of(origin, array, choices);
+  auto [space, index, may_be_outside] = part_of(origin, array, choices);
   const Exprs whole = space.extents;
   const Exprs own = extents_of(values);
   for (std::size_t axis = 0; axis != own.size(); ++axis) {

@@ -4,7 +4,8 @@
 
 namespace weft::ir {
 
-/// The program with each `Composite` replaced by its body, and with only flat scans.
-Program expand_composites(const Program& program, const ShortExtents& extents = {});
+/// The program with each `Composite` replaced by its body or its steps, and with only flat scans.
+Program expand_composites(const Program& program, const ShortExtents& extents = {},
+                          detail::DeviceKind device = detail::DeviceKind::Host);
 
 } // namespace weft::ir

@@ -1,8 +1,7 @@
 // How sorts and Fourier transforms, which work on rows already, take one more axis of them.
 #include <numbers>
 
-#include <weft/detail/complex.hpp>
-
+#include "dsl/src/ops/number.hpp"
 #include "dsl/src/ops/order.hpp"
 #include "dsl/src/transform/lifter.hpp"
 
@@ -12,18 +11,14 @@ using namespace detail;
 
 namespace {
 
-Exprs times(const Exprs& a, const Exprs& b) {
-  auto [real, imaginary] = complex::multiply({a[0], a[1]}, {b[0], b[1]});
-  return {std::move(real), std::move(imaginary)};
-}
-
-Exprs conjugate(const Exprs& z) { return {z[0], -z[1]}; }
+using numbers::conjugate;
+using numbers::times;
 
 /// exp(-pi i `k`² / `length`).
 Exprs chirp(Type type, const Expr& k, const Expr& length) {
   const Expr rest = divided(Op::Rem, k * k, greatest(length * 2, 1));
-  const Expr angle =
-      real(Type::F64, -std::numbers::pi) * convert(Type::F64, rest) / convert(Type::F64, greatest(length, 1));
+  const Expr angle = real(Type::F64, -std::numbers::pi) * convert(Type::F64, rest) /
+                     convert(Type::F64, greatest(length, 1));
   return {convert(type, apply(Op::Cos, angle)), convert(type, apply(Op::Sin, angle))};
 }
 
@@ -33,13 +28,17 @@ ArrayExpr ragged_transform(Origin origin, const ArrayExpr& array, int axis,
                            const std::function<Expr(const Exprs&)>& length_at) {
   const Type type = array->type();
   const Exprs extents = extents_of(array);
-  const Expr padded = index_literal(1) << (index_literal(65) - apply(Op::LeadingZeros, extents[axis]));
-  const auto transform = [&](const std::function<Exprs(const Exprs& index, const Expr& k)>& element) {
-    const Space space = space_over(with_axis(extents, axis, padded));
-    return make_array(array->signature, Fourier{space, element(space.index, space.index[axis]), axis}, origin);
-  };
+  const Expr padded = index_literal(1) << (index_literal(65) -
+                                           apply(Op::LeadingZeros, greatest(extents[axis] - 1, 0)));
+  const auto transform =
+      [&](const std::function<Exprs(const Exprs& index, const Expr& k)>& element) {
+        const Space space = space_over(with_axis(extents, axis, padded));
+        return make_array(array->signature,
+                          Fourier{space, element(space.index, space.index[axis]), axis}, origin);
+      };
   const ArrayExpr signal = transform([&](const Exprs& index, const Expr& k) {
-    return select(k < extents[axis], times(read(origin, array, index), chirp(type, k, length_at(index))),
+    return select(k < extents[axis],
+                  times(read(origin, array, index), chirp(type, k, length_at(index))),
                   zeros({type, type}));
   });
   const ArrayExpr filter = transform([&](const Exprs& index, const Expr& k) {
@@ -51,7 +50,8 @@ ArrayExpr ragged_transform(Origin origin, const ArrayExpr& array, int axis,
   const Space space = space_over(extents);
   const Exprs scaled = times(conjugate(read_inside(convolved, space.index)),
                              chirp(type, space.index[axis], length_at(space.index)));
-  return generate(origin, space, {scaled[0] / convert(type, padded), scaled[1] / convert(type, padded)});
+  return generate(origin, space,
+                  {scaled[0] / convert(type, padded), scaled[1] / convert(type, padded)});
 }
 
 } // namespace
@@ -60,7 +60,8 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Sort&
   const Sort form = rewritten_form(original);
   const Frame frame = frame_over(rows, form.space);
   Exprs element = guarded(frame, form.element);
-  if (const auto real = is_real(frame, {})) element.front() = pick(*real, element.front(), last_key(node.type()));
+  if (const auto real = is_real(frame, {}))
+    element.front() = pick(*real, element.front(), last_key(node.type()));
   return {lifted_over(frame, rebound(sorted_rows(node.origin, frame.whole, std::move(element))))};
 }
 
@@ -71,13 +72,17 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Fouri
   const int axis = form.axis + 1;
   const Expr& length = form.space.extents[form.axis];
   if (!depends_on_row({unchecked_(length)})) {
-    return {lifted_over(frame, rebound(make_array(signature_of(element, node.signature.rank + 1),
-                                                  Fourier{frame.whole, element, axis}, node.origin)))};
+    return {
+        lifted_over(frame, rebound(make_array(signature_of(element, node.signature.rank + 1),
+                                              Fourier{frame.whole, element, axis}, node.origin)))};
   }
-  const ArrayExpr lengths =
-      rebound(generate(node.origin, {{count_}, {row_}}, {frame.mask ? pick(*frame.mask, length, 0) : length}));
-  return {lifted_over(frame, ragged_transform(node.origin, rebound(generate(node.origin, frame.whole, element)), axis,
-                                              [&](const Exprs& index) { return read_inside(lengths, {index.front()}).front(); }))};
+  const ArrayExpr lengths = rebound(generate(node.origin, {{count_}, {row_}},
+                                             {frame.mask ? pick(*frame.mask, length, 0) : length}));
+  return {lifted_over(
+      frame, ragged_transform(node.origin, rebound(generate(node.origin, frame.whole, element)),
+                              axis, [&](const Exprs& index) {
+                                return read_inside(lengths, {index.front()}).front();
+                              }))};
 }
 
 } // namespace weft::ir

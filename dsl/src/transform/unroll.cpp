@@ -149,6 +149,7 @@ private:
   struct Candidate {
     ShortAxes shape;
     bool is_packed = false;
+    bool is_cut = false;   ///< It has more short axes than it can be split along.
     bool is_mixed = false; ///< It does not read all in order, or has a producer that does not.
     std::vector<const Read*> reads = {};
     std::vector<const Node*> sources = {};
@@ -185,11 +186,26 @@ private:
         std::min((generate != nullptr ? most_generated_leaves : most_combined_leaves) /
                      std::ssize(node.signature.leaves),
                  largest_unrolled / std::max<std::int64_t>(size, 1));
-    while (candidate.shape.rank() != 0 && candidate.shape.count() > most_positions)
+    while (candidate.shape.rank() != 0 &&
+           (candidate.shape.count() > most_positions || outruns_source(node, candidate))) {
       candidate.shape.drop_first();
+      candidate.is_cut = true;
+    }
     if (candidate.shape.rank() == 0) return;
     candidate.is_packed = generate != nullptr && generate->must_store;
     candidates_.emplace(&node, std::move(candidate));
+  }
+
+  /// Whether it would unroll an axis that a source keeps. That would read the source in several
+  /// places, and so have it stored.
+  [[nodiscard]] bool outruns_source(const Node& array, const Candidate& candidate) const {
+    const std::size_t kept = space_of(array)->index.size() - candidate.shape.rank();
+    return std::ranges::any_of(candidate.sources, [&](const Node* source) {
+      const auto found = candidates_.find(source);
+      return found != candidates_.end() && found->second.is_cut &&
+             source->signature.rank > array.signature.rank &&
+             kept < source->signature.rank - found->second.shape.rank();
+    });
   }
 
   /// Returns how many nodes each position needs for itself.

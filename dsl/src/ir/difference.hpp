@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "dsl/src/ir/ir.hpp"
+
+namespace weft::ir {
+
+/// `a - b`, of two 64-bit sums that depend on variables, if all the terms that do cancel.
+std::optional<Expr> steady_difference(const Expr& a, const Expr& b);
+
+} // namespace weft::ir
