@@ -17,14 +17,15 @@ namespace {
 /// A larger butterfly would not stay in the registers.
 constexpr int largest_radix = 10;
 
+std::int64_t side_by_side(const FourierPass& pass) {
+  return pass.done == 1 ? pass.transforms() : pass.done;
+}
+
 /// How a pass's transforms are dealt to the lanes.
 struct Dealing {
   Dealing(FourierShape shape, const FourierPass& pass, int lanes)
       : has_lanes_in_row(shape.way == FourierShape::Way::AlongRows && pass.transforms() > 1),
-        span(!has_lanes_in_row ? 1
-             : pass.done == 1  ? pass.transforms()
-                               : pass.done),
-        strips_in_span(divide_up(span, lanes)),
+        span(has_lanes_in_row ? side_by_side(pass) : 1), strips_in_span(divide_up(span, lanes)),
         strips_in_row(pass.transforms() / span * strips_in_span) {}
 
   bool has_lanes_in_row; ///< Otherwise each lane has a row.
@@ -111,7 +112,7 @@ private:
   }
 
   /// Where a lane's elements wait to be transposed, strip after strip.
-  Pointer lane_strip(Pointer buffer, Reg lane, Reg first) {
+  [[nodiscard]] Pointer lane_strip(Pointer buffer, Reg lane, Reg first) const {
     return buffer + (lane * (round_up(pass_.length, lanes_) + lanes_) + first) * 2;
   }
 

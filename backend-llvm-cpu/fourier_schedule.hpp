@@ -19,7 +19,8 @@ inline jit::Variant fourier_variant(const jit::KernelTraits& traits, RecurSizes 
   if (2 * sizes.rows < lanes && shape.length >= lanes * lanes)
     shape.longest_pass =
         static_cast<int>(std::min<std::int64_t>(shape.length - 1, shape.longest_pass));
-  return {.vectorisation = {.axis = shape.way == FourierShape::Way::AlongRows,
+  return {.vectorisation = {.axis = static_cast<std::uint8_t>(shape.way ==
+                                                              FourierShape::Way::AlongRows),
                             .lanes = static_cast<std::uint8_t>(lanes)},
           .shape = jit::Shape(shape)};
 }

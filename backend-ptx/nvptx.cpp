@@ -7,6 +7,7 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
@@ -214,6 +215,21 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
     throw BackendError("ptx: cannot link libdevice");
 }
 
+/// The optimiser makes such conversions of negated `bool`s, and NVPTX gives 1 for their -1.
+void avoid_signed_bits(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+      if (!llvm::isa<llvm::SIToFPInst>(each) ||
+          !each.getOperand(0)->getType()->isIntOrIntVectorTy(1))
+        continue;
+      each.replaceAllUsesWith(llvm::SelectInst::Create(
+          each.getOperand(0), llvm::ConstantFP::get(each.getType(), -1),
+          llvm::ConstantFP::get(each.getType(), 0), "", each.getIterator()));
+      each.eraseFromParent();
+    }
+  }
+}
+
 } // namespace
 
 PtxCompiler::PtxCompiler(int capability, bool is_fast_math)
@@ -251,6 +267,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     answer_architecture(module.llvm(), architecture_);
     if (dialect_.is_fast_math) allow_approximations(module.llvm());
     module.optimise();
+    avoid_signed_bits(module.llvm());
     binary.bytes = avoiding_ptxas_faults(module.assembly());
     if (library != nullptr) binary.bytes += library->comment;
   });

@@ -128,7 +128,7 @@ ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes,
   shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 &&
                    sizes.terms % shape.depth == 0;
   shape.is_chunked = count > 1;
-  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > product_run;
+  shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > shape.run();
   return shape;
 }
 
@@ -136,7 +136,8 @@ LaunchBounds bound_product(const jit::KernelTraits& traits, ProductShape shape,
                            const Geometry& geometry) {
   const std::int64_t total_bytes =
       traits.leaf_bytes * shape.rows * shape.columns / geometry.block_size;
-  return {geometry.block_size, total_bytes > 256 ? 1 : total_bytes > 64 ? 2 : 3};
+  if (total_bytes > 256) return {geometry.block_size, 1};
+  return {geometry.block_size, total_bytes > 64 ? 2 : 3};
 }
 
 } // namespace weft::gpu

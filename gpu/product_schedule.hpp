@@ -15,10 +15,10 @@ struct ProductShape {
   bool uses_matrix_unit;
   bool is_whole = false; ///< No tile passes an edge, in any direction.
   bool is_chunked = false;
-  bool has_runs = false; ///< Totals leave the registers after each `product_run` terms.
-};
+  bool has_runs = false; ///< Totals leave the registers after each `run()` terms, for accuracy.
 
-inline constexpr int product_run = 1024;
+  [[nodiscard]] int run() const { return is_chunked ? 512 : 1024; }
+};
 
 bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes,
                        const Geometry& geometry);

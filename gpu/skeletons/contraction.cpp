@@ -161,11 +161,11 @@ private:
     Pointers stack;
     for (const Type leaf : kernel_.leaves())
       stack.push_back(b_.stack_array(leaf, shape_.rows * shape_.columns / thread_.block_size()));
-    b_.for_(like(count, 0), count, like(count, product_run), [&](Reg done) {
+    b_.for_(like(count, 0), count, like(count, shape_.run()), [&](Reg done) {
       for_each_total([&](const Vars& total, int /*place*/, int lanes) {
         total.set(kernel_.identities(lanes));
       });
-      add_terms(stagers, first + b_.cast(Type::I64, done), min(count - done, product_run));
+      add_terms(stagers, first + b_.cast(Type::I64, done), min(count - done, shape_.run()));
       // LLVM cannot tell that this is zero, and so leaves them there.
       const Reg zero = (done >> 30) * aligned.alignment;
       b_.if_(done != 0, [&] {

@@ -76,7 +76,7 @@ private:
   };
 
   Reg wide(Reg number) { return b_.cast(Type::I64, number); }
-  Reg remainder(Reg a, std::int64_t divisor) {
+  static Reg remainder(Reg a, std::int64_t divisor) {
     return a - natural_quotient(a, like(a, divisor)) * divisor;
   }
 

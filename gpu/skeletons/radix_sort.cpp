@@ -52,7 +52,10 @@ protected:
   }
 
   void for_each_of(int count, const std::function<void(Reg)>& body) {
-    if (count == thread_.block_size()) return body(in_block_);
+    if (count == thread_.block_size()) {
+      body(in_block_);
+      return;
+    }
     b_.for_(in_block_, like(in_block_, count), like(in_block_, thread_.block_size()), body);
   }
 

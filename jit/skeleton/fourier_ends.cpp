@@ -2,7 +2,6 @@
 
 namespace weft::jit {
 
-using Source = FourierPass::Source;
 using Sink = FourierPass::Sink;
 
 FourierEnds::FourierEnds(KernelEmitter& kernel, FourierShape shape, FourierPass pass)
@@ -61,29 +60,29 @@ Complex FourierEnds::load(const Strip& strip) {
   const Reg row = strip.indices[0];
   const Reg column = strip.indices[1];
   switch (pass_.source) {
-    case Source::Element: {
+    case FourierPass::Source::Element: {
       const Regs parts = kernel_.results(kernel_.element(), strip);
       return {parts[0], parts[1]};
     }
-    case Source::Chirp: {
+    case FourierPass::Source::Chirp: {
       const Reg distance = min(columns_of(strip), like(column, shape_.length) - columns_of(strip));
       const auto [real, imaginary] = conjugate(chirp(distance));
       const Regs parts = b_.splat(
           b_.select(distance < length_, {real, imaginary}, zeros(b_, {type_, type_})), strip.lanes);
       return {parts[0], parts[1]};
     }
-    case Source::ChirpedElement: {
+    case FourierPass::Source::ChirpedElement: {
       const Vars parts(zeros(b_, {type_, type_}, strip.lanes));
       within_row(strip,
                  [&](const Strip& real) { parts.set(kernel_.results(kernel_.element(), real)); });
       return Complex{parts.get()[0], parts.get()[1]} * chirp(columns_of(strip));
     }
-    case Source::Product: {
+    case FourierPass::Source::Product: {
       const Strip along = strip.axis == 1 ? strip : this->strip(row, column, 1, b_.index(1));
       return conjugate(load_from(parts_at(words_.from, rows(), row, column), strip) *
                        load_from(parts_at(words_.filter, b_.index(1), b_.index(0), column), along));
     }
-    case Source::Scratch: break;
+    case FourierPass::Source::Scratch: break;
   }
   return load_from(parts_at(words_.from, rows(), row, column), strip);
 }

@@ -161,6 +161,10 @@ TEST_CASE_TEMPLATE("the lowest value has wrapped before it is widened or compare
   check(zip_with(sides, Vector<int64_t>{low}, Vector<T>{-1}), {{low, low, low, low, true, true}});
 }
 
+TEST_CASE_TEMPLATE("a negated bool keeps its sign as a float", T, Half, float, double) {
+  check(cast<T>(-cast<int>(use(Vector<int>{5, 0, 7, 0, 1}) != 0)), {-1, 0, -1, 0, -1});
+}
+
 TEST_CASE("a quotient by an argument may be divided again by a literal") {
   const auto xs = use(Vector<uint64_t>{highest<uint64_t>, 44, 0});
   check(xs / cast<uint64_t>(xs.size()) / 7, {highest<uint64_t> / 21, 2, 0});

@@ -335,6 +335,7 @@ TEST_CASE("a factor fails only where the fold would read it") {
 TEST_CASE("a nested product of which little is read is not stored") {
   const int64_t n = capped(200'000);
   const auto a = use(run(fill(shape(n, 8), 1.0F)));
+  const auto places = use(Vector<int>{4, 1, 1, 0, 2});
   const auto huge = generate(
       shape(n, n), [&](Index i, Index j) { return the(sum(slice(a, i, all) * slice(a, j, all))); });
   on_each_backend([&](const Backend& backend) {
@@ -342,8 +343,9 @@ TEST_CASE("a nested product of which little is read is not stored") {
     CHECK(run(backend, slice(huge, 5, all))(n - 1) == 8);
     CHECK(run(backend, take<0>(2, huge))(1, n - 1) == 8);
     CHECK(run(backend, einsum<"ii->i">(huge))(n - 1) == 8);
-    CHECK(run(backend, generate(shape(5, 3), [&](Index i, Index /*j*/) { return huge(2 * i, i); }))(
-              4, 2) == 8);
+    CHECK(run(backend, generate(shape(5, 3), [&](Index i, Index /*j*/) {
+                return huge(places(i), places(i));
+              }))(4, 2) == 8);
   });
 }
 
@@ -351,7 +353,11 @@ TEST_CASE("a batch of small products stores no terms") {
   for (const int64_t n : {5, 7}) {
     const auto a = digits<float>(std::array<int64_t, 3>{30, n, n});
     check_compiled(matmul(a, a), run(interpreter(), matmul(a, a)));
-    CHECK(explain(backend("cpu"), matmul(a, a)).kernel_count() == 1);
+    const auto spelt =
+        sum(generate(shape(30, n, n, n), [m = use(a)](Index b, Index i, Index j, Index k) {
+          return m(b, i, k) * m(b, k, j);
+        }));
+    CHECK(explain(backend("cpu"), spelt).kernel_count() == 1);
   }
 }
 

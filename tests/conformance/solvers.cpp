@@ -75,7 +75,8 @@ TEST_CASE("solve is right on both sides of a panel's edge") {
 
 TEST_CASE("solve leaves a small residual even if the matrix is badly conditioned") {
   const auto hilbert = tabulate<double>(std::array<int64_t, 2>{40, 40}, [](int64_t k) {
-    return 1.0 / static_cast<double>(1 + k / 40 + k % 40);
+    const int64_t diagonal = k / 40 + k % 40;
+    return 1.0 / static_cast<double>(1 + diagonal);
   });
   check_solves(hilbert, run(sum(hilbert)), 1e-14);
 }
@@ -105,7 +106,8 @@ TEST_CASE("cholesky gives the lower factor, from the lower triangle alone") {
     // Every step is exact for a factor of small whole numbers, with powers of two on its diagonal.
     const auto lower = tabulate<float>(std::array<int64_t, 3>{3, n, n}, [&](int64_t k) {
       const int64_t i = k / n % n;
-      return k % n == i ? 1 << noise(k) % 3 : k % n < i ? static_cast<int>(noise(k) % 3) + 1 : 0;
+      if (k % n == i) return 1 << noise(k) % 3;
+      return k % n < i ? static_cast<int>(noise(k) % 3) + 1 : 0;
     });
     check(linalg::cholesky(run(matmul(lower, transpose(lower)))), lower);
   }

@@ -99,9 +99,8 @@ TEST_CASE("each row is sorted by itself, along any axis") {
 TEST_CASE("long rows are sorted however their keys cluster") {
   const int64_t length = capped(600'000) / 2;
   const auto clustered = [&](int64_t k) {
-    return k % 1000 == 0 ? noise(k)
-           : k < length  ? noise(k) % 3 << 20 | (noise(~k) % 70'000) * (noise(k) % 3)
-                         : 7;
+    if (k % 1000 == 0) return noise(k);
+    return k < length ? noise(k) % 3 << 20 | (noise(~k) % 70'000) * (noise(k) % 3) : 7;
   };
   check_against_interpreter(
       argsort(tabulate<uint64_t>(std::array<int64_t, 2>{2, length}, clustered)));

@@ -209,8 +209,10 @@ public:
   }
 
 private:
-  gpu::Geometry geometry_{
-      .multiprocessors = 132, .multiplies_halves = true, .multiplies_doubles = true};
+  gpu::Geometry geometry_{.multiprocessors = 132,
+                          .most_shared_bytes = 227 << 10,
+                          .multiplies_halves = true,
+                          .multiplies_doubles = true};
   ptx::PtxCompiler compiler_;
 };
 

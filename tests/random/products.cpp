@@ -67,7 +67,7 @@ AnyAcc fourier(Draft& draft) {
   const AnyAcc source = small_matrix(draft, Type::F64, 70);
   const Doubles reals(source.expr);
   const int way = draft.dice.below(3);
-  const auto spectrum = way == 0 ? fft(reals) : way == 1 ? fft<0>(reals) : ifft_all(reals);
+  const auto spectrum = std::array{fft(reals), fft<0>(reals), ifft_all(reals)}[way];
   return rounded(real(spectrum) + imag(spectrum), source.bounds);
 }
 

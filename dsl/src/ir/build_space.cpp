@@ -34,7 +34,14 @@ Expr product_fits(const Exprs& extents) {
   return room > 0;
 }
 
+constexpr ir::Complaint size_overflows{ir::ErrorKind::Shape,
+                                       "the size of shape {s} overflows 64 bits"};
+
 } // namespace
+
+Expr if_size_fits(Origin origin, const Exprs& extents, const Expr& value) {
+  return require(origin, product_fits(extents), value, size_overflows, shape_details(extents));
+}
 
 Exprs with_axis(Exprs exprs, int axis, Expr value) {
   exprs[axis] = std::move(value);
@@ -144,9 +151,7 @@ Space checked_space(Origin origin, const Exprs& extents) {
   Exprs checked = require_each(origin, smallest >= 0, extents,
                                {ir::ErrorKind::Shape, "shape {s} has a negative extent"}, details);
   if (extents.size() > 1) {
-    checked =
-        require_each(origin, product_fits(checked), checked,
-                     {ir::ErrorKind::Shape, "the size of shape {s} overflows 64 bits"}, details);
+    checked = require_each(origin, product_fits(checked), checked, size_overflows, details);
   }
   return space_over(std::move(checked));
 }

@@ -31,8 +31,10 @@ bool are_alike(const Expr& a, const Expr& b, int depth) {
 void add_terms(const Expr& sum, Exprs& added, Exprs& taken, int depth) {
   const auto* form = sum->as<Apply>();
   if (!sum->is_nested || depth == deepest || form == nullptr ||
-      (form->op != Op::Add && form->op != Op::Sub))
-    return added.push_back(sum);
+      (form->op != Op::Add && form->op != Op::Sub)) {
+    added.push_back(sum);
+    return;
+  }
   add_terms(form->operands[0], added, taken, depth + 1);
   const bool adds = form->op == Op::Add;
   add_terms(form->operands[1], adds ? added : taken, adds ? taken : added, depth + 1);

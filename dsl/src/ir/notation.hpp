@@ -121,6 +121,8 @@ ArrayExpr map_leaves(Origin origin, const ArrayExpr& array, F change) {
 }
 
 Expr product_of(const Exprs& extents);
+/// `value`, or a `ShapeError` if the product of these natural numbers overflows.
+Expr if_size_fits(Origin origin, const Exprs& extents, const Expr& value);
 Expr ravel(const Exprs& index, const Exprs& extents);
 Exprs unravel(const Expr& position, const Exprs& extents);
 

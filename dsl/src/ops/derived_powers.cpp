@@ -62,8 +62,11 @@ Expr pow(const Expr& x, const Expr& y) {
   if (is_plainly_two(y)) return x * x;
   const Expr zeros = apply(Op::TrailingZeros, bits_of(x) | (fraction_mask(x) + 1));
   const Expr span = small_integer_as(x->type(), like(zeros, fraction_width(x)) - zeros);
-  return power_by_halves(x, y, isnormal(x) & may_be_representable(span, y),
-                         [&](const Expr& exponent) { return apply(Op::Pow, x, exponent); });
+  const Expr power =
+      power_by_halves(x, y, isnormal(x) & may_be_representable(span, y),
+                      [&](const Expr& exponent) { return apply(Op::Pow, x, exponent); });
+  // The same bits as above, where the exponent is not known.
+  return pick(y == like(y, 2), x * x, power);
 }
 
 Expr exp2(const Expr& y) {

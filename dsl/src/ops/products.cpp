@@ -124,9 +124,8 @@ private:
                                         [&](char label) { return !has(kept, label); });
     const Exprs terms = extents_for(summed);
     Space space = space_over(joined(extents_for(kept), {product_of(terms)}));
-    const Exprs all = checked_space(origin_, extents_for(kept + summed)).extents;
-    if (!all.empty())
-      space.extents.front() = require(origin_, all.front() >= 0, space.extents.front(), {}, {});
+    const Exprs all = extents_for(kept + summed);
+    if (all.size() > 1) space.extents.front() = if_size_fits(origin_, all, space.extents.front());
     const Exprs index =
         joined({space.index.begin(), space.index.end() - 1}, unravel(space.index.back(), terms));
     const auto element_of = [&](const Operand& factor) {
@@ -143,10 +142,14 @@ private:
       space.extents.pop_back();
       space.index.pop_back();
     }
-    ArrayExpr total = generate(origin_, space, element);
-    if (!summed.empty())
-      total = fold(origin_, total, static_cast<int>(kept.size()),
-                   leafwise(Op::Add, types_of(element)), zeros(types_of(element)));
+    const auto rank = static_cast<int>(kept.size());
+    const Types types = types_of(element);
+    const ArrayExpr total =
+        summed.empty()
+            ? generate(origin_, space, element)
+            : ir::make_array(ir::signature_of(element, rank),
+                             ir::Fold{space, element, rank, leafwise(Op::Add, types), zeros(types)},
+                             origin_);
     if (element.size() != 4) return {total, kept};
     const Space each = space_over(extents_of(total));
     const Exprs parts = element_in(each, total);

@@ -134,9 +134,8 @@ Nodeset find_streamed(const Program& program) {
     if (node->is_nested) continue;
     if (const Read* read = read_of_outer(*node)) streamed.insert(read->array.get());
     const auto* map = node->as<Generate>();
-    const Space* space = map != nullptr                ? &map->space
-                         : node->as<Fold>() != nullptr ? &node->as<Fold>()->space
-                                                       : nullptr;
+    const Space* space = map != nullptr ? &map->space : nullptr;
+    if (const auto* fold = node->as<Fold>()) space = &fold->space;
     for (const Node* inner : code_of(*node)) {
       const Read* read = read_of_outer(*inner);
       if (read == nullptr) continue;
