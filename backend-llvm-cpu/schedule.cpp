@@ -75,7 +75,7 @@ Strategy choose_sort(SortSizes sizes) {
 
 int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine machine) {
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
-  int registers = traits.nodes > largest_unrolled_kernel ? 1 : 2;
+  int registers = traits.nodes > largest_unrolled_kernel * traits.rows_at_once ? 1 : 2;
   const bool is_simple_fold = strategy == Strategy::FoldAlongRows && traits.leaf_count == 1;
   const bool is_large_map =
       strategy == Strategy::Streaming && traits.skeleton == Skeleton::Map && !traits.has_loop;
@@ -112,6 +112,7 @@ bool suits(const jit::KernelTraits& traits, jit::Sizes sizes) {
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= shortest_vector_row && tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
+  if (traits.rows_at_once > 1) return length >= shortest_vector_row && fills_groups(traits, width);
   // The choice sets the bracketing, so it does not depend on the number of threads.
   const bool fits_cache = length <= second_level_cache_bytes / traits.widest_data;
   const bool can_be_shared = rows >= 32 || length <= task_work / traits.cost;

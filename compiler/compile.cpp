@@ -31,7 +31,7 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   plan.is_fast_math = is_fast_math;
   for (const auto pass :
        {unify_extents, hoist_scalars, drop_dead_stores, order_stages, merge_stages,
-        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, find_contractions,
+        drop_dead_stores, fuse_rows, drop_dead_stores, choose_orders, find_contractions, group_rows,
         update_in_place, extract_kernels, add_lifetimes, keep_host_values}) {
     if (verifies) verify(plan);
     pass(plan);

@@ -35,6 +35,9 @@ void choose_orders(Plan& plan);
 /// Turns folds over outer products into contractions.
 void find_contractions(Plan& plan);
 
+/// Lets folds over outer products take several rows at once, where they get no tiles.
+void group_rows(Plan& plan);
+
 /// Arranges that an update is the last to need the array that it starts from, where it can be.
 void update_in_place(Plan& plan);
 

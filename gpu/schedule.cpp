@@ -61,6 +61,7 @@ bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& ge
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
     return std::min(tiles->rows, tiles->columns) >= geometry.warp_size / 2 && tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
+  if (traits.rows_at_once > 1) return length >= geometry.warp_size && fills_groups(traits, width);
   const bool fills_device =
       rows >= geometry.multiprocessors || length <= geometry.block_size * geometry.longest_run;
   return length >= 2 * geometry.warp_size && length <= longest_cached_row / traits.widest_data &&

@@ -140,6 +140,7 @@ struct Fold {
   Combine combine = {};
   Function finish = {};
   bool is_innermost = true; ///< A row's elements are neighbours in memory.
+  int rows_at_once = 1;     ///< How many rows the element holds side by side.
 };
 
 /// A fold along a row or, if it combines nothing, a map over it.

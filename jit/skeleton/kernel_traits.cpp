@@ -65,8 +65,10 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
                       .has_monoids =
                           combines.size() != 1 || combines.front()->algebra.monoids().has_value(),
                       .nodes = static_cast<std::int64_t>(kernel.graph.size())};
-  if (const auto* fold = std::get_if<compiler::Fold>(&body))
+  if (const auto* fold = std::get_if<compiler::Fold>(&body)) {
     traits.folds_innermost = fold->is_innermost;
+    traits.rows_at_once = fold->rows_at_once;
+  }
   if (const auto* contraction = std::get_if<compiler::Contraction>(&body))
     traits.product = product_traits(kernel.graph, *contraction);
   if (traits.skeleton == compiler::Skeleton::Sort || traits.skeleton == compiler::Skeleton::Fourier)

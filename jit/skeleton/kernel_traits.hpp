@@ -23,6 +23,7 @@ struct ProductTraits {
 struct KernelTraits {
   compiler::Skeleton skeleton = compiler::Skeleton::Map;
   bool folds_innermost = true;
+  int rows_at_once = 1;
   bool has_monoids = false;
   UpdateKind update = UpdateKind::Atomic;
   bool merges_partial_results = false; ///< A permute may keep copies of its bins.
@@ -46,6 +47,14 @@ struct KernelTraits {
 };
 
 KernelTraits traits_of(const compiler::Kernel& kernel);
+
+/// Whether a fold's groups of rows, made from `count` rows, have few repeats. The wider the group,
+/// the fewer, as there is a narrower one to fall back on.
+inline bool fills_groups(const KernelTraits& traits, std::int64_t count) {
+  const std::int64_t size = traits.rows_at_once;
+  const std::int64_t repeats = (size - count % size) % size;
+  return count > 0 && repeats * (size > 4 ? 16 : 3) <= count;
+}
 
 /// What a scan or a compaction holds for each element of a tile while it looks back.
 inline std::int64_t staged_bytes(const KernelTraits& traits) {

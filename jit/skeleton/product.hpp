@@ -14,6 +14,10 @@ enum ProductAxis : std::uint8_t { RowAxis, ColumnAxis, PlaneAxis, TermAxis };
 inline bool repays_tiles(const ProductTraits& traits, compiler::ProductExtents<std::int64_t> sizes,
                          int least) {
   if (std::min({sizes.rows, sizes.columns, sizes.planes, sizes.terms}) <= 0) return false;
+  // Long rows of terms fill a fold's lanes, where the columns would not fill a tile's.
+  if (traits.left_runs_along_terms && traits.right_runs_along_terms && sizes.columns < 4 * least &&
+      sizes.terms >= 64 * least)
+    return false;
   if (sizes.rows < least) return sizes.columns >= 8 * least && !traits.right_runs_along_terms;
   return sizes.columns >= least || (sizes.rows >= 8 * least && !traits.left_runs_along_terms);
 }

@@ -70,6 +70,7 @@ void check_sizes(std::initializer_list<Sizes> all, bool in_each_layout = false) 
       return transpose(run(backend("cpu"), transpose(m)));
     };
     check_compiled(matmul(turned(a), turned(b)), expected);
+    if (sizes[1] < 16) check_compiled(matmul(a, turned(b)), expected);
   }
 }
 

@@ -77,6 +77,12 @@ TEST_CASE("a stencil's repeated columns are shared") {
   CHECK(!has_in_code(backend("cpu"), stencil(cross, boundary::wrap, grid), "[4096 x float]"));
 }
 
+TEST_CASE("a fold over an outer product that gets no tiles shares a row's loads") {
+  const auto grid = use(run(fill(shape(8, 64), 1.0F)));
+  CHECK(last_fold(sum(exp(replicate(grid, all, 8, all) * grid))).rows_at_once == 5);
+  CHECK(last_fold(sum(grid * slice(grid, 0, all))).rows_at_once == 1);
+}
+
 TEST_CASE("an array that is indexed by hand is not taken to have whole rows") {
   const auto m = use(run(fill(shape(8, 120), 1.0F)));
   const auto pitched = use(run(fill(shape(7 * 120 + 66), 1.0F)));

@@ -40,6 +40,9 @@ TEST_CASE("a thin product is a plain fold only if that follows memory") {
   CHECK(gpu::suits_contraction(traits, {1, 4096, 1, 4096}, hopper));
   traits.product.right_runs_along_terms = true;
   CHECK_FALSE(gpu::suits_contraction(traits, {1, 4096, 1, 4096}, hopper));
+  CHECK_FALSE(gpu::suits_contraction(traits, {60'000, 10, 1, 784}, hopper));
+  CHECK_FALSE(cpu::suits_contraction(traits, {60'000, 10, 1, 784}));
+  CHECK(cpu::suits_contraction(traits, {60'000, 10, 1, 16}));
 }
 
 TEST_CASE("the CPU's tile of totals fills three quarters of the registers, and shrinks to a thin "

@@ -38,9 +38,11 @@ AnyAcc einsum(Draft& draft) {
   const ArrayExpr right = fitted(b, other_axis, a.extent(axis));
   const std::string notation =
       std::string(axis == 0 ? "ki," : "ik,") + (other_axis == 0 ? "kj" : "jk") + "->ij";
-  return {detail::einsum(origin, notation.c_str(), {left, right}, type),
-          {type},
-          {a.bounds[1 - axis], b.bounds[1 - other_axis]}};
+  const AnyAcc product{detail::einsum(origin, notation.c_str(), {left, right}, type),
+                       {type},
+                       {a.bounds[1 - axis], b.bounds[1 - other_axis]}};
+  // The other operations make no `Half` arithmetic.
+  return converted(product, {type == Type::F16 ? Type::F32 : type});
 }
 
 /// Any code on a row of each of two arrays, under any monoid of integers.
