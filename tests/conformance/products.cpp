@@ -366,6 +366,7 @@ TEST_CASE("a square by pow is a product") {
   const auto x = use(digits<float>(std::array<int64_t, 2>{20, 30}));
   const auto d = replicate(x, all, 20, all) - replicate(x, 20, all, all);
   check_is_one_contraction(sum(pow(d, 2)));
+  check(pow(use(Vector<float>{3}), cast<float>(Exp<bool>(true))), {3});
   check(sum(pow(d, 2)), run(interpreter(), sum(d * d)));
 }
 
@@ -379,6 +380,9 @@ TEST_CASE("windows of one width are not ragged, and each is checked") {
   check_fails<ShapeError>(totals({1, 3}), {"range(5, 8, 1)"});
   check_fails<ShapeError>(vmap(window, Vector<int64_t>{1, int64_t{1} << 40}),
                           {"is outside an axis of extent 6"});
+  check_fails<ShapeError>(
+      sum(vmap([&](Index t) { return slice(x, range(t, t + 9)); }, Vector<int64_t>{0})),
+      {"range(0, 9, 1)"});
   check(map([&](Index t) { return the(sum(slice(x, range(t + 1, t)))); }, Vector<int64_t>{99}),
         {0});
   check(vmap([&](Index t) { return slice(x, range(t, t - 3, -2)); }, Vector<int64_t>{2, 5}),

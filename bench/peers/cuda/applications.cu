@@ -259,8 +259,8 @@ Timed k_means(Job& job) {
 // Where torch.compile can run an application, it has the target.
 const PeerLibrary* peer_library() {
   return Library<Gpu>::of({
-      {"gravity", "CUDA", no_target, gravity},
+      {"gravity", "CUDA", 0.95, gravity},
       {"cg", "CUDA", application_target, conjugate_gradients},
-      {"k-means", "CUDA", no_target, k_means},
+      {"k-means", "CUDA", 0.95, k_means},
   });
 }

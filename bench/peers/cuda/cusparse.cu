@@ -63,5 +63,5 @@ Timed sparse_product(Job& job) {
 } // namespace
 
 const PeerLibrary* peer_library() {
-  return Library<Gpu>::of({{"csr", "cuSPARSE", no_target, sparse_product}});
+  return Library<Gpu>::of({{"csr", "cuSPARSE", 0.95, sparse_product}});
 }

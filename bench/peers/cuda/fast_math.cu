@@ -183,6 +183,6 @@ const PeerLibrary* peer_library() {
       {"black-scholes", "CUDA", no_target, black_scholes},
       {"softmax", "CUDA", no_target, softmax},
       {"mandelbrot", "CUDA", no_target, mandelbrot},
-      {"n-body", "CUDA", no_target, n_body},
+      {"n-body", "CUDA", 0.95, n_body},
   });
 }

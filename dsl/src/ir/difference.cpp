@@ -1,6 +1,7 @@
 #include "dsl/src/ir/difference.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "dsl/src/ir/notation.hpp"
 
@@ -40,30 +41,37 @@ void add_terms(const Expr& sum, Exprs& added, Exprs& taken, int depth) {
   add_terms(form->operands[1], adds ? added : taken, adds ? taken : added, depth + 1);
 }
 
-} // namespace
-
-std::optional<Expr> steady_difference(const Expr& a, const Expr& b) {
-  if (!a->is_nested || !b->is_nested) return std::nullopt;
-  Exprs ahead;
-  Exprs behind;
-  add_terms(a, ahead, behind, 0);
-  add_terms(b, behind, ahead, 0);
+/// The sum of `a` less that of `b`, if each nested term of one is in the other.
+std::optional<Expr> cancelled(const Exprs& a, Exprs b) {
   Expr difference = index_literal(0);
-  for (const Expr& term : ahead) {
+  for (const Expr& term : a) {
     if (!term->is_nested) {
       difference = difference + term;
       continue;
     }
     const auto same =
-        std::ranges::find_if(behind, [&](const Expr& other) { return are_alike(term, other, 0); });
-    if (same == behind.end()) return std::nullopt;
-    behind.erase(same);
+        std::ranges::find_if(b, [&](const Expr& other) { return are_alike(term, other, 0); });
+    if (same == b.end()) return std::nullopt;
+    b.erase(same);
   }
-  for (const Expr& term : behind) {
+  for (const Expr& term : b) {
     if (term->is_nested) return std::nullopt;
     difference = difference - term;
   }
   return difference;
+}
+
+} // namespace
+
+std::optional<Expr> steady_difference(const Expr& a, const Expr& b) {
+  if (!a->is_nested || !b->is_nested) return std::nullopt;
+  std::array<Exprs, 2> added;
+  std::array<Exprs, 2> taken;
+  add_terms(a, added[0], taken[0], 0);
+  add_terms(b, added[1], taken[1], 0);
+  const std::optional<Expr> more = cancelled(added[0], added[1]);
+  const std::optional<Expr> less = cancelled(taken[0], taken[1]);
+  return more && less ? std::optional(*more - *less) : std::nullopt;
 }
 
 } // namespace weft::ir

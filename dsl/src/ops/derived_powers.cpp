@@ -53,7 +53,8 @@ bool is_plainly_two(const Expr& y) {
   const auto* cast = y->as<ir::Apply>();
   const Expr& source = cast != nullptr && cast->op == Op::Cast ? cast->operands.front() : y;
   const auto* constant = source->as<ir::Constant>();
-  return constant != nullptr && constant->value == ir::cast(source->type(), Type::I64, 2);
+  return constant != nullptr && source->type() != Type::Bool &&
+         constant->value == ir::cast(source->type(), Type::I64, 2);
 }
 
 } // namespace

@@ -104,6 +104,9 @@ private:
   Place extents_;
 };
 
+/// On a GPU a step takes less time than its launch, so each thread repeats what several share.
+int steps_in_trip_on(DeviceKind device) { return device == DeviceKind::Host ? 1 : 8; }
+
 Expr groups_in(const Expr& count, int size) {
   return divided(Op::Div, count + (size - 1), index_literal(size));
 }
@@ -144,16 +147,29 @@ ArrayExpr eliminated(const Matrices& matrices, const PanelSize& size,
 
 /// Solves by an upper triangle. Each row of `given`, and of the result, is a right-hand side.
 ArrayExpr substituted(const Matrices& matrices, const Expr& sides, const Expr& order,
-                      const Matrices::Element& upper, const Matrices::Element& given) {
+                      int steps_in_trip, const Matrices::Element& upper,
+                      const Matrices::Element& given) {
   const auto step = [&](const Expr& trip, const ArrayExpr& x) {
-    const Expr j = order - 1 - trip;
+    const Expr last = order - 1 - trip * steps_in_trip;
+    Exprs rows;
+    for (int k = 0; k != steps_in_trip; ++k) rows.push_back(k == 0 ? last : greatest(last - k, 0));
     return matrices.make(sides, order, [&](const Place& at, const Expr& side, const Expr& i) {
-      const Number solved = over(at(x, side, j), upper(at, j, j));
-      const Number own = at(x, side, i);
-      return select(i == j, solved, select(i < j, minus(own, times(upper(at, i, j), solved)), own));
+      std::vector<Number> rest;
+      for (const Expr& row : rows) rest.push_back(at(x, side, row));
+      Number own = at(x, side, i);
+      for (int k = 0; k != steps_in_trip; ++k) {
+        const Number solved = over(rest[k], upper(at, rows[k], rows[k]));
+        for (int later = k + 1; later != steps_in_trip; ++later)
+          rest[later] = minus(rest[later], times(upper(at, rows[later], rows[k]), solved));
+        const Expr j = last - k;
+        own = select(i == j, solved,
+                     select(i < j, minus(own, times(upper(at, i, rows[k]), solved)), own));
+      }
+      return own;
     });
   };
-  return matrices.repeated(order, matrices.make(sides, order, given), step);
+  return matrices.repeated(groups_in(order, steps_in_trip), matrices.make(sides, order, given),
+                           step);
 }
 
 /// The matrix of the equations, followed by the right-hand sides.
@@ -172,7 +188,7 @@ ArrayExpr solve_in_one_panel(const Matrices& matrices, const System& system) {
                                        return system.element(at.batch_first(), i, c);
                                      });
   const ArrayExpr x = substituted(
-      lanes, system.sides, n,
+      lanes, system.sides, n, 1,
       [&](const Place& at, const Expr& i, const Expr& j) { return at(panel, j, i); },
       [&](const Place& at, const Expr& side, const Expr& i) { return at(panel, n + side, i); });
   return matrices.make(system.sides, n, [&](const Place& at, const Expr& side, const Expr& i) {
@@ -215,7 +231,8 @@ ArrayExprs take_panel(const Matrices& matrices, const System& system, const Expr
                            with_multiples(index_literal(0), width))};
 }
 
-ArrayExpr solve_by_panels(const Matrices& matrices, const System& system, const Types& types) {
+ArrayExpr solve_by_panels(const Matrices& matrices, const System& system, const Types& types,
+                          int steps_in_trip) {
   const Expr& n = system.order;
   const auto zero = [&](const Place&, const Expr&, const Expr&) { return zeros(types); };
   const ArrayExpr upper =
@@ -239,7 +256,7 @@ ArrayExpr solve_by_panels(const Matrices& matrices, const System& system, const 
           return at(upper, first + i, limit + k);
         }));
     const ArrayExpr solved = substituted(
-        matrices, system.sides, width,
+        matrices, system.sides, width, steps_in_trip,
         [&](const Place& at, const Expr& i, const Expr& j) {
           return at(upper, first + i, first + j);
         },
@@ -357,7 +374,7 @@ ArrayExpr composite(Origin origin, ir::Composite::Operation operation, const Arr
 } // namespace
 
 ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b,
-                         const Exprs& extents) {
+                         const Exprs& extents, DeviceKind device) {
   const int axis = a->signature.rank - 2;
   const Expr& n = extents[axis];
   const bool has_vectors = b->signature.rank < a->signature.rank;
@@ -367,9 +384,10 @@ ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b,
   };
   const System system{n, has_vectors ? index_literal(1) : extents.back(), element};
   const Matrices matrices(origin, {extents.begin(), extents.begin() + axis}, false);
-  const ArrayExpr x = branch(origin, n <= panel_width, {solve_in_one_panel(matrices, system)},
-                             {solve_by_panels(matrices, system, types_of(a))})
-                          .front();
+  const ArrayExpr x =
+      branch(origin, n <= panel_width, {solve_in_one_panel(matrices, system)},
+             {solve_by_panels(matrices, system, types_of(a), steps_in_trip_on(device))})
+          .front();
   const Space space = space_over(extents);
   const Place at{origin, {space.index.begin(), space.index.begin() + axis}, false};
   return generate(origin, space,
@@ -378,12 +396,10 @@ ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b,
 
 ArrayExpr factor_by_steps(Origin origin, const ArrayExpr& a, const Exprs& extents,
                           DeviceKind device) {
-  // On a GPU, a step takes less time than its launch.
-  const int steps_in_trip = device == DeviceKind::Host ? 1 : 8;
   const Expr& n = extents.back();
   const Matrices matrices(origin, {extents.begin(), extents.end() - 2}, false);
   return branch(origin, n <= panel_width, {factor_in_one_panel(matrices, a, n)},
-                {factor_by_panels(matrices, a, n, steps_in_trip)})
+                {factor_by_panels(matrices, a, n, steps_in_trip_on(device))})
       .front();
 }
 

@@ -8,7 +8,7 @@ namespace weft::detail {
 
 /// `extents` are those of the result, and carry the checks of the shapes. No element is a `Half`.
 ArrayExpr solve_by_steps(Origin origin, const ArrayExpr& a, const ArrayExpr& b,
-                         const Exprs& extents);
+                         const Exprs& extents, DeviceKind device);
 ArrayExpr factor_by_steps(Origin origin, const ArrayExpr& a, const Exprs& extents,
                           DeviceKind device);
 

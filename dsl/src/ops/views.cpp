@@ -23,7 +23,7 @@ ArrayExpr along_axis(Origin origin, const ArrayExpr& array, int axis, Expr lengt
 }
 
 /// How many positions a range names; a failure unless each is inside `extent`. A window, whose
-/// `width` is the same wherever it starts, keeps its length even then.
+/// `width` is the same wherever it starts, keeps elements even then, which carry the failure.
 Expr checked_length(Origin origin, const AxisChoice& range, const Expr& extent,
                     const std::optional<Expr>& width) {
   const auto& [kind, start, stop, any_step] = range;
@@ -36,8 +36,9 @@ Expr checked_length(Origin origin, const AxisChoice& range, const Expr& extent,
   const Expr stride = greatest(convert(Type::U64, apply(Op::Abs, step)), 1);
   const Expr strides = convert(Type::I64, convert(Type::U64, high - low - 1) / stride);
   const Expr is_inside = in_bounds(start, extent) & in_bounds(start + strides * step, extent);
-  const Expr fits = width ? in_bounds(strides, extent) : is_inside;
-  return require(origin, (high <= low) | is_inside, pick((low < high) & fits, strides + 1, 0),
+  const Expr length = width ? pick(low < high, least(strides, extent) + 1, 0)
+                            : pick((low < high) & is_inside, strides + 1, 0);
+  return require(origin, (high <= low) | is_inside, length,
                  {ir::ErrorKind::Shape, "range({}, {}, {}) is outside an axis of extent {}"},
                  {start, stop, any_step, extent});
 }

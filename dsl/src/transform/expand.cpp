@@ -30,7 +30,7 @@ ArrayExpr steps_for(Origin origin, const Composite& solver, detail::DeviceKind d
   const Exprs extents = detail::extents_of(solver.body.front());
   if (std::holds_alternative<Composite::Cholesky>(solver.operation))
     return factor_by_steps(origin, solver.arguments[0], extents, device);
-  return solve_by_steps(origin, solver.arguments[0], solver.arguments[1], extents);
+  return solve_by_steps(origin, solver.arguments[0], solver.arguments[1], extents, device);
 }
 
 } // namespace
