@@ -7,8 +7,10 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -230,6 +232,29 @@ void avoid_signed_bits(llvm::Module& module) {
   }
 }
 
+/// Asked for the low byte of a half that it has computed, ptxas may convert its value instead. PTX
+/// does not show which registers hold halves, so they are hidden here, behind a zero that it cannot
+/// know.
+void hide_bits_of_halves(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+      llvm::Type* type = each.getType();
+      if (!llvm::isa<llvm::BitCastInst>(each) || !type->isIntOrIntVectorTy() ||
+          !each.getOperand(0)->getType()->getScalarType()->isHalfTy() ||
+          llvm::isa<llvm::LoadInst>(each.getOperand(0)))
+        continue;
+      llvm::IRBuilder<> ir(&each);
+      llvm::Value* zero = ir.CreateZExtOrTrunc(
+          ir.CreateIntrinsic(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_z, {}, {}),
+          type->getScalarType());
+      if (const auto* vector = llvm::dyn_cast<llvm::VectorType>(type))
+        zero = ir.CreateVectorSplat(vector->getElementCount(), zero);
+      each.replaceAllUsesWith(ir.CreateOr(ir.CreateBitCast(each.getOperand(0), type), zero));
+      each.eraseFromParent();
+    }
+  }
+}
+
 } // namespace
 
 PtxCompiler::PtxCompiler(int capability, bool is_fast_math)
@@ -268,6 +293,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     if (dialect_.is_fast_math) allow_approximations(module.llvm());
     module.optimise();
     avoid_signed_bits(module.llvm());
+    hide_bits_of_halves(module.llvm());
     binary.bytes = avoiding_ptxas_faults(module.assembly());
     if (library != nullptr) binary.bytes += library->comment;
   });
