@@ -5,6 +5,7 @@
 #include <iostream>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 #include "loops.hpp"
@@ -65,13 +66,14 @@ public:
       suite_.attempt(workload.name, [&] {
         const std::vector<Peer> peers = peers_of(workload.name);
         const Trial trial = workload.make(suite_.inputs);
+        std::optional<double> counted;
         for (const Peer& peer : peers) {
           suite_.attempt(workload.name, [&] {
             const double ratio = race(trial, peer, table);
-            if (workload.mean != nullptr && peer.target > 0)
-              ratios_[workload.mean].push_back(ratio);
+            if (peer.target > 0) counted = ratio;
           });
         }
+        if (workload.mean != nullptr && counted) ratios_[workload.mean].push_back(*counted);
       });
     }
     for (const auto& [mean, ratios] : ratios_) print_mean(*mean, ratios);
