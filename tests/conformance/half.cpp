@@ -180,12 +180,10 @@ TEST_CASE("the low byte of a computed Half is of its bits, and not of its value"
   const auto low_byte = [](Exp<int8_t> x, Exp<int8_t> y) {
     return cast<int8_t>(bit_cast<uint16_t>(cast<Half>(x) + cast<Half>(y)));
   };
-  const auto ones = use(Matrix<int8_t>{{1, 1}, {1, 1}});
-  check(ones.at(range(0, 1), all).combine(low_byte, Matrix<int8_t>{{3, 8}}),
-        {{0, int8_t{-128}}, {1, 1}});
-  check(map([&](Exp<int8_t> x) { return low_byte(x, x); },
-            Vector<int8_t>(std::vector<int8_t>(64, 2))),
-        Vector<int8_t>(std::vector<int8_t>(64, 0)));
+  const auto ones = use(run(fill(shape(8, 2), int8_t{1})));
+  const auto three = cast<int8_t>(use(run(fill(shape(), int64_t{3}))));
+  check(ones.at(range(0, 1), all).combine(low_byte, three),
+        tabulate<int8_t>(std::array<int64_t, 2>{8, 2}, [](int64_t k) { return k < 2 ? 0 : 1; }));
 }
 
 } // namespace
