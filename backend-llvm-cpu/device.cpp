@@ -7,6 +7,7 @@
 
 #include "backend-llvm-cpu/host.hpp"
 #include "backend-llvm-cpu/skeletons.hpp"
+#include "backend-llvm-cpu/vector_math.hpp"
 #include "dsl/src/memory/host_memory.hpp"
 
 namespace weft::cpu {
@@ -171,6 +172,7 @@ private:
 } // namespace
 
 std::unique_ptr<jit::Device> make_device(const BackendOptions& options) {
+  math_libraries(vector_bytes());
   return std::make_unique<CpuDevice>(options);
 }
 

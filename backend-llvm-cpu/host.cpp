@@ -140,8 +140,15 @@ private:
   Linker() {
     // A failed link also fails its lookup, which throws; by default it would be printed.
     session_.setErrorReporter(llvm::consumeError);
-    for (const char* name : math_libraries())
-      system_.addGenerator(checked(orc::DynamicLibrarySearchGenerator::Load(name, '\0')));
+    const MathLibraries& libraries = math_libraries(vector_bytes());
+    orc::SymbolMap known;
+    for (const auto& [name, address] : libraries.functions)
+      known[session_.intern(name)] = {orc::ExecutorAddr::fromPtr(address),
+                                      llvm::JITSymbolFlags::Exported};
+    check(system_.define(orc::absoluteSymbols(std::move(known))));
+    for (void* handle : libraries.handles)
+      system_.addGenerator(std::make_unique<orc::DynamicLibrarySearchGenerator>(
+          llvm::sys::DynamicLibrary(handle), '\0'));
   }
 
   orc::ExecutionSession session_{checked(orc::SelfExecutorProcessControl::Create())};
@@ -184,7 +191,8 @@ std::string host_target(bool is_fast_math) {
   for (const std::string& feature : Processor::instance().features) target += ' ' + feature;
   // Which functions have vector forms depends on the version.
   target += std::string(" glibc ") + gnu_get_libc_version();
-  for (const char* library : math_libraries()) target += std::string(" ") + library;
+  for (const char* library : math_libraries(vector_bytes()).names)
+    target += std::string(" ") + library;
   return target + (is_fast_math ? " fast" : " strict");
 }
 

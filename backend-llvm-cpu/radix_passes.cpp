@@ -160,6 +160,13 @@ private:
     });
   }
 
+  Pointers either(Reg condition, Pointers chosen, const Pointers& others) {
+    for (std::size_t k = 0; k != chosen.size(); ++k)
+      chosen[k] = b_.pointer(chosen[k].element,
+                             b_.select(condition, b_.address(chosen[k]), b_.address(others[k])));
+    return chosen;
+  }
+
   Reg take_next(Pointer cursor) {
     const Reg place = b_.load(cursor);
     b_.store(cursor, place + 1);
@@ -186,17 +193,17 @@ private:
     const Reg passes = (bits + widest - 1) / widest;
     const Reg width = (bits + passes - 1) / max(passes, 1);
     const Reg digits = b_.index(1) << width;
+    // The source may be the targets, so a single pass cannot write there.
+    const Pointers targets = advanced(kernel_.targets(), begin);
     const auto before = [&](Reg pass) {
-      Pointers leaves = advanced(spare, (pass & 1) * words_.capacity);
-      for (std::size_t k = 0; k != leaves.size(); ++k)
-        leaves[k] = b_.pointer(leaves[k].element,
-                               b_.select(pass == 0, b_.address(source[k]), b_.address(leaves[k])));
-      return leaves;
+      return either(pass == 0, source,
+                    either((pass == passes) & (passes > 1), targets,
+                           advanced(spare, (pass & 1) * words_.capacity)));
     };
     const Pointer cursors = b_.stack_array(Type::U32, 1 << widest_digit);
     b_.for_(b_.index(0), passes, [&](Reg pass) {
       const Pointers from = before(pass);
-      const Pointers to = advanced(spare, (!pass & 1) * words_.capacity);
+      const Pointers to = before(pass + 1);
       const Digit digit{bounds.first, pass * width, digits - 1};
       count(from.front(), b_.index(0), size, digit, cursors, digits);
       const Var total(b_.integer(Type::U32, 0));
@@ -209,7 +216,7 @@ private:
         store_each(to, take_next(cursors + own), load_each(from, at));
       });
     });
-    copy(before(passes), advanced(kernel_.targets(), begin), b_.index(0), size);
+    b_.if_(passes < 2, [&] { copy(before(passes), targets, b_.index(0), size); });
   }
 
   KernelEmitter& kernel_;

@@ -128,24 +128,26 @@ private:
     const std::size_t digits = bucket_of.size();
     const std::int64_t wanted = std::max(std::min(capacity_ / 4, range.size() / (4 * workers_)),
                                          range.size() / most_buckets);
+    std::vector<std::int64_t> counts(digits);
+    for (std::size_t row = 0; row != table.size(); row += digits)
+      for (std::size_t digit = 0; digit != digits; ++digit) counts[digit] += table[row + digit];
+
     Ranges buckets{{range.begin, range.begin}};
     for (std::size_t digit = 0; digit != digits; ++digit) {
-      std::int64_t count = 0;
-      for (std::size_t at = digit; at < table.size(); at += digits) count += table[at];
       if (const Range last = buckets.back();
-          count != 0 && last.size() != 0 && last.size() + count > wanted)
+          counts[digit] != 0 && last.size() != 0 && last.size() + counts[digit] > wanted)
         buckets.push_back({last.end, last.end});
-      buckets.back().end += count;
-      const std::size_t bucket = bucket_of[digit] = static_cast<std::uint16_t>(buckets.size() - 1);
-      for (std::size_t row = 0; row != table.size(); row += digits) {
-        const std::int64_t own = std::exchange(table[row + digit], 0);
-        table[row + bucket] += own;
-      }
+      buckets.back().end += counts[digit];
+      bucket_of[digit] = static_cast<std::uint16_t>(buckets.size() - 1);
     }
-    for (std::size_t bucket = 0; bucket != buckets.size(); ++bucket) {
-      std::int64_t place = buckets[bucket].begin;
-      for (std::size_t at = bucket; at < table.size(); at += digits)
-        place += std::exchange(table[at], place);
+
+    std::vector<std::int64_t> places;
+    for (const Range bucket : buckets) places.push_back(bucket.begin);
+    for (std::size_t row = 0; row != table.size(); row += digits) {
+      const std::vector<std::int64_t> cursors = places;
+      for (std::size_t digit = 0; digit != digits; ++digit)
+        places[bucket_of[digit]] += table[row + digit];
+      std::ranges::copy(cursors, &table[row]);
     }
     return buckets;
   }

@@ -93,10 +93,10 @@ int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine mac
                                                        traits.skeleton == Skeleton::Permute);
   const int lanes = registers * machine.vector_bytes /
                     (has_one_leaf ? static_cast<int>(traits.leaf_bytes) : traits.widest_data);
-  // Short of AVX-512, wide elements are taken apart lane by lane, and best into narrow registers.
-  if (traits.skeleton == Skeleton::Map && machine.vector_bytes <= 2 * narrowest_vector_bytes &&
+  // Wide elements are taken apart lane by lane, and best into narrow registers.
+  if (traits.skeleton == Skeleton::Map &&
       traits.cost < cost_of_taking_apart * traits.strided_accesses)
-    return narrowest_vector_bytes / traits.widest_data;
+    return std::max(machine.vector_bytes / 2, narrowest_vector_bytes) / traits.widest_data;
   if (traits.skeleton == Skeleton::Tiles) return std::min<int>(lanes, map_tile.columns);
   const bool is_all_vector_code =
       traits.skeleton == Skeleton::Map || traits.skeleton == Skeleton::RowPasses ||

@@ -15,11 +15,8 @@ using jit::Builder;
 using jit::Reg;
 using jit::Regs;
 
-constexpr const char* libmvec = "libmvec.so.1";
-
-void* vector_library() {
-  static void* const handle = dlopen(libmvec, RTLD_LAZY | RTLD_LOCAL);
-  return handle;
+std::string scalar_name(ir::Op op, ir::Type type) {
+  return std::string(ir::name_of(op)) + (type == ir::Type::F32 ? "f" : "");
 }
 
 /// The name in the x86 vector function ABI.
@@ -89,13 +86,38 @@ Reg refined_inverse_root(Builder& builder, Reg x) {
   return builder.select(error < number(1), fused(guess * error, series, guess), guess);
 }
 
+MathLibraries open_libraries(int vector_bytes) {
+  // What LLVM calls of its own accord. The last three convert halves on a processor that cannot.
+  std::vector<std::string> wanted{"memcpy",  "memmove",       "memset",       "sincos",
+                                  "sincosf", "__extendhfsf2", "__truncsfhf2", "__truncdfhf2"};
+  for (int number = 0; number <= static_cast<int>(detail::last_op); ++number) {
+    const auto op = static_cast<ir::Op>(number);
+    if (!ir::is_library_call(op) && ir::info(op).kind != ir::OpKind::ExactFloat) continue;
+    for (const ir::Type type : {ir::Type::F32, ir::Type::F64}) {
+      wanted.push_back(scalar_name(op, type));
+      wanted.push_back(vector_name(wanted.back(), vector_bytes, vector_bytes / ir::bytes_of(type),
+                                   ir::info(op).arity));
+    }
+  }
+  MathLibraries found;
+  for (const char* name : {"libm.so.6", "libc.so.6", "libgcc_s.so.1", "libmvec.so.1"}) {
+    void* handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    if (handle == nullptr) continue;
+    found.names.push_back(name);
+    found.handles.push_back(handle);
+    std::erase_if(wanted, [&](const std::string& function) {
+      void* address = dlsym(handle, function.c_str());
+      return address != nullptr && found.functions.emplace(function, address).second;
+    });
+  }
+  return found;
+}
+
 } // namespace
 
-std::vector<const char*> math_libraries() {
-  // The last converts halves on a processor that cannot.
-  std::vector<const char*> names{"libm.so.6", "libc.so.6", "libgcc_s.so.1"};
-  if (vector_library() != nullptr) names.push_back(libmvec);
-  return names;
+const MathLibraries& math_libraries(int vector_bytes) {
+  static const auto* const libraries = new MathLibraries(open_libraries(vector_bytes));
+  return *libraries;
 }
 
 Reg call_math(Builder& builder, ir::Op op, const Regs& operands, int vector_bytes) {
@@ -108,10 +130,10 @@ Reg call_math(Builder& builder, ir::Op op, const Regs& operands, int vector_byte
     return refines ? refined_inverse_root(builder, operands[0])
                    : inverse_root(builder, operands[0]);
   }
-  const std::string scalar = std::string(ir::name_of(op)) + (type == ir::Type::F32 ? "f" : "");
+  const std::string scalar = scalar_name(op, type);
   const int native = vector_bytes / ir::bytes_of(type);
   const std::string vector = vector_name(scalar, vector_bytes, native, operands.size());
-  if (vector_library() == nullptr || dlsym(vector_library(), vector.c_str()) == nullptr)
+  if (!math_libraries(vector_bytes).functions.contains(vector))
     return call_by_lanes(builder, scalar, operands);
   return by_registers(operands, native, [&](const Regs& part) {
     return builder.call(vector, type, part, Builder::Effects::None);

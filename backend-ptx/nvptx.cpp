@@ -232,9 +232,9 @@ void avoid_signed_bits(llvm::Module& module) {
   }
 }
 
-/// Asked for the low byte of a half that it has computed, ptxas may convert its value instead. PTX
-/// does not show which registers hold halves, so they are hidden here, behind a zero that it cannot
-/// know.
+/// Asked for the low byte of a computed half, ptxas may convert the half's value instead. So the
+/// bits are or-ed with a zero that ptxas cannot know. That is done here, as PTX does not show which
+/// registers hold halves. To ptxas, a half that was only loaded is just bits.
 void hide_bits_of_halves(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {

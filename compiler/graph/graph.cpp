@@ -79,6 +79,11 @@ Value Graph::without_exact_casts(Value value) const {
   return value;
 }
 
+bool Graph::is_widened_half(Value value) const {
+  const GraphNode& node = (*this)[value];
+  return node.is(Op::Cast) && node.type == Type::F32 && type(node.operands[0]) == Type::F16;
+}
+
 Value Graph::make(const GraphNode& node) {
   if (const auto known = shared_.find(node); known != shared_.end()) return known->second;
   const std::optional<Value> simpler = simplify(*this, node);

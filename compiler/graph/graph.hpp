@@ -141,6 +141,7 @@ public:
 
   /// What `value` is a cast of, through any casts that are known to keep the number.
   [[nodiscard]] Value without_exact_casts(Value value) const;
+  [[nodiscard]] bool is_widened_half(Value value) const;
 
   /// A value equal to `node`, simplified and shared.
   Value make(const GraphNode& node);

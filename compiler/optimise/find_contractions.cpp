@@ -171,11 +171,7 @@ private:
 
 /// A product that need not round, as it is exact or `fast_math` is on, is like `matmul`'s.
 Value fusable(Graph& graph, Value term, bool is_fast_math) {
-  const auto is_widened_half = [&](Value value) {
-    return graph[value].is(Op::Cast) && graph.type(value) == Type::F32 &&
-           graph.type(graph[value].operands[0]) == Type::F16;
-  };
-  const bool is_rounded = is_fast_math && is_widened_half(term);
+  const bool is_rounded = is_fast_math && graph.is_widened_half(term);
   const Value narrow = is_rounded ? graph[term].operands[0] : term;
   const Value product =
       is_rounded && graph[narrow].is(Op::Cast) ? graph[narrow].operands[0] : narrow;
@@ -183,7 +179,8 @@ Value fusable(Graph& graph, Value term, bool is_fast_math) {
       graph.type(product) != graph.type(term))
     return term;
   const std::array factors{graph[product].operands[0], graph[product].operands[1]};
-  if (!is_fast_math && !std::ranges::all_of(factors, is_widened_half)) return term;
+  const bool is_exact = graph.is_widened_half(factors[0]) && graph.is_widened_half(factors[1]);
+  if (!is_fast_math && !is_exact) return term;
   return graph.apply(Op::FusableMul, factors[0], factors[1]);
 }
 

@@ -45,7 +45,8 @@ public:
       kernel_.ranges[dimension.index] = {zero, dimension.extent};
     kernel_.body = std::move(body);
     for (const Combine* combine : combines_of(kernel_.body))
-      append(kernel_.leaves, kernel_.types_of(combine->function.results));
+      std::ranges::copy(kernel_.types_of(combine->function.results),
+                        std::back_inserter(kernel_.leaves));
   }
 
 private:

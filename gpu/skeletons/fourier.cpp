@@ -75,7 +75,6 @@ private:
     Reg is_real;
   };
 
-  Reg wide(Reg number) { return b_.cast(Type::I64, number); }
   static Reg remainder(Reg a, std::int64_t divisor) {
     return a - natural_quotient(a, like(a, divisor)) * divisor;
   }

@@ -13,7 +13,6 @@ namespace {
 void map_by_rows(KernelEmitter& kernel, Thread& thread, int lanes) {
   Builder& b = kernel.builder();
   const auto shape = kernel.read_words<RowBlock<Reg>>();
-  const auto narrow = [&](Reg value) { return b.cast(Type::I32, value); };
   const Reg own_row = narrow(thread.in_block()) >> narrow(shape.thread_bits);
   const Reg threads = b.integer(Type::I32, 1) << narrow(shape.thread_bits);
   const Reg first_column = (narrow(thread.in_block()) & (threads - 1)) * lanes;

@@ -6,8 +6,6 @@ using namespace jit;
 
 namespace {
 
-Reg narrow(Reg number) { return number.builder->cast(Type::I32, number); }
-
 std::vector<std::vector<Vars>> identities(KernelEmitter& kernel, int rows, int strips, int lanes) {
   std::vector<std::vector<Vars>> totals(rows);
   for (auto& row : totals)

@@ -44,8 +44,6 @@ protected:
     sweep_ = kernel.read_words<Sweep<Reg>>();
   }
 
-  Reg narrow(Reg number) { return b_.cast(Type::I32, number); }
-  Reg wide(Reg number) { return b_.cast(Type::I64, number); }
   [[nodiscard]] int passes() const { return ir::bytes_of(key_); }
   Pointer shared_array(Type type, std::int64_t count) {
     return thread_.shared_arrays({type}, b_.index(count)).front();

@@ -68,7 +68,6 @@ private:
     Reg is_real;
   };
 
-  Reg narrow(Reg number) { return b_.cast(Type::I32, number); }
   [[nodiscard]] Reg length() const { return kernel_.extents<SortExtents>().length; }
 
   void for_each_share(Reg count, int each, const std::function<void(Reg)>& body) {

@@ -4,6 +4,10 @@
 
 namespace weft::gpu {
 
+// Arithmetic on 32 bits costs a GPU half as much, so skeletons use it for what lies in a block.
+inline jit::Reg narrow(jit::Reg number) { return number.builder->cast(ir::Type::I32, number); }
+inline jit::Reg wide(jit::Reg number) { return number.builder->cast(ir::Type::I64, number); }
+
 /// One thread's view of the grid, in the code being written. Numbers are `Type::I64`.
 class Thread {
 public:

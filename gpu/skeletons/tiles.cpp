@@ -12,16 +12,15 @@ void write_tiles(EntryWriter& writer) {
   writer.add("map_tiles", 0, [&](KernelEmitter& kernel, Thread& thread) {
     Builder& b = kernel.builder();
     const TileShape shape = shape_tile(lanes, writer.geometry());
-    const auto narrow = [&](Reg number) { return b.cast(Type::U32, number); };
-    const auto wide = [&](Reg number) { return b.cast(Type::I64, number); };
-    const Reg down = narrow(natural_quotient(kernel.extents<TileExtents>().rows + (shape.rows - 1),
-                                             b.index(shape.rows)));
-    const Reg across = narrow(natural_quotient(
+    const auto natural = [&](Reg number) { return b.cast(Type::U32, number); };
+    const Reg down = natural(natural_quotient(kernel.extents<TileExtents>().rows + (shape.rows - 1),
+                                              b.index(shape.rows)));
+    const Reg across = natural(natural_quotient(
         kernel.extents<TileExtents>().columns + (shape.columns - 1), b.index(shape.columns)));
-    const Reg band = narrow(thread.block()) / across;
+    const Reg band = natural(thread.block()) / across;
     const Reg plane = band / down;
     const Reg tile_row = wide(band - plane * down);
-    const Reg tile_column = wide(narrow(thread.block()) - band * across);
+    const Reg tile_column = wide(natural(thread.block()) - band * across);
 
     const int warp_strips = thread.warp_size() / shape.warp_rows;
     const int warps_down = shape.rows / shape.warp_rows;

@@ -47,12 +47,9 @@ ProductTraits product_traits(const compiler::Graph& graph, const compiler::Contr
       !std::ranges::is_permutation(term.operands, body.term.parameters) ||
       body.combine.algebra.leaves.front().monoid.value_or(ir::Monoid{}).op != Op::Add)
     return traits;
-  const auto is_half = [&](compiler::Value value) {
-    return graph[value].is(Op::Cast) && graph.type(graph[value].operands[0]) == Type::F16;
-  };
-  traits.multiplied = term.type == Type::F32 && is_half(left.front()) && is_half(right.front())
-                          ? Type::F16
-                          : term.type;
+  const bool has_halves =
+      graph.is_widened_half(left.front()) && graph.is_widened_half(right.front());
+  traits.multiplied = has_halves ? Type::F16 : term.type;
   return traits;
 }
 

@@ -42,6 +42,7 @@ target_compile_features(weft-plugin-host PRIVATE cxx_std_20)
 target_link_libraries(weft-plugin-host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set(WEFT_OTHER_LLVM libLLVM-14.so.1 CACHE STRING "An LLVM that the tests load beside Weft's")
 add_test(NAME process.dlclose COMMAND weft-plugin-host $<TARGET_FILE:weft_plugin>)
+set_tests_properties(process.dlclose PROPERTIES ENVIRONMENT_MODIFICATION WEFT_CACHE_DIR=set:off)
 foreach(order first last)
   add_test(NAME process.other-llvm-${order}
     COMMAND weft-plugin-host $<TARGET_FILE:weft_plugin> ${WEFT_OTHER_LLVM} ${order})

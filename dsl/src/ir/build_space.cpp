@@ -34,6 +34,27 @@ Expr product_fits(const Exprs& extents) {
   return room > 0;
 }
 
+/// Whether `extent` is `other`, or has already been checked against it. Most operands of a formula
+/// descend from a few arrays, so this spares most checks.
+bool vouches_for(const Expr& extent, const Expr& other, int depth = 4) {
+  if (extent.get() == other.get()) return true;
+  if (const auto* asked = extent->as<ir::ExtentOf>()) {
+    const auto* same = other->as<ir::ExtentOf>();
+    return same != nullptr && same->array.get() == asked->array.get() && same->axis == asked->axis;
+  }
+  const auto* check = extent->as<ir::Require>();
+  const auto* test = check != nullptr && depth != 0 ? check->holds->as<ir::Apply>() : nullptr;
+  return test != nullptr && test->op == Op::Eq && test->operands[0].get() == check->value.get() &&
+         (vouches_for(test->operands[0], other, depth - 1) ||
+          vouches_for(test->operands[1], other, depth - 1));
+}
+
+bool vouch_for(std::span<const Expr> extents, std::span<const Expr> others) {
+  return std::ranges::equal(extents, others, [](const Expr& extent, const Expr& other) {
+    return vouches_for(extent, other);
+  });
+}
+
 constexpr ir::Complaint size_overflows{ir::ErrorKind::Shape,
                                        "the size of shape {s} overflows 64 bits"};
 
@@ -161,7 +182,7 @@ Space common_space(const ArrayExprs& arrays) {
   for (std::size_t other = 1; other != arrays.size(); ++other) {
     const Exprs others = extents_of(arrays[other]);
     for (std::size_t axis = 0; axis != extents.size(); ++axis) {
-      if (extents[axis].get() != others[axis].get())
+      if (!vouches_for(extents[axis], others[axis]))
         extents[axis] = least(extents[axis], others[axis]);
     }
   }
@@ -177,8 +198,11 @@ Space broadcast_space(Origin origin, const ArrayExprs& arrays) {
     if (array.get() == widest.get()) continue;
     const Exprs own = extents_of(array);
     const std::size_t skipped = full.size() - own.size();
-    if (std::ranges::equal(own, std::span(full).subspan(skipped), {}, &Handle::get, &Handle::get))
+    if (vouch_for(std::span(extents).subspan(skipped), own)) continue;
+    if (!array->is_nested && vouch_for(own, extents)) {
+      extents = own;
       continue;
+    }
     const bool is_left = &array < &widest;
     const ir::Complaint complaint =
         is_left ? ir::shape_mismatch(*array, *widest) : ir::shape_mismatch(*widest, *array);

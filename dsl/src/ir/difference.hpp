@@ -6,7 +6,7 @@
 
 namespace weft::ir {
 
-/// `a - b`, of two 64-bit sums that depend on variables, if all the terms that do cancel.
+/// `a - b`, of two 64-bit sums that depend on variables, if their variable terms cancel.
 std::optional<Expr> steady_difference(const Expr& a, const Expr& b);
 
 } // namespace weft::ir

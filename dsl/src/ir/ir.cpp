@@ -1,8 +1,10 @@
 // Making nodes, and deleting them without recursion.
 #include "dsl/src/ir/ir.hpp"
 #include "dsl/src/ir/fields.hpp"
+#include "dsl/src/ir/spare_blocks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -30,51 +32,29 @@ void find_free_variables(Node& node) {
       free, [](const Node* variable) { return variable->as<Variable>() != nullptr; });
 }
 
-/// The memory of this thread's dead nodes. A program is traced and dropped for each `run`, and
-/// malloc keeps only a few blocks of a node's size at hand.
-class SpareNodes {
-public:
-  void* take() {
-    if (first_ == nullptr) return ::operator new(sizeof(Node));
-    ++room_;
-    return std::exchange(first_, first_->next);
-  }
-
-  void keep(void* memory) {
-    if (!has_started_) start();
-    if (room_ == 0) {
-      ::operator delete(memory);
-      return;
-    }
-    --room_;
-    first_ = new (memory) Spare{first_};
-  }
-
-private:
-  struct Spare {
-    Spare* next;
-  };
-
-  /// This class has no destructor of its own, as nodes may die after those of their thread.
-  void start() {
-    const auto finish = [](SpareNodes* spares) {
-      while (spares->first_ != nullptr) ::operator delete(spares->take());
-      spares->room_ = 0;
-    };
-    thread_local const std::unique_ptr<SpareNodes, decltype(finish)> at_exit(this);
-    has_started_ = true;
-  }
-
-  Spare* first_ = nullptr;
-  int room_ = 4096;
-  bool has_started_ = false;
-};
+/// Lists of up to 64 bytes are rounded up to a multiple of this.
+constexpr std::size_t list_grain = 16;
 
 struct ThreadState {
-  SpareNodes spares;
+  SpareBlocks nodes;
+  std::array<SpareBlocks, 4> lists;
   const Node* pending = nullptr;
   bool is_deleting = false;
+  bool has_started = false;
 };
+
+/// Only threads that drop nodes do this. It takes the dynamic linker's lock, which a thread that
+/// waits for the workers may hold.
+[[gnu::cold]] void open_until_exit(ThreadState& state) {
+  const auto close = [](ThreadState* own) {
+    own->nodes.close();
+    for (SpareBlocks& blocks : own->lists) blocks.close();
+  };
+  thread_local const std::unique_ptr<ThreadState, decltype(close)> at_exit(&state);
+  state.nodes.open();
+  for (SpareBlocks& blocks : state.lists) blocks.open();
+  state.has_started = true;
+}
 
 /// Inlined, it would cost a call into the dynamic linker for each use of a field.
 [[gnu::noinline]] ThreadState& thread_state() {
@@ -85,7 +65,7 @@ struct ThreadState {
 template <class H, class Describe>
 H make_node(Form&& form, Origin origin, Describe set_signature) {
   // Braces would clear the whole node, which is as large as the largest form.
-  auto* node = new (thread_state().spares.take()) Node;
+  auto* node = new (thread_state().nodes.take(sizeof(Node))) Node;
   H handle(node);
   node->form = std::move(form);
   node->origin = origin;
@@ -97,15 +77,16 @@ H make_node(Form&& form, Origin origin, Describe set_signature) {
 /// Deleting a node releases its operands. Those that die join a list that the outermost call
 /// works off, so a chain of any length uses one frame.
 void destroy(const Node* node) {
-  auto& [spares, pending, is_deleting] = thread_state();
-  node->next_to_delete = std::exchange(pending, node);
-  if (std::exchange(is_deleting, true)) return;
-  while (pending != nullptr) {
-    auto* dead = const_cast<Node*>(std::exchange(pending, pending->next_to_delete));
+  ThreadState& state = thread_state();
+  if (!state.has_started) open_until_exit(state);
+  node->next_to_delete = std::exchange(state.pending, node);
+  if (std::exchange(state.is_deleting, true)) return;
+  while (state.pending != nullptr) {
+    auto* dead = const_cast<Node*>(std::exchange(state.pending, state.pending->next_to_delete));
     std::destroy_at(dead);
-    spares.keep(dead);
+    state.nodes.keep(dead);
   }
-  is_deleting = false;
+  state.is_deleting = false;
 }
 
 } // namespace
@@ -182,6 +163,19 @@ Signature signature_of(const Exprs& leaves, int rank) {
 }
 
 } // namespace ir
+
+void* detail::allocate_list(std::size_t bytes) {
+  auto& lists = ir::thread_state().lists;
+  const std::size_t size = (bytes - 1) / ir::list_grain;
+  return size < lists.size() ? lists[size].take((size + 1) * ir::list_grain)
+                             : ::operator new(bytes);
+}
+
+void detail::free_list(void* memory, std::size_t bytes) noexcept {
+  auto& lists = ir::thread_state().lists;
+  const std::size_t size = (bytes - 1) / ir::list_grain;
+  size < lists.size() ? lists[size].keep(memory) : ::operator delete(memory);
+}
 
 // No other thread can reach a node through its first handle or its last, so those two spare the
 // locked instruction.

@@ -10,7 +10,7 @@ template <class T>
 List<T>::List() noexcept = default;
 
 template <class T>
-List<T>::List(std::initializer_list<T> items) : std::vector<T>(items) {}
+List<T>::List(std::initializer_list<T> items) : std::vector<T, ListAllocator<T>>(items) {}
 
 template <class T>
 List<T>::List(const List& other) = default;
@@ -29,7 +29,7 @@ List<T>::~List() = default;
 
 template <class T>
 void List<T>::push_back(T item) {
-  std::vector<T>::push_back(std::move(item));
+  std::vector<T, ListAllocator<T>>::push_back(std::move(item));
 }
 
 template class List<Type>;

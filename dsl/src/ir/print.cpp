@@ -38,7 +38,7 @@ struct AttributeText {
 std::string to_string(const Program& program) {
   TextStream out;
   const auto print_one = [&](const Handle& operand) { out << " %" << program.number(*operand); };
-  const auto print_list = [&]<class H>(const std::vector<H>& operands) {
+  const auto print_list = [&]<class H>(const detail::List<H>& operands) {
     out << " (";
     for (const H& operand : operands)
       out << (&operand == operands.data() ? "%" : " %") << program.number(*operand);

@@ -89,7 +89,7 @@ void Program::add_graph(const Node& root) {
   };
   boost::container::small_vector<Visit, 2 * typical_size> stack{{&root, false}};
   const auto push = [&](const Handle& operand) { stack.push_back({operand.get(), false}); };
-  const auto push_list = [&]<class H>(const std::vector<H>& operands) {
+  const auto push_list = [&]<class H>(const detail::List<H>& operands) {
     structure_.add(static_cast<std::uint32_t>(operands.size()));
     for (const H& operand : operands) push(operand);
   };

@@ -151,7 +151,7 @@ ArrayExpr substituted(const Matrices& matrices, const Expr& sides, const Expr& o
                       const Matrices::Element& given) {
   const auto step = [&](const Expr& trip, const ArrayExpr& x) {
     const Expr last = order - 1 - trip * steps_in_trip;
-    Exprs rows;
+    Exprs rows; // Those before the first are clamped, and what they give is not used.
     for (int k = 0; k != steps_in_trip; ++k) rows.push_back(k == 0 ? last : greatest(last - k, 0));
     return matrices.make(sides, order, [&](const Place& at, const Expr& side, const Expr& i) {
       std::vector<Number> rest;

@@ -75,6 +75,7 @@ Selected part_of(Origin origin, const ArrayExpr& array, const AxisChoices& choic
     }
     const std::optional<Expr> width = ir::steady_difference(choice.stop, choice.value);
     space.extents.push_back(checked_length(origin, choice, extent, width));
+    // A window's index carries the check on its length.
     const Expr start =
         width ? require(origin, space.extents.back() >= 0, choice.value, {}, {}) : choice.value;
     index.push_back(start + i * choice.step);
