@@ -2,6 +2,7 @@
 
 #include "compiler/passes.hpp"
 #include "compiler/stage/lower.hpp"
+#include "dsl/src/derivative/expand.hpp"
 #include "dsl/src/run/log.hpp"
 #include "dsl/src/transform/associativity.hpp"
 #include "dsl/src/transform/expand.hpp"
@@ -18,7 +19,8 @@ Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
   const auto value_of = [&](const ir::Node& constant) {
     return fixed_value(program, is_promoted, constant);
   };
-  const ir::Program decided = ir::choose_bracketing(program, value_of, &in_order);
+  const ir::Program decided = ir::expand_derivatives(
+      ir::choose_bracketing(program, value_of, &in_order), value_of, short_extents);
   const ir::Program flat =
       ir::flatten_nesting(ir::expand_composites(decided, short_extents, device), device);
   const ir::Program primitive = ir::expand_composites(

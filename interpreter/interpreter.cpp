@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "dsl/src/derivative/expand.hpp"
 #include "dsl/src/memory/buffer.hpp"
 #include "dsl/src/run/destination.hpp"
 #include "dsl/src/transform/associativity.hpp"
@@ -27,7 +28,8 @@ ir::Program primitives_of(const ir::Program& program) {
     const auto [value, role] = std::get<ir::Constant>(constant.form);
     return role != ir::Constant::Role::Extent ? std::optional(value) : std::nullopt;
   };
-  return ir::expand_composites(ir::choose_bracketing(program, value_of));
+  return ir::expand_composites(
+      ir::expand_derivatives(ir::choose_bracketing(program, value_of), value_of));
 }
 
 class Executable final : public ir::Executable {

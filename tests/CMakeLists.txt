@@ -10,7 +10,8 @@ endif()
 # The cases, which run on whatever test::backends() returns. An executable that links them supplies
 # main(), the functions of support/backends.hpp, and the library.
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp random/*.cpp)
-add_library(weft_conformance OBJECT ${conformance_sources} support/check.cpp support/inputs.cpp)
+add_library(weft_conformance OBJECT ${conformance_sources} support/check.cpp support/inputs.cpp
+  support/slopes.cpp)
 target_include_directories(weft_conformance PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(weft_conformance PUBLIC weft_headers doctest::doctest PRIVATE weft_warnings)
 # The time goes into compiling the cases, not into running their host code.

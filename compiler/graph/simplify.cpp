@@ -1,10 +1,12 @@
-// Local rewrites, applied as each node is made. They leave floats alone, so no bits change, and
+// Local rewrites, applied as each node is made. They change no bits of the user's floats, and
 // they drop no operand that could fail, so no error is lost.
 #include "compiler/graph/simplify.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/graph/evaluate.hpp"
+#include "dsl/src/ir/operations.hpp"
 
 namespace weft::compiler {
 namespace {
@@ -86,10 +88,23 @@ Simpler with_constant_on_right(Graph& graph, const GraphNode& node) {
   }
 }
 
+/// By a number that is finite and not zero, it is a plain product.
+Simpler simplify_chain(Graph& graph, Value factor, Value other) {
+  if (graph[factor].kind != Kind::Constant) return {};
+  const auto number =
+      detail::from_bits<double>(ir::cast(Type::F64, graph.type(factor), graph[factor].immediate));
+  if (number == 0 || !std::isfinite(number)) return {};
+  return number == 1 ? other : graph.apply(Op::Mul, other, factor);
+}
+
 Simpler simplify_apply(Graph& graph, const GraphNode& node) {
   const auto& operands = node.operands;
   if (node.op == Op::Select) return simplify_select(graph, operands[0], operands[1], operands[2]);
   if (node.op == Op::Cast && graph.type(operands[0]) == node.type) return operands[0];
+  if (node.op == Op::Chain) {
+    const Simpler simpler = simplify_chain(graph, operands[0], operands[1]);
+    return simpler ? simpler : simplify_chain(graph, operands[1], operands[0]);
+  }
   if (ir::is_float(graph.type(operands[0]))) return {};
   if (!ir::is_float(node.type)) {
     if (const Simpler folded = fold_constants(graph, node)) return folded;

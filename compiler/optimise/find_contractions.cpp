@@ -6,9 +6,13 @@
 // contraction's rows, one that only the right does to its columns, and any other to its planes.
 // Values that need both a row and a column form the term, and what they take are the factors.
 //
+// A derivative's products are zero if either factor is. They are multiplied as usual, which differs
+// only by giving NaN, and a total that is NaN is then added up again with care.
+//
 // The plain fold stays as the alternative, for sizes that would leave the tiles mostly empty.
 #include <algorithm>
 
+#include "compiler/graph/strict.hpp"
 #include "compiler/graph/walk.hpp"
 #include "compiler/passes.hpp"
 
@@ -184,6 +188,51 @@ Value fusable(Graph& graph, Value term, bool is_fast_math) {
   return graph.apply(Op::FusableMul, factors[0], factors[1]);
 }
 
+/// A sum or difference of the chain rule's products, with plain ones instead.
+Value unchained(Graph& graph, Value term, int depth = 4) {
+  const GraphNode& node = graph[term];
+  if (node.is(Op::Chain)) return graph.apply(Op::FusableMul, node.operands[0], node.operands[1]);
+  if (depth == 0 || !(node.is(Op::Add) || node.is(Op::Sub) || node.is(Op::Neg))) return term;
+  GraphNode plain = node;
+  for (Value& operand : plain.operands) operand = unchained(graph, operand, depth - 1);
+  return graph.make(plain);
+}
+
+/// The sum of one of the fold's leaves, by a loop.
+Value summed_in_loop(Graph& graph, const Fold& fold, std::size_t leaf) {
+  const Value term = fold.element.results[leaf];
+  LoopOperands loop{.guard = graph.boolean(true),
+                    .first = graph.index(0),
+                    .limit = fold.columns.extent,
+                    .initial = {graph.constant(Type::F64, 0)},
+                    .counter = graph.variable(),
+                    .state = {graph.variable(Type::F64)},
+                    .test = graph.boolean(true),
+                    .next = {},
+                    .failure = graph.no_failure()};
+  const Value own = substitute(graph, {term}, {fold.columns.index}, {loop.counter}).front();
+  loop.next = {graph.apply(Op::Add, loop.state.front(), graph.cast(Type::F64, own))};
+  return graph.cast(graph.type(term), make_loop(graph, std::move(loop)).front());
+}
+
+Fold with_plain_products(Graph& graph, const Fold& fold, bool is_fast_math) {
+  Fold plain = fold;
+  for (std::size_t leaf = 0; leaf != fold.element.results.size(); ++leaf) {
+    Value& term = plain.element.results[leaf];
+    if (fold.combine.algebra.leaves[leaf].monoid.value_or(ir::Monoid{}).op == Op::Add)
+      term = unchained(graph, term);
+    if (term != fold.element.results[leaf]) {
+      const Value total = graph.variable(graph.type(term));
+      const Value mended =
+          graph.select(graph.apply(Op::Ne, total, total), summed_in_loop(graph, fold, leaf), total);
+      plain.finish = substitute(graph, plain.finish, {plain.finish.parameters[leaf]}, {mended});
+      plain.finish.parameters[leaf] = total;
+    }
+    term = fusable(graph, term, is_fast_math);
+  }
+  return plain;
+}
+
 } // namespace
 
 void find_contractions(Plan& plan) {
@@ -193,8 +242,7 @@ void find_contractions(Plan& plan) {
     if (fold == nullptr || fold->rows.shape.size() < 2 || !fold->element.stores.empty() ||
         !fold->combine.algebra.monoids() || fold->element.results.size() > most_leaves)
       continue;
-    Fold fused = *fold;
-    for (Value& term : fused.element.results) term = fusable(plan.graph, term, plan.is_fast_math);
+    const Fold fused = with_plain_products(plan.graph, *fold, plan.is_fast_math);
     std::optional<Contraction> contraction = Finder(plan.graph, fused).find();
     if (!contraction) continue;
     stage->otherwise = {{*fold, {}}};

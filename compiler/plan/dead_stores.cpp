@@ -1,4 +1,5 @@
 // Walks the steps from the last, and keeps a store only if a later step, or the caller, reads it.
+// A stage that can fail also stays if it leads to a buffer whose failure counts.
 #include <algorithm>
 #include <unordered_set>
 
@@ -9,13 +10,14 @@ namespace {
 
 class Liveness {
 public:
-  explicit Liveness(const Plan& plan) : graph_(plan.graph) {
+  explicit Liveness(Plan& plan) : graph_(plan.graph), buffers_(plan.buffers) {
     for (const StoredArray& result : plan.results) add(result.leaves);
   }
 
   /// Drops the step's dead stores, and returns whether it is still needed.
   bool trim(Step& step) {
     if (auto* stage = std::get_if<Stage>(&step)) {
+      keep_failures(step, stage->body);
       if (auto* rows = std::get_if<RowPasses>(&stage->body)) trim_passes(rows->passes);
       for (Function* function : functions_in(stage->body)) drop_dead_stores(*function);
       const auto is_live = [&](BufferId buffer) { return live_.contains(buffer); };
@@ -27,6 +29,16 @@ public:
 
 private:
   void add(const std::vector<BufferId>& buffers) { live_.insert(buffers.begin(), buffers.end()); }
+
+  void keep_failures(const Step& step, const KernelBody& body) {
+    std::vector<BufferId> written = buffers_written(step);
+    std::erase_if(written, [&](BufferId buffer) { return !buffers_[buffer].failure_counts; });
+    if (written.empty()) return;
+    for (const BufferId buffer : buffers_read(graph_, step)) buffers_[buffer].failure_counts = true;
+    for (const Function* function : functions_of(body))
+      for (const Value output : function->outputs())
+        if (graph_.traits(output).is_fallible) add(written);
+  }
 
   void drop_dead_stores(Function& function) const {
     std::erase_if(function.stores,
@@ -48,6 +60,7 @@ private:
   }
 
   const Graph& graph_;
+  std::vector<BufferInfo>& buffers_;
   std::unordered_set<BufferId> live_;
 };
 

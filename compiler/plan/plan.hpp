@@ -28,6 +28,7 @@ struct BufferInfo {
   /// A compaction fills the start of it, and decides how much room it has.
   bool is_oversized = false;
   bool is_held_by_program = false; ///< An input that no caller can give up.
+  bool failure_counts = false;     ///< Even if nothing reads it.
   /// For `explain`: the operation whose elements it holds, and why they are stored.
   ir::Attribution maker = {};
   std::string_view reason = {};

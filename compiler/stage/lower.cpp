@@ -191,6 +191,7 @@ Values Lowering::lower_node(const ir::Node& node, Frame& frame, const ir::Origin
       [&](const ir::Constant&) { return lower_constant(node); },
       [&](const ir::Apply& x) {
         const Values operands = each(x.operands);
+        if (x.op == Op::After) return after(operands.front(), operands.back());
         return graph_.make({Kind::Apply, node.type(), x.op, 0, {operands.begin(), operands.end()}});
       },
       [&](const ir::Require& x) {
@@ -209,6 +210,14 @@ Values Lowering::lower_node(const ir::Node& node, Frame& frame, const ir::Origin
       { ir::internal_error("a variable is unbound"); },
       },
       node.form)};
+}
+
+/// What `first` loads may have failed in the kernel that stored it.
+Value Lowering::after(Value first, Value value) {
+  for (const Value part : device_cone(graph_, {&first, 1}, LoopBodies::Enter))
+    if (graph_[part].kind == Kind::Load)
+      environment_.plan.buffers[graph_[part].immediate].failure_counts = true;
+  return graph_.after(value, {first});
 }
 
 Value Lowering::lower_constant(const ir::Node& node) {

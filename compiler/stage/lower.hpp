@@ -97,6 +97,7 @@ private:
   Values lower_in(Frame& frame, const ir::Exprs& exprs);
   Value lower_in(Frame& frame, const ir::Expr& expr);
   Values lower_node(const ir::Node& node, Frame& frame, const ir::Origin& enclosing);
+  Value after(Value first, Value value);
   Value lower_constant(const ir::Node& node);
   Values lower_loop(const ir::Node& node, Frame& frame, const ir::Origin& enclosing);
   Value lower_read(const ir::Node& node, Frame& frame, const ir::Origin& enclosing);

@@ -23,6 +23,7 @@ public:
       case Op::Sub: return same(ir_.CreateFSub(a_.raw, b_.raw));
       case Op::Mul: return same(ir_.CreateFMul(a_.raw, b_.raw));
       case Op::FusableMul: return fusable_product();
+      case Op::Chain: return chained_product();
       case Op::Div: return same(ir_.CreateFDiv(a_.raw, b_.raw));
       case Op::Neg: return same(ir_.CreateFNeg(a_.raw));
       case Op::Min:
@@ -89,6 +90,11 @@ private:
   /// For the intrinsics whose flag says that one operand gives poison.
   Reg call_total(intrinsic::ID id) {
     return same(ir_.CreateIntrinsic(id, {a_.raw->getType()}, {a_.raw, ir_.getFalse()}));
+  }
+
+  Reg chained_product() {
+    const Reg zero = builder_.constant(a_.type, 0);
+    return builder_.select((a_ != zero) & (b_ != zero), a_ * b_, zero);
   }
 
   /// Its flag is only a mark for `float_sum`, as no sum has one to match.

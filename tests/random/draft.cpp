@@ -45,34 +45,48 @@ std::string describe(const AnyAcc& array) {
   return text + " )";
 }
 
-Operation any_operation(Dice& dice) {
-  static const std::vector<Operation> weighted = [] {
-    std::vector<Operation> list;
-    for (const auto family :
-         {primitive_operations(), view_operations(), algorithm_operations(), control_operations(),
-          element_operations(), nesting_operations(), product_operations()}) {
-      for (const Operation& each : family) list.insert(list.end(), each.weight, each);
-    }
-    return list;
-  }();
-  return dice.pick(weighted);
+std::vector<Operation> weighted_operations(bool has_elements) {
+  std::vector<Operation> list;
+  for (const auto family :
+       {primitive_operations(), view_operations(), algorithm_operations(), control_operations(),
+        has_elements ? element_operations() : std::span<const Operation>(), nesting_operations(),
+        product_operations()}) {
+    for (const Operation& each : family) list.insert(list.end(), each.weight, each);
+  }
+  return list;
+}
+
+/// The operations on other elements work on their bits, or round too coarsely for differences.
+Operation any_operation(Draft& draft) {
+  static const std::array lists{weighted_operations(true), weighted_operations(false)};
+  return draft.dice.pick(lists[draft.is_varied() ? 1 : 0]);
 }
 
 } // namespace
 
 Draft::Draft(std::uint64_t seed, int variation, Passing passing)
     : dice(seed), data_(dice.bits() + variation), variation_(variation), passing_(passing),
-      hazard_(dice.one_in(3)
+      hazard_(!is_varied() && dice.one_in(3)
                   ? dice.pick({Hazard::Index, Hazard::Division, Hazard::Shape, Hazard::All})
                   : Hazard::None),
-      long_extent_(dice.one_in(5) ? capped(dice.pick({257, 1000, 1024, 2049, 4099, 9001, 100'003}))
-                                  : 0) {}
+      long_extent_(dice.one_in(is_varied() ? 25 : 5)
+                       ? capped(dice.pick({257, 1000, 1024, 2049, 4099, 9001, 100'003}))
+                       : 0) {}
 
 bool Draft::risks(Hazard kind) {
   return (hazard_ == kind || hazard_ == Hazard::All) && dice.one_in(3);
 }
 
+/// Those of a varied program seldom tie.
+detail::Bits Draft::value_of(Dice& source, Type type) const {
+  if (!is_varied() || type != Type::F64) return any_value(source, type);
+  return detail::to_bits(static_cast<double>(source.bits() >> 11) * 0x1p-53 * 3 - 1.25);
+}
+
+Type Draft::real_type() { return is_varied() ? Type::F64 : dice.pick({Type::F32, Type::F64}); }
+
 Type Draft::any_type() {
+  if (is_varied()) return dice.one_in(8) ? integer_type() : Type::F64;
   return dice.one_in(5) ? dice.pick({Type::Bool, Type::F32, Type::F64}) : integer_type();
 }
 
@@ -101,7 +115,7 @@ Extents Draft::any_extents(int rank) {
 }
 
 Term Draft::constant(Type type) {
-  const detail::Bits value = any_value(dice, type);
+  const detail::Bits value = value_of(dice, type);
   if (dice.one_in(3)) return {detail::literal(type, value), type};
   const bool varies = dice.one_in(2) && variation_ != 0;
   return {pass(type, varies ? any_value(data_, type) : value), type};
@@ -113,7 +127,7 @@ Term Draft::argument(Type type) {
 }
 
 Expr Draft::pass(Type type, detail::Bits scalar) {
-  if (passing_ == Passing::Captured) return detail::host_scalar(type, scalar);
+  if (passing_ != Passing::AsParameters) return detail::host_scalar(type, scalar);
   Expr parameter = detail::scalar_parameter(type);
   parameters_.push_back(parameter);
   arguments_.push_back({nullptr, scalar});
@@ -142,7 +156,7 @@ AnyAcc Draft::add_input(const Types& types, const Extents& extents) {
   for (std::size_t leaf = 0; leaf != types.size(); ++leaf) {
     const int bytes = ir::bytes_of(types[leaf]);
     for (std::int64_t position = 0; position != size; ++position) {
-      const detail::Bits value = any_value(data_, types[leaf]);
+      const detail::Bits value = value_of(data_, types[leaf]);
       std::memcpy(static_cast<char*>(leaves[leaf]) + position * bytes, &value, bytes);
     }
   }
@@ -153,7 +167,7 @@ AnyAcc Draft::add_input(const Types& types, const Extents& extents) {
 }
 
 AnyAcc Draft::add_any() {
-  const Operation operation = any_operation(dice);
+  const Operation operation = any_operation(*this);
   return add(operation.name, operation.build(*this));
 }
 

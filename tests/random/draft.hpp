@@ -17,7 +17,8 @@ namespace weft::test::random {
 enum class Hazard { None, Index, Division, Shape, All };
 
 /// How a program gets its input arrays and its host scalars.
-enum class Passing { Captured, AsParameters };
+/// A program that is `Varied` has mostly doubles, no hazards, and parameters for its input arrays.
+enum class Passing { Captured, AsParameters, Varied };
 
 class Draft {
 public:
@@ -26,6 +27,7 @@ public:
 
   Dice dice;
 
+  [[nodiscard]] bool is_varied() const { return passing_ == Passing::Varied; }
   [[nodiscard]] Hazard hazard() const { return hazard_; }
   [[nodiscard]] const std::vector<AnyAcc>& arrays() const { return arrays_; }
   [[nodiscard]] const std::string& trace() const { return trace_; }
@@ -45,6 +47,7 @@ public:
 
   Type any_type();
   Type integer_type();
+  Type real_type();
   Types any_types();
   Extents any_extents(int rank);
   Term constant(Type type);
@@ -66,6 +69,7 @@ public:
   AnyAcc operand(int rank) { return operand(rank, rank); }
 
 private:
+  detail::Bits value_of(Dice& source, Type type) const;
   Expr pass(Type type, detail::Bits scalar);
   ArrayExpr pass(const Types& types, const detail::StoragePtr& array);
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t largest_result = 500;
 
 AnyAcc unit_of(const Expr& index) {
-  return {detail::generate(origin, {}, {index}), {Type::I64}, {}};
+  return {detail::generate(origin, {}, {index}), {index->type()}, {}};
 }
 
 /// One byte that needs all of the array.
@@ -32,6 +32,16 @@ Expr digest(const AnyAcc& array) {
 Exp<std::uint8_t> digest(const std::vector<AnyAcc>& arrays) {
   Exp<std::uint8_t> mixed = 0;
   for (const AnyAcc& array : arrays) mixed = mixed * 5 + Exp<std::uint8_t>(digest(array));
+  return mixed;
+}
+
+/// A number that varies with all of the arrays.
+Exp<double> real_digest(const std::vector<AnyAcc>& arrays) {
+  Exp<double> mixed = 0;
+  for (const AnyAcc& array : arrays) {
+    const Acc<Vector<double>> reals(converted(flattened(array), {Type::F64}).expr);
+    mixed = mixed * 0.5 + the(sum(imap([](Index i, Exp<double> x) { return x / (i + 1); }, reals)));
+  }
   return mixed;
 }
 
@@ -64,6 +74,13 @@ AnyAcc generate_with_arrays(Draft& draft) {
   const std::vector<AnyAcc> inner =
       draft.without_risks([&] { return draft.enclose(indices, draft.dice.between(1, 3)); });
   Scope scope(draft, space.index, volume(bounds));
+  if (draft.is_varied()) {
+    const Exp<double> value = real_digest(inner);
+    const Exp<bool> is_used = draft.dice.one_in(3) ? Exp<bool>(true) : scope.condition(1);
+    return {detail::generate(origin, space, {cond(is_used, sin(value), 1).expr()}),
+            {Type::F64},
+            bounds};
+  }
   Exp<std::uint8_t> element = 0;
   for (int uses = draft.dice.between(1, 3); uses != 0; --uses) {
     const Exp<std::uint8_t> value(digest(draft.dice.pick_recent(inner)));
@@ -78,15 +95,17 @@ AnyAcc generate_with_arrays(Draft& draft) {
 AnyAcc loop_with_arrays(Draft& draft) {
   const Extents bounds{draft.dice.pick({1, 3})};
   const Space space = detail::checked_space(origin, host_extents(bounds));
-  const Exprs loop = detail::variables({Type::I64, Type::I64});
+  const Type type = draft.is_varied() ? Type::F64 : Type::I64;
+  const Exprs loop = detail::variables({Type::I64, type});
   const std::vector<AnyAcc> inner = draft.without_risks([&] {
     return draft.enclose({unit_of(space.index.front()), unit_of(draft.dice.pick(loop))}, 1);
   });
-  const Index next = Index(loop[1]) + digest(inner);
+  const Expr next = draft.is_varied() ? sin(Exp<double>(loop[1]) + real_digest(inner)).expr()
+                                      : (Index(loop[1]) + digest(inner)).expr();
   return {detail::generate(origin, space,
                            detail::repeat_for(loop[0], Index(0).expr(), space.index.front(),
-                                              {loop[1]}, {Index(1).expr()}, {next.expr()})),
-          {Type::I64},
+                                              {loop[1]}, {term_of(Index(1)).as(type)}, {next})),
+          {type},
           bounds};
 }
 
@@ -119,10 +138,13 @@ AnyAcc recur(Draft& draft) {
 
 /// Of integers, so that a function which is found associative gives the same bits either way.
 AnyAcc accumulate_anyhow(Draft& draft) {
-  const AnyAcc array = converted(draft.operand(1, 3), {draft.integer_type()});
+  const AnyAcc array =
+      converted(draft.operand(1, 3), {draft.is_varied() ? Type::F64 : draft.integer_type()});
   const Expr factor = detail::literal(array.types.front(), draft.dice.pick({1, 3}));
   const auto combine = [&](const Exprs& left, const Exprs& right) {
     const Expr square = detail::apply(Op::Mul, right.front(), right.front());
+    if (draft.is_varied())
+      return Exprs{detail::apply(Op::Add, detail::apply(Op::Sin, left.front()), square)};
     const bool is_scaled = std::get<ir::Constant>(factor->form).value != 1;
     return Exprs{detail::apply(
         Op::Add, is_scaled ? detail::apply(Op::Mul, left.front(), factor) : left.front(), square)};

@@ -16,6 +16,8 @@ LeafOperator primitive(Op op) {
 
 LeafOperator commutative_leaf(Draft& draft, Type type) {
   using enum Op;
+  if (type == Type::F64 && draft.is_varied() && !draft.dice.one_in(3))
+    return primitive(draft.dice.pick({Add, Add, Hypot}));
   if (ir::is_float(type)) return primitive(draft.dice.pick({Min, Max}));
   if (type == Type::Bool) return primitive(draft.dice.pick({And, Or, Xor}));
   if (!draft.dice.one_in(5))
@@ -59,6 +61,13 @@ Exprs compose_affine(const Exprs& left, const Exprs& right) {
   return {apply(Op::Add, scale(left[0]), right[0]), apply(Op::Add, scale(left[1]), right[1])};
 }
 
+/// Composes maps x -> exp(-|a|) x + b.
+Exprs compose_decays(const Exprs& left, const Exprs& right) {
+  const auto real = [](const Expr& leaf) { return Exp<double>(leaf); };
+  return {(abs(real(left[0])) + abs(real(right[0]))).expr(),
+          (real(left[1]) * exp(-abs(real(right[0]))) + real(right[1])).expr()};
+}
+
 } // namespace
 
 Operator commutative_operator(Draft& draft, const Types& types) {
@@ -69,6 +78,8 @@ Operator commutative_operator(Draft& draft, const Types& types) {
 }
 
 Operator associative_operator(Draft& draft, const Types& types) {
+  if (draft.is_varied() && types == Types(2, Type::F64) && draft.dice.one_in(2))
+    return compose_decays;
   if (is_integer_pair(types) && types[0] == types[1] && !draft.dice.one_in(4))
     return compose_affine;
   if (!draft.dice.one_in(4)) return commutative_operator(draft, types);
@@ -79,7 +90,8 @@ Operator associative_operator(Draft& draft, const Types& types) {
 }
 
 Types types_to_combine(Draft& draft, const Types& given) {
-  return draft.dice.one_in(3) ? Types(2, draft.integer_type()) : given;
+  return draft.dice.one_in(3) ? Types(2, draft.is_varied() ? Type::F64 : draft.integer_type())
+                              : given;
 }
 
 detail::Combiner combiner_of(const Operator& combine, const Types& types) {

@@ -11,21 +11,28 @@ using Doubles = Acc<Matrix<double>>;
 
 /// Whole numbers from 0 to 7, in a matrix of at most `side` by `side`.
 AnyAcc small_matrix(Draft& draft, Type type, int side) {
-  const AnyAcc bytes = converted(draft.operand(2), {Type::U8});
-  const auto digits = take(side, take<0>(side, Acc<Matrix<std::uint8_t>>(bytes.expr))) % 8;
-  return {detail::convert_leaves(origin, digits.expr(), {type}),
+  const AnyAcc bytes = converted(draft.operand(2), {draft.is_varied() ? Type::F64 : Type::U8});
+  const ArrayExpr digits =
+      draft.is_varied()
+          ? sin(take(side, take<0>(side, Doubles(bytes.expr)))).expr()
+          : (take(side, take<0>(side, Acc<Matrix<std::uint8_t>>(bytes.expr))) % 8).expr();
+  return {detail::convert_leaves(origin, digits, {type}),
           {type},
           {std::min<std::int64_t>(bytes.bounds[0], side),
            std::min<std::int64_t>(bytes.bounds[1], side)}};
 }
 
 /// No result lies on a step of this, unless by a vanishing chance.
-AnyAcc rounded(const Doubles& values, Extents bounds) {
-  return {floor(values * 16 + 0.1234567).expr(), {Type::F64}, std::move(bounds)};
+AnyAcc rounded(const Draft& draft, const Doubles& values, Extents bounds) {
+  return {(draft.is_varied() ? values : floor(values * 16 + 0.1234567)).expr(),
+          {Type::F64},
+          std::move(bounds)};
 }
 
 AnyAcc einsum(Draft& draft) {
-  const Type type = draft.dice.pick({Type::F32, Type::F64, Type::F16, Type::U32, Type::I64});
+  const Type type = draft.is_varied()
+                        ? Type::F64
+                        : draft.dice.pick({Type::F32, Type::F64, Type::F16, Type::U32, Type::I64});
   const AnyAcc a = small_matrix(draft, type, 40);
   const AnyAcc b = small_matrix(draft, type, 40);
   const int axis = draft.dice.below(2);
@@ -45,7 +52,7 @@ AnyAcc einsum(Draft& draft) {
   return converted(product, {type == Type::F16 ? Type::F32 : type});
 }
 
-/// Any code on a row of each of two arrays, under any monoid of integers.
+/// Any code on a row of each of two arrays, under any monoid.
 AnyAcc contraction(Draft& draft) {
   const AnyAcc a = draft.operand(2);
   const AnyAcc b = draft.operand(2);
@@ -54,14 +61,16 @@ AnyAcc contraction(Draft& draft) {
                                      min(min(a.extent(1), b.extent(0)), 30).expr()});
   Scope scope(draft, {}, 20 * 20 * 30);
   scope.offer(terms_of(detail::read(origin, a.expr, {space.index[0], space.index[2]}), a.types));
-  const Term left{scope.value(Type::U32, 1), Type::U32};
+  const Type type = draft.is_varied() ? Type::F64 : Type::U32;
+  const Op exclusive = draft.is_varied() ? Op::Add : Op::Xor;
+  const Term left{scope.value(type, 1), type};
   scope.offer(terms_of(detail::read(origin, b.expr, {space.index[2], space.index[1]}), b.types));
-  const Op join = draft.dice.pick({Op::Add, Op::Mul, Op::Xor, Op::Min});
-  const Expr term = detail::apply(join, left.expr, scope.value(Type::U32, 2));
-  const Op combine = draft.dice.pick({Op::Add, Op::Max, Op::Xor});
+  const Op join = draft.dice.pick({Op::Add, Op::Mul, exclusive, Op::Min});
+  const Expr term = detail::apply(join, left.expr, scope.value(type, 2));
+  const Op combine = draft.dice.pick({Op::Add, Op::Max, exclusive});
   return {detail::fold(origin, detail::generate(origin, space, {term}), 2,
-                       detail::leafwise(combine, {Type::U32}), {draft.constant(Type::U32).expr}),
-          {Type::U32},
+                       detail::leafwise(combine, {type}), {draft.constant(type).expr}),
+          {type},
           {std::min<std::int64_t>(a.bounds[0], 20), std::min<std::int64_t>(b.bounds[1], 20)}};
 }
 
@@ -70,7 +79,7 @@ AnyAcc fourier(Draft& draft) {
   const Doubles reals(source.expr);
   const int way = draft.dice.below(3);
   const auto spectrum = std::array{fft(reals), fft<0>(reals), ifft_all(reals)}[way];
-  return rounded(real(spectrum) + imag(spectrum), source.bounds);
+  return rounded(draft, real(spectrum) + imag(spectrum), source.bounds);
 }
 
 AnyAcc solver(Draft& draft) {
@@ -81,8 +90,8 @@ AnyAcc solver(Draft& draft) {
     return entries(i, j) + cond(i == j, 97.0, 0.0);
   });
   const std::int64_t bound = std::min(source.bounds[0], source.bounds[1]);
-  if (draft.dice.one_in(2)) return rounded(linalg::cholesky(dominant), {bound, bound});
-  return rounded(linalg::solve(reverse<0>(dominant), take<0>(order, entries)) * 100,
+  if (draft.dice.one_in(2)) return rounded(draft, linalg::cholesky(dominant), {bound, bound});
+  return rounded(draft, linalg::solve(reverse<0>(dominant), take<0>(order, entries)) * 100,
                  {bound, source.bounds[1]});
 }
 

@@ -12,6 +12,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/random/draft.hpp"
+#include "tests/random/seeds.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/check.hpp"
 
@@ -93,24 +94,14 @@ void check_program(std::uint64_t seed, int variation) {
   });
 }
 
-std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
-  const char* text = std::getenv(variable);
-  return text != nullptr ? std::stoull(text) : otherwise;
-}
-
 } // namespace
 
 TEST_CASE("random programs agree with the interpreter") {
-  const std::uint64_t first = setting("WEFT_TEST_SEED", 1);
-  const std::uint64_t count = setting("WEFT_TEST_PROGRAMS", 200);
-  for (std::uint64_t seed = first; seed != first + count; ++seed) {
-    // A subcase's name is printed even after a crash, or when a hung test is terminated.
-    SUBCASE(("WEFT_TEST_SEED=" + std::to_string(seed)).c_str()) {
-      check_program(seed, 0);
-      // The same program with other scalars meets the first one's plans and kernels in the caches.
-      if (seed % 8 == 0) check_program(seed, 1);
-    }
-  }
+  for_each_seed(200, [](std::uint64_t seed) {
+    check_program(seed, 0);
+    // The same program with other scalars meets the first one's plans and kernels in the caches.
+    if (seed % 8 == 0) check_program(seed, 1);
+  });
 }
 
 } // namespace weft::test::random

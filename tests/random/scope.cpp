@@ -82,6 +82,9 @@ Term Scope::term(int depth) {
       calls_ < most_calls && dice.one_in(6)
           ? dice.pick<Rule>(
                 {&Scope::counted_loop, &Scope::open_loop, &Scope::search, &Scope::nested_reduction})
+      : draft_->is_varied()
+          ? dice.pick<Rule>(
+                {&Scope::smooth, &Scope::smooth, &Scope::smooth, &Scope::choice, &Scope::guarded})
           : dice.pick<Rule>({&Scope::arithmetic, &Scope::arithmetic, &Scope::arithmetic,
                              &Scope::bitwise, &Scope::floating, &Scope::choice, &Scope::guarded,
                              &Scope::guarded, &Scope::casts, &Scope::part_of_element});
@@ -135,6 +138,17 @@ Term Scope::floating(int depth) {
   const Expr right = value(type, 0);
   if (dice.one_in(6)) return {apply(Fma, left, right, value(type, 0)), type};
   return {apply(dice.pick({Add, Sub, Mul, Div, Min, Max}), left, right), type};
+}
+
+/// Its values and its slopes stay moderate.
+Term Scope::smooth(int depth) {
+  Dice& dice = draft_->dice;
+  const Exp<double> x(value(Type::F64, depth));
+  const Exp<double> y(value(Type::F64, dice.below(depth + 1)));
+  return {dice.pick({x + y, x - y, x * y, x * y, x / (y * y + 1), max(x, y), abs(x), sin(x),
+                     tanh(x), sqrt(x * x + 1)})
+              .expr(),
+          Type::F64};
 }
 
 Term Scope::casts(int depth) { return through_casts(term(depth)); }
@@ -229,8 +243,13 @@ Scope Scope::inner(const Terms& variables, std::int64_t trips) const {
   return scope;
 }
 
-Term Scope::mixed(const Terms& terms) {
+Term Scope::mixed(const Terms& terms) const {
   if (terms.size() == 1) return terms.front();
+  if (draft_->is_varied()) {
+    Exp<double> total = 0;
+    for (const Term& term : terms) total = total * 0.5 + Exp<double>(term.as(Type::F64));
+    return {total.expr(), Type::F64};
+  }
   Index total = terms.front().index();
   for (std::size_t k = 1; k != terms.size(); ++k) total = total * 3 + terms[k].index();
   return term_of(total);

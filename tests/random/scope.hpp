@@ -45,6 +45,7 @@ private:
   Term arithmetic(int depth);
   Term bitwise(int depth);
   Term floating(int depth);
+  Term smooth(int depth);
   Term casts(int depth);
   Term through_casts(Term term);
   Term part_of_element(int depth);
@@ -69,7 +70,7 @@ private:
   /// For the body of a loop of up to `trips` trips.
   [[nodiscard]] Scope inner(const Terms& variables, std::int64_t trips) const;
   /// One term that needs each of `terms`.
-  static Term mixed(const Terms& terms);
+  [[nodiscard]] Term mixed(const Terms& terms) const;
 
   Draft* draft_;
   Terms terms_;

@@ -31,7 +31,11 @@ Term Scope::counted_loop(int depth) {
   const Exprs state = detail::variables(types);
   Scope body = inner(terms_of(state, types), most_trips);
   body.offer({{counter, Type::I64}});
-  const Exprs next = body.values(types, depth + 1);
+  Exprs next = body.values(types, depth + 1);
+  if (draft_->is_varied() && draft_->dice.one_in(2)) {
+    const Exprs terms = inner({{counter, Type::I64}}, most_trips).values(types, depth + 1);
+    for (std::size_t k = 0; k != next.size(); ++k) next[k] = apply(Op::Add, state[k], terms[k]);
+  }
   return mixed(terms_of(
       detail::repeat_for(counter, first.expr(), limit.expr(), state, initial, next), types));
 }
@@ -84,20 +88,21 @@ Term Scope::reduction(const Index& parameter, const Index& extent, int bound, bo
   Scope body = inner({term_of(position)}, bound);
   body.index_.push_back(position.expr());
   // Every back end brackets a nested sum of floats alike.
-  const bool adds_floats = dice.one_in(5);
+  const bool adds_floats = draft_->is_varied() || dice.one_in(5);
   const Types types =
       adds_floats
-          ? Types{dice.pick({Type::F32, Type::F64}), draft_->integer_type()}
+          ? Types{draft_->real_type(), draft_->integer_type()}
           : types_to_combine(*draft_, {dice.one_in(2) ? Type::I64 : draft_->integer_type()});
   Exprs element = body.values(types, dice.below(depth + 2));
-  const Index scale = dice.pick({1, 1, 1 << 29, 1'000'000'007});
+  const Index scale = draft_->is_varied() ? 1 : dice.pick({1, 1, 1 << 29, 1'000'000'007});
   element[0] = apply(Op::Add, element[0], term_of(parameter + position * scale).as(types[0]));
 
   const Exprs seed = has_seed ? values(types, 0) : Exprs{};
   const ArrayExpr folded =
       detail::fold(origin, detail::generate(origin, space, element), 0,
-                   adds_floats ? detail::leafwise(Op::Add, types)
-                               : combiner_of(associative_operator(*draft_, types), types),
+                   adds_floats && (!draft_->is_varied() || dice.one_in(2))
+                       ? detail::leafwise(Op::Add, types)
+                       : combiner_of(associative_operator(*draft_, types), types),
                    seed);
   return mixed(terms_of(detail::read(origin, folded, {}), types));
 }

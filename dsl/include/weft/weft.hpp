@@ -14,6 +14,7 @@
 #include <weft/cast.hpp>
 #include <weft/complex.hpp>
 #include <weft/control.hpp>
+#include <weft/derivative.hpp>
 #include <weft/error.hpp>
 #include <weft/exp.hpp>
 #include <weft/fft.hpp>

@@ -142,6 +142,8 @@ AxisAccess classified(Term value, const Formula& formula, const OperandAccesses&
   return opaque(operands, Kind::DataDependent);
 }
 
+} // namespace
+
 Formula formula_in_ir(Term term) {
   using Made = Formula::Kind;
   const Node& node = *reinterpret_cast<const Node*>(term); // NOLINT(performance-no-int-to-ptr)
@@ -172,8 +174,6 @@ Formula formula_in_ir(Term term) {
   for_each_operand(node, add_operand);
   return formula;
 }
-
-} // namespace
 
 bool AxisAccess::depends_on(Term index) const {
   return std::ranges::binary_search(summands, index, {}, &Summand::index);

@@ -90,6 +90,9 @@ private:
   std::unordered_map<Term, AxisAccess> known_;
 };
 
+/// For a `ReadAnalysis::term_of`.
+Formula formula_in_ir(Term term);
+
 /// The analysis of the IR, in terms of `Variable`s. A loop's counter is one more index.
 class ReadAnalysis {
 public:

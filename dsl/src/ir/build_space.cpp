@@ -55,6 +55,15 @@ bool vouch_for(std::span<const Expr> extents, std::span<const Expr> others) {
   });
 }
 
+/// Too few, if only running the function can tell.
+Exprs known_extents(const ir::Derivative& form, std::size_t part) {
+  using Mode = ir::Derivative::Mode;
+  const std::size_t count = form.results.size();
+  if (part < count || form.mode == Mode::Forward) return form.results[part % count].extents;
+  const Exprs own = extents_of(form.arguments[part - count]);
+  return form.mode == Mode::Jacobian ? joined(form.results.front().extents, own) : own;
+}
+
 constexpr ir::Complaint size_overflows{ir::ErrorKind::Shape,
                                        "the size of shape {s} overflows 64 bits"};
 
@@ -101,7 +110,13 @@ Exprs extents_of(const ArrayExpr& array) {
                                        : with_axis(asked_of_array(), 0, x.rows.extents.front());
             },
             [&](const ir::IfAssociative& x) { return extents_of(x.bracketed[number]); },
-            [&](const ir::Composite& x) { return extents_of(x.body[number]); },
+            [&](const ir::OneOf<ir::Composite, ir::CustomRule> auto& x) {
+              return extents_of(x.body[number]);
+            },
+            [&](const ir::Derivative& x) {
+              Exprs known = known_extents(x, number);
+              return std::ssize(known) == array->signature.rank ? known : asked_of_array();
+            },
             [&](const auto&) { return asked_of_array(); },
         },
         part.whole->form);

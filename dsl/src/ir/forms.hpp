@@ -21,6 +21,7 @@
 #include <weft/detail/algorithms.hpp>
 #include <weft/detail/build.hpp>
 #include <weft/detail/comparison.hpp>
+#include <weft/detail/derivative.hpp>
 #include <weft/detail/stencil.hpp>
 
 #include "dsl/src/ir/failure.hpp"
@@ -376,6 +377,35 @@ struct Composite {
   ArrayExprs body;
 };
 
+/// Yields `results`, which are a function of `parameters`, for `arguments`; and then their
+/// derivatives. Forwards, those are the results' tangents along `seeds`. In reverse, they are
+/// `seeds` pulled back to the arguments. A Jacobian has one argument, one result and no seeds.
+struct Derivative {
+  static constexpr std::string_view name = "derivative";
+  using Mode = detail::DerivativeMode;
+  struct Result {
+    ArrayExpr value;
+    Exprs extents; ///< In terms of the arguments. None if that would take array work.
+  };
+  Mode mode;
+  Bound<ArrayExprs> parameters;
+  ArrayExprs arguments;
+  std::vector<Result> results;
+  ArrayExprs seeds;
+  Expr tape_bytes; ///< What each loop may keep of its states.
+};
+
+/// Yields `body`, which is a function of `copies` of the arguments. In reverse, the arguments'
+/// adjoints are `pulled`, for which `given` are the results and then their adjoints.
+struct CustomRule {
+  static constexpr std::string_view name = "custom_rule";
+  ArrayExprs arguments;
+  ArrayExprs copies;
+  ArrayExprs body;
+  Bound<ArrayExprs> given;
+  ArrayExprs pulled;
+};
+
 struct Part {
   static constexpr std::string_view name = "part";
   ArrayExpr whole;
@@ -385,7 +415,7 @@ struct Part {
 using Form = std::variant<Constant, Variable, Parameter, Apply, Require, Ravel, Unravel, Loop,
                           Project, Read, ExtentOf, Input, Generate, Fold, FoldSegments, Permute,
                           Sort, Fourier, Spread, Foreign, Scan, Recur, Compact, Branch, Repeat,
-                          Vmap, IfAssociative, Composite, Part>;
+                          Vmap, IfAssociative, Composite, Derivative, CustomRule, Part>;
 
 // A pass names the forms that it has nothing to do for, so that a new one does not compile until
 // each pass has a case for it.
@@ -398,16 +428,16 @@ concept ScalarForm =
     OneOf<F, Constant, Variable, Apply, Require, Ravel, Unravel, Loop, Project, Read, ExtentOf>;
 
 template <class F>
-concept ArrayForm =
-    OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Sort, Fourier, Spread, Foreign, Scan,
-          Recur, Compact, Branch, Repeat, Vmap, IfAssociative, Composite, Part>;
+concept ArrayForm = OneOf<F, Input, Generate, Fold, FoldSegments, Permute, Sort, Fourier, Spread,
+                          Foreign, Scan, Recur, Compact, Branch, Repeat, Vmap, IfAssociative,
+                          Composite, Derivative, CustomRule, Part>;
 
 template <class F>
-concept FormWithParts =
-    OneOf<F, Scan, Recur, Compact, Branch, Repeat, Vmap, IfAssociative, Composite>;
+concept FormWithParts = OneOf<F, Scan, Recur, Compact, Branch, Repeat, Vmap, IfAssociative,
+                              Composite, Derivative, CustomRule>;
 
 /// Transformations replace these before the compiler sees a program.
 template <class F>
-concept TransformedForm = OneOf<F, Vmap, IfAssociative, Composite>;
+concept TransformedForm = OneOf<F, Vmap, IfAssociative, Composite, Derivative, CustomRule>;
 
 } // namespace weft::ir

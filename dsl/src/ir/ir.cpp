@@ -135,7 +135,16 @@ ArrayExprs make_parts(Form form, Origin origin) {
       },
       [&](const Branch& x) { add_like(x.if_true); },
       [&](const Repeat& x) { add_like(x.state); },
-      [&](const Composite& x) { add_like(x.body); },
+      [&](const OneOf<Composite, CustomRule> auto& x) { add_like(x.body); },
+      [&](const Derivative& x) {
+        for (const Derivative::Result& result : x.results) add(result.value->signature);
+        if (x.mode == Derivative::Mode::Jacobian) {
+          add({parts[0]->signature.leaves,
+               parts[0]->signature.rank + x.arguments[0]->signature.rank});
+        } else {
+          add_like(x.mode == Derivative::Mode::Forward ? ArrayExprs(parts) : x.arguments);
+        }
+      },
       []<class F>(const F&)
         requires(!FormWithParts<F>)
       { internal_error("this form has no parts"); },

@@ -32,7 +32,8 @@ bool is_elementwise(const Node& array) {
   if (const auto* part = array.as<Part>()) return is_elementwise(*part->whole);
   // What these stand for answers for them.
   if (const auto* composite = array.as<Composite>()) return !composite->is_solver();
-  return array.as<Fold>() != nullptr || array.as<IfAssociative>() != nullptr;
+  return array.as<Fold>() != nullptr || array.as<IfAssociative>() != nullptr ||
+         array.as<CustomRule>() != nullptr;
 }
 
 bool has_array_work(const Combiner& function) {

@@ -53,6 +53,16 @@ inline Expr pick(const Expr& condition, const Expr& a, const Term auto& b) {
   return apply(Op::Select, condition, a, like(a, b));
 }
 
+/// `value`, with the derivatives of `formula`: for code that is shaped by rounding or by bits.
+inline Expr sloped_as(const Expr& formula, const Expr& value) {
+  return apply(Op::SlopedAs, formula, value);
+}
+
+/// Whether `Min` or `Max` gives its first operand, as it does at a tie.
+inline Expr first_wins(Op op, const Expr& a, const Expr& b) {
+  return (op == Op::Min ? a <= b : b <= a) | apply(Op::Ne, a, a);
+}
+
 inline Expr in_bounds(const Expr& position, const Expr& extent) {
   return apply(Op::InBounds, position, extent);
 }
@@ -64,6 +74,13 @@ inline Expr divided(Op op, const Expr& a, const Expr& divisor) {
 
 /// `value`, or a failure unless `holds`.
 Expr require(Origin origin, Expr holds, Expr value, ir::Complaint complaint, Exprs details);
+
+/// What `value` is under any checks.
+inline const Expr& without_checks(const Expr& value) {
+  const Expr* inner = &value;
+  while (const auto* check = (*inner)->as<ir::Require>()) inner = &check->value;
+  return *inner;
+}
 
 /// Details that fill a `{s}` hole for each list.
 template <std::same_as<Exprs>... Lists>

@@ -128,6 +128,7 @@ Bits on_floats(Op op, const Operands& operands) {
     case Op::Sub: return to_bits(x - y);
     case Op::Mul:
     case Op::FusableMul: return to_bits(x * y);
+    case Op::Chain: return to_bits(x == 0 || y == 0 ? T{0} : x * y);
     case Op::Div: return to_bits(x / y);
     case Op::Neg: return to_bits(-x);
     case Op::Abs: return to_bits(std::fabs(x));

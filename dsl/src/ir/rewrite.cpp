@@ -21,7 +21,17 @@ void Rewriter::copy_beneath(const Node& root) {
   stack_.push_back({&root, false});
   while (!stack_.empty()) {
     const Node& node = *stack_.back().node;
-    if (std::exchange(stack_.back().has_operands_copied, true)) {
+    const bool is_ready = std::exchange(stack_.back().has_operands_copied, true);
+    if (redirections_ != nullptr && redirections_->contains(&node) && needs_copy(node)) {
+      Handle other = redirections_->at(&node);
+      if (!is_ready) {
+        stack_.push_back({other.get(), false});
+        continue;
+      }
+      update(other);
+      replace(node, std::move(other));
+      stack_.pop_back();
+    } else if (is_ready) {
       // Bindings are found by these nodes' addresses, so they are never copied.
       const bool is_bound_by_run = node.as<Constant>() != nullptr || node.as<Input>() != nullptr ||
                                    node.as<Parameter>() != nullptr;
@@ -70,26 +80,37 @@ Handle with_form(const Node& model, Form form) {
   return make_scalar(model.signature, std::move(form), model.origin);
 }
 
+ArrayExpr rebound(const ArrayExpr& array) {
+  return Rewriter([&](const Node& node) { return &node == array.get(); }, {})(array);
+}
+
+ArrayExprs rebound_parts(Form form, Origin origin) {
+  return make_parts(rebound(make_array({{}, 0}, std::move(form), origin))->form, origin);
+}
+
 Exprs substitute(const Exprs& roots, const Exprs& variables, const Exprs& values) {
   Rewriter rewriter;
   rewriter.replace(variables, values);
   return rewriter(roots);
 }
 
+ArrayExprs rewrite(const std::vector<const Node*>& nodes, const ArrayExprs& roots,
+                   const std::function<bool(const Node&)>& matches, const RewriteRule& rule) {
+  NodeNumbers changed;
+  const auto has_change = [&](const Node& node) { return changed.find(&node).has_value(); };
+  for (const Node* node : nodes) {
+    bool found = matches(*node);
+    for_each_operand(*node, [&](const Node& operand) { found |= has_change(operand); });
+    if (found) changed.add(node);
+  }
+  return Rewriter(has_change, [&](const Node& original, Handle copy) {
+    return matches(original) ? rule(original, std::move(copy)) : std::move(copy);
+  })(roots);
+}
+
 Program rewrite(const Program& program, const std::function<bool(const Node&)>& matches,
                 const RewriteRule& rule) {
-  std::vector<bool> has_change(program.nodes().size());
-  for (const Node* node : program.nodes()) {
-    bool found = matches(*node);
-    for_each_operand(*node,
-                     [&](const Node& operand) { found |= has_change[program.number(operand)]; });
-    has_change[program.number(*node)] = found;
-  }
-  Rewriter rewriter([&](const Node& node) -> bool { return has_change[program.number(node)]; },
-                    [&](const Node& original, Handle copy) {
-                      return matches(original) ? rule(original, std::move(copy)) : std::move(copy);
-                    });
-  return {program, rewriter(program.results())};
+  return {program, rewrite(program.nodes(), program.results(), matches, rule)};
 }
 
 } // namespace weft::ir

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 
 #include "dsl/src/ir/program.hpp"
 
@@ -9,6 +10,9 @@ namespace weft::ir {
 
 /// What stands for `original`, given a copy of it whose operands have been rewritten.
 using RewriteRule = std::function<Handle(const Node& original, Handle copy)>;
+
+/// Where a node is to be copied, the copy of another stands for it. That must not depend on it.
+using Redirections = std::unordered_map<const Node*, Handle>;
 
 /// Remembers what it has copied, so the originals must outlive it.
 class Rewriter {
@@ -24,6 +28,9 @@ public:
   void replace(const detail::List<H>& nodes, const detail::List<H>& replacements) {
     for (std::size_t k = 0; k != nodes.size(); ++k) replace(*nodes[k], replacements[k]);
   }
+
+  /// They must outlive it.
+  void follow(const Redirections& redirections) { redirections_ = &redirections; }
 
   template <std::derived_from<Handle> H>
   H operator()(H root) {
@@ -51,6 +58,7 @@ private:
 
   std::function<bool(const Node&)> enters_;
   RewriteRule rule_;
+  const Redirections* redirections_ = nullptr;
   NodeNumbers numbers_;
   boost::container::small_vector<Handle, 128> replacements_;
   boost::container::small_vector<Visit, 128> stack_;
@@ -59,6 +67,11 @@ private:
 /// A node like `model`, with another form.
 Handle with_form(const Node& model, Form form);
 
+/// With fresh variables for those that it binds, so that they can be bound again.
+ArrayExpr rebound(const ArrayExpr& array);
+/// The parts of such a copy of `form`.
+ArrayExprs rebound_parts(Form form, Origin origin);
+
 /// `roots`, with each of `variables` replaced by the value at its position in `values`. This lets
 /// the library use a function in several places after tracing it once.
 Exprs substitute(const Exprs& roots, const Exprs& variables, const Exprs& values);
@@ -66,5 +79,9 @@ Exprs substitute(const Exprs& roots, const Exprs& variables, const Exprs& values
 /// The program with `rule` applied to each node that `matches`, from the inputs to the results.
 Program rewrite(const Program& program, const std::function<bool(const Node&)>& matches,
                 const RewriteRule& rule);
+
+/// The same for a part of one: `nodes` are in order, and nothing else beneath `roots` changes.
+ArrayExprs rewrite(const std::vector<const Node*>& nodes, const ArrayExprs& roots,
+                   const std::function<bool(const Node&)>& matches, const RewriteRule& rule);
 
 } // namespace weft::ir

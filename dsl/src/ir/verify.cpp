@@ -25,7 +25,7 @@ public:
       ensure(first == Type::Bool && x.operands[1]->type() == last, "a select's arms are alike");
     } else {
       ensure(last == (x.op == Op::Ldexp ? Type::I32 : first), "operands have one type");
-      ensure(first != Type::F16, "a half has no arithmetic");
+      ensure(first != Type::F16 || kind == OpKind::Hint, "a half has no arithmetic");
       if (kind == OpKind::ExactFloat || kind == OpKind::LibraryCall)
         ensure(is_float(first), "a maths function takes floats");
       if (kind == OpKind::Integer || kind == OpKind::BitCount)
@@ -136,6 +136,13 @@ public:
   }
 
   void operator()(const IfAssociative& x) const { alike(x.bracketed, x.in_order); }
+
+  void operator()(const Derivative& x) const { alike(x.parameters, x.arguments); }
+
+  void operator()(const CustomRule& x) const {
+    alike(x.arguments, x.copies);
+    alike(x.arguments, x.pulled);
+  }
 
   void operator()(const Branch& x) const {
     condition(x.condition);

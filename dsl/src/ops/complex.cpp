@@ -18,6 +18,18 @@ Parts choose(const Expr& condition, const Parts& a, const Parts& b) {
   return {pick(condition, a.real, b.real), pick(condition, a.imag, b.imag)};
 }
 
+/// The functions below take care over ranges, zeros and signs, by choices that would hide their
+/// slopes. So each also gives the textbook's formula.
+Parts sloped_as(const Parts& formula, const Parts& value) {
+  return {detail::sloped_as(formula.real, value.real), detail::sloped_as(formula.imag, value.imag)};
+}
+
+/// `of_cosine(x) cos(y) + i of_sine(x) sin(y)`
+Parts wave(Op of_cosine, Op of_sine, const Parts& z) {
+  return {apply(of_cosine, z.real) * apply(Op::Cos, z.imag),
+          apply(of_sine, z.real) * apply(Op::Sin, z.imag)};
+}
+
 /// A number times a power of two that moves it away from the ends of its type's range, where a sum
 /// of its parts would overflow or lose bits.
 class Rescaled {
@@ -144,7 +156,9 @@ Parts divide(const Parts& a, const Parts& b) {
       choose(is_wide, {x + y * ratio, y - x * ratio}, {x * ratio + y, y * ratio - x});
   const Expr back = divisor.of_factor([](double factor) { return factor; }) *
                     dividend.of_factor([](double factor) { return 1 / factor; });
-  return {scaled.real / scale * back, scaled.imag / scale * back};
+  const Expr size = apply(Op::Hypot, b.real, b.imag);
+  return sloped_as(divide(multiply(in_full(a), {b.real / size, -b.imag / size}), {size}),
+                   {scaled.real / scale * back, scaled.imag / scale * back});
 }
 
 /// A small whole exponent is multiplied out, as in NumPy, so that the square of i is -1. Where that
@@ -156,10 +170,11 @@ Parts pow(const Parts& base, const Parts& exponent) {
   const Parts product = multiplied_out(in_full(base), pick(is_small, magnitude(n), 0));
   const Expr is_normal =
       derived::isnormal(greatest(magnitude(product.real), magnitude(product.imag)));
-  const Parts general = choose(is_zero(base) & (n > 0), in_full({like(n, 0)}),
-                               exp(multiply(exponent, log(in_full(base)))));
-  return choose(is_small & is_normal, choose(n < 0, divide({like(n, 1)}, product), product),
-                general);
+  const Parts by_logarithm = exp(multiply(exponent, log(in_full(base))));
+  const Parts general = choose(is_zero(base) & (n > 0), in_full({like(n, 0)}), by_logarithm);
+  return sloped_as(
+      choose(is_zero(base) & is_small, product, general),
+      choose(is_small & is_normal, choose(n < 0, divide({like(n, 1)}, product), product), general));
 }
 
 Expr equal(const Parts& a, const Parts& b) {
@@ -172,7 +187,8 @@ Parts polar(const Expr& radius, const Expr& angle) {
 
 Parts exp(const Parts& z) {
   const Growth growth(z.real, z.real);
-  return {growth.times_cosine(Op::Exp, z.imag), growth.times_sine(Op::Exp, z.imag)};
+  return sloped_as(wave(Op::Exp, Op::Exp, z),
+                   {growth.times_cosine(Op::Exp, z.imag), growth.times_sine(Op::Exp, z.imag)});
 }
 
 /// Near the unit circle, the rounding of |z| would be much of its logarithm.
@@ -183,7 +199,8 @@ Parts log(const Parts& z) {
   const Expr radius = apply(Op::Hypot, x, y);
   const Expr is_near = (radius > real(x->type(), 0.5)) & (radius < 4);
   const Expr near = apply(Op::Log1p, pick(is_near, norm_less_one(z), 0)) / 2;
-  return {pick(is_near, near, apply(Op::Log, radius) - excess), apply(Op::Atan2, z.imag, z.real)};
+  const Expr far = apply(Op::Log, radius) - excess;
+  return {detail::sloped_as(far, pick(is_near, near, far)), apply(Op::Atan2, z.imag, z.real)};
 }
 
 /// Finds the larger part first, since there nothing cancels.
@@ -195,17 +212,21 @@ Parts sqrt(const Parts& z) {
   const Expr smaller = pick((z.imag == 0) | derived::isinf(z.imag), magnitude(z.imag),
                             magnitude(z.imag) / (larger * 2));
   const Parts root = choose(z.real >= 0, {larger, smaller}, {smaller, larger});
-  return {root.real, apply(Op::CopySign, root.imag, z.imag)};
+  return sloped_as(polar(apply(Op::Sqrt, apply(Op::Hypot, z.real, z.imag)),
+                         apply(Op::Atan2, z.imag, z.real) / 2),
+                   {root.real, apply(Op::CopySign, root.imag, z.imag)});
 }
 
 Parts sinh(const Parts& z) {
   const Growth growth(z.real, magnitude(z.real));
-  return {growth.times_cosine(Op::Sinh, z.imag), growth.times_sine(Op::Cosh, z.imag)};
+  return sloped_as(wave(Op::Sinh, Op::Cosh, z),
+                   {growth.times_cosine(Op::Sinh, z.imag), growth.times_sine(Op::Cosh, z.imag)});
 }
 
 Parts cosh(const Parts& z) {
   const Growth growth(z.real, magnitude(z.real));
-  return {growth.times_cosine(Op::Cosh, z.imag), growth.times_sine(Op::Sinh, z.imag)};
+  return sloped_as(wave(Op::Cosh, Op::Sinh, z),
+                   {growth.times_cosine(Op::Cosh, z.imag), growth.times_sine(Op::Sinh, z.imag)});
 }
 
 Parts sin(const Parts& z) {

@@ -50,7 +50,8 @@ Expr lerp(const Expr& a, const Expr& b, const Expr& t) {
   const Expr straddles_zero = ((a <= 0) & (b >= 0)) | ((a >= 0) & (b <= 0));
   const Expr along = a + t * (b - a);
   const Expr bounded = pick((t > 1) == (b > a), greatest(b, along), least(b, along));
-  return pick(straddles_zero, t * b + (like(t, 1) - t) * a, pick(t == 1, b, bounded));
+  return sloped_as(along,
+                   pick(straddles_zero, t * b + (like(t, 1) - t) * a, pick(t == 1, b, bounded)));
 }
 
 Expr ldexp(const Expr& x, const Expr& exponent) {
@@ -70,7 +71,7 @@ Expr frexp_exponent(const Expr& x) {
 }
 
 Expr modf_fraction(const Expr& x) {
-  return apply(Op::CopySign, pick(isinf(x), like(x, 0), x - apply(Op::Trunc, x)), x);
+  return sloped_as(x, apply(Op::CopySign, pick(isinf(x), like(x, 0), x - apply(Op::Trunc, x)), x));
 }
 
 /// The sign and the low three bits of the quotient that `remainder` rounds to.

@@ -67,18 +67,19 @@ Expr pow(const Expr& x, const Expr& y) {
       power_by_halves(x, y, isnormal(x) & may_be_representable(span, y),
                       [&](const Expr& exponent) { return apply(Op::Pow, x, exponent); });
   // The same bits as above, where the exponent is not known.
-  return pick(y == like(y, 2), x * x, power);
+  return sloped_as(apply(Op::Pow, x, y), pick(y == like(y, 2), x * x, power));
 }
 
 Expr exp2(const Expr& y) {
-  return power_by_halves(like(y, 2), y, literal(Type::Bool, 1),
-                         [](const Expr& exponent) { return apply(Op::Exp2, exponent); });
+  const auto library = [](const Expr& exponent) { return apply(Op::Exp2, exponent); };
+  return sloped_as(library(y), power_by_halves(like(y, 2), y, literal(Type::Bool, 1), library));
 }
 
 Expr exp10(const Expr& y) {
   constexpr int span_of_five = 2;
-  return power_by_halves(like(y, 10), y, may_be_representable(like(y, span_of_five), y),
-                         [](const Expr& exponent) { return apply(Op::Exp10, exponent); });
+  const auto library = [](const Expr& exponent) { return apply(Op::Exp10, exponent); };
+  const Expr is_short = may_be_representable(like(y, span_of_five), y);
+  return sloped_as(library(y), power_by_halves(like(y, 10), y, is_short, library));
 }
 
 Expr log2(const Expr& x) {
@@ -86,7 +87,7 @@ Expr log2(const Expr& x) {
   // A subnormal power of two has one bit set, and any other has no fraction.
   const Expr is_power = ((bits & fraction_mask(x)) == 0) | ((bits & (bits - 1)) == 0);
   const Expr estimate = apply(Op::Log2, x);
-  return pick(is_power, apply(Op::Rint, estimate), estimate);
+  return sloped_as(estimate, pick(is_power, apply(Op::Rint, estimate), estimate));
 }
 
 /// With x = 2^e * m, and m between sqrt(1/2) and sqrt(2), this is e * log10(2) + log10(m). The
@@ -105,7 +106,7 @@ Expr log10(const Expr& x) {
   const double high = type == Type::F32 ? 0x1.3440p-2 : 0x1.34413509f6p-2;
   const Expr e = small_integer_as(type, exponent);
   const Expr low = e * real(type, static_cast<double>(log10_of_2 - high));
-  return e * real(type, high) + (low + apply(Op::Log10, m));
+  return sloped_as(apply(Op::Log10, x), e * real(type, high) + (low + apply(Op::Log10, m)));
 }
 
 } // namespace weft::detail::derived

@@ -159,6 +159,28 @@ Expr interpolated(const Expr& low, const Expr& high, const Expr& part) {
   return pick(part == 0, low, between);
 }
 
+/// The element of each row that has one of the neighbours' ordinals, as a sum, which is quick to
+/// differentiate. Among equals the lower neighbour is the first, and the upper the last.
+Expr neighbour(Origin origin, const ArrayExpr& keys, const ArrayExpr& neighbours, int which,
+               const Exprs& row) {
+  const auto over_row = [&](Op op, const std::function<Expr(const Space&, const Expr&)>& term) {
+    const Space space = space_over(extents_of(keys));
+    const Expr each = term(space, element_in(space, keys).front());
+    return fold(origin, generate(origin, space, {each}), last_axis(keys),
+                leafwise(op, {each->type()}), {});
+  };
+  const ArrayExpr positions =
+      over_row(which == 0 ? Op::Min : Op::Max, [&](const Space& space, const Expr& key) {
+        return pick(ordinal_of(key) == read(origin, neighbours, row_of(space))[which],
+                    space.index.back(), which == 0 ? space.extents.back() : index_literal(0));
+      });
+  const ArrayExpr found = over_row(Op::Add, [&](const Space& space, const Expr& key) {
+    return pick(space.index.back() == read_inside(positions, row_of(space)).front(),
+                convert(Type::F64, key), 0);
+  });
+  return read_inside(found, row).front();
+}
+
 } // namespace
 
 ArrayExprs top_k(Origin origin, const Expr& count, const ArrayExpr& keys, int axis) {
@@ -192,7 +214,9 @@ ArrayExpr quantile(Origin origin, const Expr& fraction, const ArrayExpr& keys, i
   const Space space = space_over(joined(without_axis(extents, axis), {extents[axis]}));
   const Expr key =
       read_inside(keys, with_new_axis(row_of(space), axis, space.index.back())).front();
-  const ArrayExpr ordinals = generate(origin, space, {ordinal_of(convert(type, key))});
+  const ArrayExpr along = generate(origin, space, {convert(type, key)});
+  const ArrayExpr ordinals =
+      map_leaves(origin, along, [](std::size_t /*leaf*/, const Expr& x) { return ordinal_of(x); });
 
   const Expr place = fraction * convert(Type::F64, extents[axis] - 1);
   const Expr rank = convert(Type::I64, place);
@@ -203,10 +227,13 @@ ArrayExpr quantile(Origin origin, const Expr& fraction, const ArrayExpr& keys, i
   const Space rows = space_over(without_axis(extents, axis));
   const Exprs three = read(origin, neighbours, rows.index);
   const Expr last = value_of(type, three[2]);
+  const Expr part = place - convert(Type::F64, rank);
   const Expr value = pick(derived::isnan(last), last,
-                          interpolated(value_of(type, three[0]), value_of(type, three[1]),
-                                       place - convert(Type::F64, rank)));
-  return generate(origin, rows, {convert(ir::is_float(type) ? type : Type::F64, value)});
+                          interpolated(value_of(type, three[0]), value_of(type, three[1]), part));
+  if (!ir::is_float(type)) return generate(origin, rows, {value});
+  const Expr low = neighbour(origin, along, neighbours, 0, rows.index);
+  const Expr high = neighbour(origin, along, neighbours, 1, rows.index);
+  return generate(origin, rows, {convert(type, sloped_as(low + (high - low) * part, value))});
 }
 
 } // namespace weft::detail

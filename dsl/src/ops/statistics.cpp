@@ -53,7 +53,7 @@ ArrayExpr variance(Origin origin, const ArrayExpr& array, int axis) {
   const Exprs moment = element_in(rows, moments);
   const Expr spread =
       pick(derived::isfinite(moment[1]), greatest(moment[1] - moment[0] * moment[0], 0), moment[1]);
-  return generate(origin, rows, {convert(result_type(array), spread)});
+  return generate(origin, rows, {convert(result_type(array), sloped_as(moment[1], spread))});
 }
 
 } // namespace weft::detail

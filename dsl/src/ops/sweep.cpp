@@ -1,5 +1,6 @@
 #include "dsl/src/ops/sweep.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "dsl/src/ir/rewrite.hpp"
@@ -134,7 +135,22 @@ ArrayExprs Sweep::scan_from_heads(const Expr& is_head, Exprs taken,
 }
 
 Exprs seeded_at(const Expr& is_head, const Accumulation& how, const Exprs& element) {
-  return how.seed.empty() ? element : select(is_head, advanced(how, how.seed, element), element);
+  if (how.seed.empty()) return element;
+  Exprs seeded = advanced(how, how.seed, element);
+  // At a tie the seed gets the whole derivative, as an earlier element would.
+  for (std::size_t leaf = 0; leaf != seeded.size(); ++leaf) {
+    const auto* form = seeded[leaf]->as<ir::Apply>();
+    const Expr& seed = how.seed[leaf];
+    const auto has = [&](const Expr& x) {
+      return std::ranges::count(form->operands, x.get(), &Handle::get) != 0;
+    };
+    if (form == nullptr || (form->op != Op::Min && form->op != Op::Max) ||
+        !ir::is_float(seed->type()) || !has(seed) || !has(element[leaf]))
+      continue;
+    seeded[leaf] = sloped_as(pick(first_wins(form->op, seed, element[leaf]), seed, element[leaf]),
+                             seeded[leaf]);
+  }
+  return select(is_head, seeded, element);
 }
 
 ArrayExpr running(Origin origin, Op op, const ArrayExpr& vector) {

@@ -304,14 +304,6 @@ Exprs Lifter::guarded(const Frame& frame, Exprs code) {
   return select(*guard, code, zeros(types_of(code)));
 }
 
-ArrayExpr Lifter::rebound(const ArrayExpr& array) {
-  return Rewriter([&](const Node& node) { return &node == array.get(); }, {})(array);
-}
-
-ArrayExprs Lifter::parts_of(Form form, Origin origin) {
-  return make_parts(rebound(make_array({{}, 0}, std::move(form), origin))->form, origin);
-}
-
 Lifted Lifter::lifted_over(const Frame& frame, ArrayExpr array) {
   if (!frame.is_exact) return {std::move(array), frame.own.extents, false};
   return {std::move(array), without_axis(frame.whole.extents, 0)};

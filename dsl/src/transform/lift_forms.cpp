@@ -213,13 +213,13 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Scan&
   for (const Scan::Output& out : form.outputs)
     outputs.push_back({out.extents, at(out.keep), at(out.target), at(out.element)});
   const ArrayExprs parts =
-      parts_of(Scan{flat,
-                    at(element),
-                    {joined(left, {heads[0]}), joined(right, {heads[1]}),
-                     joined(select(heads[1], right, result), {heads[0] | heads[1]})},
-                    joined<Expr>(form.prefix, {heads[2]}),
-                    std::move(outputs)},
-               node.origin);
+      rebound_parts(Scan{flat,
+                         at(element),
+                         {joined(left, {heads[0]}), joined(right, {heads[1]}),
+                          joined(select(heads[1], right, result), {heads[0] | heads[1]})},
+                         joined<Expr>(form.prefix, {heads[2]}),
+                         std::move(outputs)},
+                    node.origin);
   std::vector<Lifted> lifted;
   for (std::size_t k = 0; k != parts.size(); ++k)
     lifted.push_back(lifted_over(shapes[k], parts[k]));
@@ -250,7 +250,7 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Recur
   shapes.push_back(across);
   form.space = frame.whole;
   ++form.axis;
-  const ArrayExprs parts = parts_of(std::move(form), node.origin);
+  const ArrayExprs parts = rebound_parts(std::move(form), node.origin);
   std::vector<Lifted> lifted;
   for (std::size_t k = 0; k != parts.size(); ++k)
     lifted.push_back(lifted_over(shapes[k], parts[k]));

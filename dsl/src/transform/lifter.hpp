@@ -70,9 +70,6 @@ private:
   /// `code`, which is zeros and cannot fail outside the row's space or where no row needs it.
   Exprs guarded(const Frame& frame, Exprs code);
   std::optional<Expr> is_real(const Frame& frame, const Exprs& code);
-  /// With fresh variables for those that it binds, so that the row can be bound again.
-  static ArrayExpr rebound(const ArrayExpr& array);
-  static ArrayExprs parts_of(Form form, Origin origin);
   static Lifted lifted_over(const Frame& frame, ArrayExpr array);
   Lifted stacked(const Rows& rows, Space own, Exprs element);
   Exprs read_row(const Lifted& lifted, const Exprs& index, bool is_checked, Origin origin) const;
@@ -118,7 +115,7 @@ private:
 
   /// These are gone by then, or are not arrays.
   template <class F>
-    requires ScalarForm<F> || OneOf<F, Input, Spread, Vmap, IfAssociative, Composite>
+    requires ScalarForm<F> || TransformedForm<F> || OneOf<F, Input, Spread>
   static std::vector<Lifted> lift(const Rows& /*rows*/, const Node& /*node*/, const F& /*form*/) {
     internal_error("this form cannot be lifted");
   }

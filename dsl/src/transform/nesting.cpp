@@ -221,29 +221,62 @@ private:
   Handles held_;
 };
 
+/// The nodes that have array work to take out, but for those that `stays`.
+Nodeset find_operations(const std::vector<const Node*>& nodes,
+                        const std::function<bool(const Node&)>& stays) {
+  Nodeset with_work;
+  Nodeset operations;
+  for (const Node* node : nodes) {
+    bool has_work = is_whole_and_nested(*node);
+    if (!with_work.empty()) {
+      for_each_operand(*node, [&](const Node& operand) {
+        has_work |= operand.is_nested && with_work.contains(&operand);
+      });
+    }
+    if (has_work) with_work.insert(node);
+    bool found = has_work && (node->as<Generate>() != nullptr || node->as<Permute>() != nullptr);
+    if (const auto* project = node->as<Project>()) found = with_work.contains(project->loop.get());
+    if (const auto* part = node->as<Part>()) {
+      found = part->whole->as<Vmap>() != nullptr ||
+              (part->whole->as<Recur>() != nullptr && with_work.contains(part->whole.get()));
+    }
+    if (found && !stays(*node)) operations.insert(node);
+  }
+  return operations;
+}
+
 } // namespace
 
 Program flatten_nesting(const Program& program, DeviceKind device) {
-  std::vector<bool> has_work;
-  for (const Node* node : program.nodes()) {
-    bool found = is_whole_and_nested(*node);
-    for_each_operand(*node, [&](const Node& operand) {
-      found |= operand.is_nested && has_work[program.number(operand)];
-    });
-    has_work.push_back(found);
-  }
-  const auto matches = [&](const Node& node) -> bool {
-    if (const auto* project = node.as<Project>()) return has_work[program.number(*project->loop)];
-    if (const auto* part = node.as<Part>()) {
-      return part->whole->as<Vmap>() != nullptr ||
-             (part->whole->as<Recur>() != nullptr && has_work[program.number(*part->whole)]);
-    }
-    return (node.as<Generate>() != nullptr || node.as<Permute>() != nullptr) &&
-           has_work[program.number(node)];
-  };
+  const Nodeset operations = find_operations(program.nodes(), [](const Node&) { return false; });
   Flattener flatten(device);
-  return rewrite(program, matches,
-                 [&](const Node& /*original*/, const Handle& copy) { return flatten(copy); });
+  return rewrite(
+      program, [&](const Node& node) { return operations.contains(&node); },
+      [&](const Node& /*original*/, const Handle& copy) { return flatten(copy); });
+}
+
+ArrayExprs flatten_nesting(const std::vector<const Node*>& nodes, const ArrayExprs& roots) {
+  Nodeset opaque;
+  const auto is_bound_by_roots = [&](const Node* variable) {
+    return std::ranges::none_of(
+        roots, [&](const ArrayExpr& root) { return depends_on(*root, *variable); });
+  };
+  for (const Node* node : nodes) {
+    bool found = node->as<Composite>() != nullptr || node->as<CustomRule>() != nullptr ||
+                 node->as<Foreign>() != nullptr;
+    for_each_operand(*node, [&](const Node& operand) {
+      const bool is_picked = node->as<Part>() != nullptr || node->as<Project>() != nullptr;
+      found |= opaque.contains(&operand) &&
+               (is_picked || std::ranges::any_of(operand.free, is_bound_by_roots));
+    });
+    if (found) opaque.insert(node);
+  }
+  const Nodeset operations =
+      find_operations(nodes, [&](const Node& node) { return opaque.contains(&node); });
+  Flattener flatten(DeviceKind::Host);
+  return rewrite(
+      nodes, roots, [&](const Node& node) { return operations.contains(&node); },
+      [&](const Node& /*original*/, const Handle& copy) { return flatten(copy); });
 }
 
 } // namespace weft::ir

@@ -11,6 +11,10 @@ namespace weft::ir {
 /// needed.
 Program flatten_nesting(const Program& program, detail::DeviceKind device);
 
+/// The same for `roots`, but only among `nodes`, which are in order. Operations whose work has a
+/// `Composite`, a `CustomRule` or a `Foreign` stay as they are.
+ArrayExprs flatten_nesting(const std::vector<const Node*>& nodes, const ArrayExprs& roots);
+
 /// Takes nested folds and loops out of the operations that would repeat them along some axis.
 Program hoist_from_indices(const Program& program, detail::DeviceKind device);
 

@@ -46,6 +46,14 @@ enum class Op : std::uint8_t {
   Clamped,
   Wrapped,
   Mirrored,
+  // (a, b) is b, but fails if a does.
+  After,
+  // Floats. (a, b) is b, and has the derivatives of a. A value that is Unsloped is unchanged, and
+  // may not be differentiated. Neither reaches a back end.
+  SlopedAs,
+  Unsloped,
+  // Floats: the product of the chain rule, which is zero if either factor is.
+  Chain,
   // Floats: a product that a back end need not round before it adds it to something.
   FusableMul,
   // Floats: the same bits on every back end.

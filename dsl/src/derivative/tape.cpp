@@ -1,0 +1,352 @@
+// The loop writes its states into the rows of a tape, which is one more part of its state. So a
+// tape is made of the usual primitives, and can be differentiated or mapped in its turn. It has
+// only the arrays that a backward trip reads, and no counters.
+//
+// If the tape would exceed its budget, the T trips are cut into stretches of about √T. The first
+// run tapes only the last, and keeps a checkpoint of each other, which is run again when its turn
+// comes.
+//
+// That needs T and the states' sizes. A counted loop is first run on the guess that its shapes are
+// steady. Any other, or one that proves the guess wrong, is surveyed by a run beforehand.
+#include "dsl/src/derivative/tape.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "dsl/src/derivative/activity.hpp"
+#include "dsl/src/ops/counted.hpp"
+
+namespace weft::ir {
+
+using namespace detail;
+
+namespace {
+
+ArrayExprs slice(const ArrayExprs& arrays, std::size_t first, std::size_t count) {
+  const auto begin = arrays.begin() + static_cast<std::ptrdiff_t>(first);
+  return {begin, begin + static_cast<std::ptrdiff_t>(count)};
+}
+
+Expr element_of(const ArrayExpr& scalar, int leaf = 0) { return read_inside(scalar, {})[leaf]; }
+
+/// Near enough, and by arithmetic that the host can do.
+Expr square_root(const Expr& count) {
+  const Expr guess = index_literal(1)
+                     << ((index_literal(65) - apply(Op::LeadingZeros, count)) >> 1);
+  return greatest((guess + divided(Op::Div, count, guess)) >> 1, 1);
+}
+
+/// Rows of states. Each array has a matrix; and if shapes change, a vector has all their extents.
+class Tape {
+public:
+  Tape(Origin origin, const ArrayExprs& models, Mask is_kept, const Exprs& sizes, bool has_shapes)
+      : origin_(origin), models_(models), is_kept_(std::move(is_kept)), sizes_(sizes) {
+    for (const ArrayExpr& model : models) has_shapes_ |= has_shapes && model->signature.rank > 0;
+  }
+
+  [[nodiscard]] std::size_t array_count() const {
+    return std::ranges::count(is_kept_, true) + (has_shapes_ ? 1 : 0);
+  }
+
+  [[nodiscard]] ArrayExprs blank(const Expr& rows) const {
+    ArrayExprs arrays;
+    for (std::size_t k = 0; k != models_.size(); ++k)
+      if (is_kept_[k])
+        arrays.push_back(generate(origin_, checked_space(origin_, {rows, sizes_[k]}),
+                                  zeros(types_of(models_[k]))));
+    if (has_shapes_)
+      arrays.push_back(generate(origin_, space_over({rows, index_literal(1)}),
+                                zeros(types_of(shapes_of(models_)))));
+    return arrays;
+  }
+
+  [[nodiscard]] ArrayExprs with_row(ArrayExprs arrays, const Expr& is_wanted, const Expr& row,
+                                    const ArrayExprs& state) const {
+    ArrayExprs written = picked(state, is_kept_);
+    if (has_shapes_) written.push_back(generate(origin_, {}, shapes_of(state)));
+    for (std::size_t k = 0; k != arrays.size(); ++k) {
+      const Space bins = space_over(extents_of(arrays[k]));
+      const Space each = space_over({pick(is_wanted, size_of(written[k]), 0)});
+      const Exprs element =
+          read_inside(written[k], unravel(each.index.front(), extents_of(written[k])));
+      arrays[k] = make_array(arrays[k]->signature,
+                             Permute{{bins, element_in(bins, arrays[k])},
+                                     each,
+                                     element,
+                                     literal(Type::Bool, 1),
+                                     {row, each.index.front()},
+                                     keep_left(types_of(element)),
+                                     true},
+                             origin_);
+    }
+    return arrays;
+  }
+
+  /// What it does not keep has only its shape.
+  [[nodiscard]] ArrayExprs row(const ArrayExprs& arrays, const Expr& number) const {
+    const Exprs shapes =
+        has_shapes_ ? read(origin_, arrays.back(), {number, index_literal(0)}) : shapes_of(models_);
+    auto extent = shapes.begin();
+    auto array = arrays.begin();
+    ArrayExprs state;
+    for (const ArrayExpr& model : models_) {
+      const auto first = std::exchange(extent, extent + model->signature.rank);
+      const Space space = space_over({first, extent});
+      state.push_back(generate(origin_, space,
+                               is_kept_[state.size()]
+                                   ? read(origin_, *array++, {number, position_in(space)})
+                                   : zeros(types_of(model))));
+    }
+    return state;
+  }
+
+private:
+  static Exprs shapes_of(const ArrayExprs& state) {
+    Exprs extents;
+    for (const ArrayExpr& array : state) extents = joined(extents, extents_of(array));
+    return extents;
+  }
+
+  Origin origin_;
+  ArrayExprs models_;
+  Mask is_kept_;
+  Exprs sizes_;
+  bool has_shapes_ = false;
+};
+
+class Reverser {
+public:
+  Reverser(Setting& setting, const Node& node, const BackwardTrip& back,
+           const Redirections& redirections)
+      : setting_(setting), node_(node), loop_(std::get<Repeat>(node.form)),
+        origin_(setting.origin_for(node)), back_(back), redirections_(redirections) {
+    for (std::size_t k = 0; k != loop_.state.size(); ++k) {
+      steps_.push_back(step_of(k));
+      is_stored_.push_back(is_zero(steps_.back()) && loop_.next[k].get() != loop_.state[k].get());
+    }
+    find_taped();
+  }
+
+  ReversedLoop reverse() {
+    const Expr count = counted_trips();
+    const bool is_steady =
+        std::ranges::equal(loop_.state, loop_.next, [&](const ArrayExpr& a, const ArrayExpr& b) {
+          return setting_.are_equal(extents_of(a), extents_of(b));
+        });
+    if (!is_zero(count) && is_steady) return run(count, first_sizes(), Shapes::Steady).loop;
+
+    const ArrayExpr survey = surveyed();
+    const Expr trips = is_zero(count) ? element_of(survey) : count;
+    if (is_steady) return run(trips, first_sizes(), Shapes::Steady).loop;
+    const Exprs found = read_inside(survey, {});
+    const Run steady = run(trips, first_sizes(), is_zero(count) ? Shapes::Steady : Shapes::Guessed);
+    const Run changing = run(trips, {found.begin() + 2, found.end()}, Shapes::Changing);
+    const Expr was_steady = is_zero(count) ? found[1] : steady.was_steady;
+    return {branch(node_.origin, was_steady, steady.loop.last_state, changing.loop.last_state),
+            branch(origin_, was_steady, steady.loop.adjoints, changing.loop.adjoints), trips};
+  }
+
+private:
+  enum class Shapes : std::uint8_t { Steady, Guessed, Changing };
+  struct Run {
+    ReversedLoop loop;
+    Expr was_steady;
+  };
+
+  [[nodiscard]] bool changes(const Node& node) const {
+    return std::ranges::any_of(loop_.state,
+                               [&](const ArrayExpr& state) { return depends_on(node, *state); });
+  }
+  [[nodiscard]] bool is_value_of(const Expr& value, std::size_t k) const {
+    const auto* read = without_checks(value)->as<Read>();
+    return read != nullptr && read->array.get() == loop_.state[k].get();
+  }
+
+  /// What each trip adds to a part of the state, if it is a counter.
+  [[nodiscard]] Expr step_of(std::size_t k) const {
+    const auto* map = loop_.next[k]->as<Generate>();
+    const auto* sum = map != nullptr && map->space.index.empty() && map->element.size() == 1
+                          ? map->element.front()->as<Apply>()
+                          : nullptr;
+    const bool counts = sum != nullptr && sum->op == Op::Add &&
+                        is_integer(loop_.state[k]->type()) && is_value_of(sum->operands[0], k) &&
+                        !changes(*sum->operands[1]);
+    return counts ? sum->operands[1] : Expr();
+  }
+
+  /// Null unless the test compares a counter that goes up by one.
+  Expr counted_trips() {
+    const auto* test = loop_.test->as<Apply>();
+    if (test == nullptr || test->op != Op::Lt || changes(*test->operands[1])) return {};
+    for (std::size_t k = 0; k != steps_.size(); ++k) {
+      if (is_zero(steps_[k]) || !is_value_of(test->operands[0], k) ||
+          setting_.integer(steps_[k]) != 1)
+        continue;
+      const Expr first = element_of(loop_.initial[k]);
+      return pick(first < test->operands[1],
+                  convert(Type::I64, test->operands[1]) - convert(Type::I64, first), 0);
+    }
+    return {};
+  }
+
+  /// Those whose elements a backward trip needs, and not only their extents.
+  void find_taped() {
+    is_taped_.resize(loop_.state.size());
+    const auto note = [&](const Node& operand) {
+      const auto own = std::ranges::find(loop_.state, &operand, &Handle::get);
+      if (own != loop_.state.end())
+        is_taped_[own - loop_.state.begin()] = is_stored_[own - loop_.state.begin()];
+    };
+    for (const Node* node : nodes_inside(nodes_of(loop_.state), nodes_of(back_.next)))
+      if (node->as<ExtentOf>() == nullptr) for_each_operand(*node, note);
+  }
+
+  [[nodiscard]] Exprs first_sizes() const {
+    Exprs sizes;
+    for (const ArrayExpr& array : loop_.initial) sizes.push_back(size_of(array));
+    return sizes;
+  }
+
+  [[nodiscard]] Expr has_first_shapes(const ArrayExprs& state) const {
+    Expr all = literal(Type::Bool, 1);
+    for (std::size_t k = 0; k != state.size(); ++k) {
+      const Exprs first = extents_of(loop_.initial[k]);
+      const Exprs own = extents_of(state[k]);
+      for (std::size_t axis = 0; axis != own.size(); ++axis) all = all & (own[axis] == first[axis]);
+    }
+    return all;
+  }
+
+  /// One element: the number of trips, whether the shapes are steady, and each array's greatest
+  /// size.
+  [[nodiscard]] ArrayExpr surveyed() const {
+    const ArrayExpr start =
+        generate(origin_, {}, joined({index_literal(0), literal(Type::Bool, 1)}, first_sizes()));
+    const ArrayExprs own = parameters_like({start});
+    Exprs next = read_inside(own.front(), {});
+    next[0] = next[0] + 1;
+    next[1] = next[1] & has_first_shapes(loop_.next);
+    for (std::size_t k = 0; k != loop_.next.size(); ++k)
+      next[k + 2] = greatest(next[k + 2], size_of(loop_.next[k]));
+    return rebound_parts(Repeat{joined<ArrayExpr>(loop_.state, own), joined(loop_.initial, {start}),
+                                loop_.test, joined(loop_.next, {generate(origin_, {}, next)})},
+                         node_.origin)
+        .back();
+  }
+
+  [[nodiscard]] ArrayExprs stepped(const ArrayExprs& state) const {
+    Rewriter trip;
+    trip.replace<ArrayExpr>(loop_.state, state);
+    return trip(loop_.next);
+  }
+
+  /// With what follows from the number of the trip.
+  [[nodiscard]] ArrayExprs completed(ArrayExprs state, const Expr& trip) const {
+    for (std::size_t k = 0; k != state.size(); ++k) {
+      if (is_stored_[k]) continue;
+      state[k] = is_zero(steps_[k]) ? loop_.initial[k]
+                                    : generate(origin_, {},
+                                               {element_of(loop_.initial[k]) +
+                                                convert(steps_[k]->type(), trip) * steps_[k]});
+    }
+    return state;
+  }
+
+  /// All the trips if their tape fits. A nested loop has a tape for each of its rows.
+  [[nodiscard]] Expr stretch_for(const Expr& count, const Exprs& sizes) const {
+    if (!any(is_taped_)) return greatest(count, 1);
+    Expr bytes = index_literal(0);
+    for (std::size_t k = 0; k != sizes.size(); ++k)
+      for (const Type leaf : is_taped_[k] ? types_of(loop_.state[k]) : Types())
+        bytes = bytes + sizes[k] * bytes_of(leaf);
+    if (setting_.is_lazy(node_)) return square_root(count);
+    return pick(count <= divided(Op::Div, setting_.tape_bytes(), greatest(bytes, 1)),
+                greatest(count, 1), square_root(count));
+  }
+
+  Run run(const Expr& count, const Exprs& sizes, Shapes shapes) {
+    const bool has_shapes = shapes == Shapes::Changing;
+    const Tape tape(origin_, loop_.initial, is_taped_, sizes, has_shapes);
+    const Tape marks(origin_, loop_.initial, any(is_taped_) ? is_stored_ : is_taped_, sizes,
+                     has_shapes);
+    const Expr length = stretch_for(count, sizes);
+    const Expr earlier = divided(Op::Div, greatest(count - 1, 0), length);
+    const Expr last_start = earlier * length;
+    const std::size_t size = loop_.state.size();
+
+    const ArrayExpr start = generate(origin_, {}, {index_literal(0), literal(Type::Bool, 1)});
+    const ArrayExprs initial = joined(joined(loop_.initial, tape.blank(least(length, count))),
+                                      joined(marks.blank(earlier), {start}));
+    const ArrayExprs state = parameters_like(initial);
+    const ArrayExprs own = slice(state, 0, size);
+    const Expr trip = element_of(state.back());
+    const ArrayExprs next = stepped(own);
+    const ArrayExprs taped = tape.with_row(slice(state, size, tape.array_count()),
+                                           trip >= last_start, trip - last_start, own);
+    const ArrayExprs marked =
+        marks.with_row(slice(state, size + tape.array_count(), marks.array_count()),
+                       (trip < last_start) & (divided(Op::Rem, trip, length) == 0),
+                       divided(Op::Div, trip, length), own);
+    const Expr is_steady =
+        shapes == Shapes::Guessed ? has_first_shapes(next) : literal(Type::Bool, 1);
+    const ArrayExprs last =
+        repeat_arrays(node_.origin, state, initial, (trip < count) & element_of(state.back(), 1),
+                      joined(joined(next, taped),
+                             joined(marked, {generate(origin_, {}, {trip + 1, is_steady})})));
+
+    const ArrayExprs checkpoints = slice(last, size + tape.array_count(), marks.array_count());
+    const auto undo_stretch = [&](const Expr& done, const ArrayExprs& outer) {
+      const Expr first = last_start - done * length;
+      const Expr trips = least(length, count - first);
+      const ArrayExprs adjoints = slice(outer, 0, back_.state.size());
+      ArrayExprs rows = slice(outer, adjoints.size(), tape.array_count());
+      if (any(is_taped_)) {
+        const ArrayExprs again = counted(
+            node_.origin, trips,
+            joined(completed(marks.row(checkpoints, earlier - done), first), rows),
+            [&](const Expr& k, const ArrayExprs& inner) {
+              return joined(stepped(slice(inner, 0, size)),
+                            tape.with_row(slice(inner, size, rows.size()), literal(Type::Bool, 1),
+                                          k, slice(inner, 0, size)));
+            });
+        rows = branch(origin_, done > 0, slice(again, size, rows.size()), rows);
+      }
+      return joined(counted(origin_, trips, adjoints,
+                            [&](const Expr& k, const ArrayExprs& inner) {
+                              Rewriter undo;
+                              undo.follow(redirections_);
+                              undo.replace<ArrayExpr>(
+                                  loop_.state,
+                                  completed(tape.row(rows, trips - 1 - k), first + trips - 1 - k));
+                              undo.replace(back_.state, inner);
+                              return undo(back_.next);
+                            }),
+                    rows);
+    };
+    const ArrayExprs last_state = slice(last, 0, size);
+    const ArrayExprs adjoints = counted(
+        origin_, earlier + 1,
+        joined(back_.initial(last_state), slice(last, size, tape.array_count())), undo_stretch);
+    return {{last_state, slice(adjoints, 0, back_.state.size()), count},
+            element_of(last.back(), 1)};
+  }
+
+  Setting& setting_;
+  const Node& node_;
+  const Repeat& loop_;
+  Origin origin_;
+  const BackwardTrip& back_;
+  const Redirections& redirections_;
+  Exprs steps_;
+  Mask is_stored_; ///< It is no counter, and it changes.
+  Mask is_taped_;
+};
+
+} // namespace
+
+ReversedLoop run_backwards(Setting& setting, const Node& loop, const BackwardTrip& back,
+                           const Redirections& redirections) {
+  return Reverser(setting, loop, back, redirections).reverse();
+}
+
+} // namespace weft::ir
