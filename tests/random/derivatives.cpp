@@ -65,30 +65,34 @@ Dot dot_with_weights(const Backend& backend, const ArrayExprs& arrays) {
   return dot;
 }
 
+ArrayExprs inputs_like(const ArrayExprs& models, const detail::Results& arrays) {
+  ArrayExprs inputs;
+  for (const detail::StoragePtr& array : arrays) {
+    const auto& leaves = models[inputs.size()]->signature.leaves;
+    inputs.push_back(detail::input({leaves.begin(), leaves.end()}, array));
+  }
+  return inputs;
+}
+
 struct Function {
   ArrayExprs parameters;
   ArrayExprs results;
 
+  /// On the interpreter.
   [[nodiscard]] ArrayExprs operator()(const ArrayExprs& x) const {
-    ArrayExprs parts =
-        detail::differentiate(origin, DerivativeMode::Forward, parameters, x, results, x);
-    parts.resize(results.size());
-    return parts;
+    std::vector<detail::Argument> arguments;
+    for (const detail::StoragePtr& array : detail::run(interpreter(), x))
+      arguments.push_back({array});
+    const auto compiled =
+        detail::compile(interpreter(), {parameters.begin(), parameters.end()}, results);
+    return inputs_like(results, detail::call(*compiled, arguments));
   }
-  [[nodiscard]] ArrayExprs derivative(DerivativeMode mode, const ArrayExprs& x,
-                                      const ArrayExprs& seeds) const {
+  /// The results, and their derivatives.
+  [[nodiscard]] std::pair<ArrayExprs, ArrayExprs>
+  derivative(DerivativeMode mode, const ArrayExprs& x, const ArrayExprs& seeds) const {
     const ArrayExprs parts = detail::differentiate(origin, mode, parameters, x, results, seeds);
-    return {parts.begin() + std::ssize(results), parts.end()};
-  }
-  /// Weights for the results at `x`, as inputs.
-  [[nodiscard]] ArrayExprs adjoints(const ArrayExprs& x) const {
-    const ArrayExprs weights = moved((*this)(x));
-    ArrayExprs inputs;
-    for (const detail::StoragePtr& array : detail::run(interpreter(), weights)) {
-      const auto& leaves = weights[inputs.size()]->signature.leaves;
-      inputs.push_back(detail::input({leaves.begin(), leaves.end()}, array));
-    }
-    return inputs;
+    const auto middle = parts.begin() + std::ssize(results);
+    return {{parts.begin(), middle}, {middle, parts.end()}};
   }
 };
 
@@ -125,21 +129,28 @@ void check_derivatives(std::uint64_t seed) {
 
   if (seed % 4 == 0) {
     const ArrayExprs outer = detail::parameters_like(x);
-    f = {outer, seed % 8 == 0 ? f.derivative(DerivativeMode::Forward, outer, moved(x))
-                              : f.derivative(DerivativeMode::Reverse, outer, f.adjoints(x))};
+    const bool is_forward = seed % 8 == 0;
+    const auto mode = is_forward ? DerivativeMode::Forward : DerivativeMode::Reverse;
+    f = {outer, f.derivative(mode, outer, moved(is_forward ? x : f(x))).second};
   }
 
-  const ArrayExprs tangents = f.derivative(DerivativeMode::Forward, x, moved(x));
-  const ArrayExprs pulled = f.derivative(DerivativeMode::Reverse, x, f.adjoints(x));
-  const Dot expected = dot_with_weights(interpreter(), tangents);
-  if (!(expected.magnitude < 1e9)) return;
+  const ArrayExprs y = f(x);
+  const auto forward = f.derivative(DerivativeMode::Forward, x, moved(x));
+  const auto reverse = f.derivative(DerivativeMode::Reverse, x, moved(y));
+  const Dot value = dot_with_weights(interpreter(), y);
+  const Dot expected = dot_with_weights(interpreter(), forward.second);
+  if (!(value.magnitude + expected.magnitude < 1e9)) return;
+  const auto check_dot = [](const Backend& backend, const std::string& what,
+                            const ArrayExprs& arrays, Dot wanted) {
+    const double found = dot_with_weights(backend, arrays).sum;
+    INFO(what, ": ", found, ", expected: ", wanted.sum);
+    CHECK(std::abs(found - wanted.sum) <= 1e-7 * (1 + wanted.magnitude));
+  };
+  check_dot(interpreter(), "jvp's value", forward.first, value);
+  check_dot(interpreter(), "vjp's value", reverse.first, value);
   on_each_backend([&](const Backend& backend) {
-    for (const ArrayExprs* derivative : {&tangents, &pulled}) {
-      const Dot found = dot_with_weights(backend, *derivative);
-      INFO(std::string(derivative == &pulled ? "reverse: " : "forward: "), found.sum,
-           ", expected: ", expected.sum);
-      CHECK(std::abs(found.sum - expected.sum) <= 1e-7 * (1 + expected.magnitude));
-    }
+    check_dot(backend, "forward mode", forward.second, expected);
+    check_dot(backend, "reverse mode", reverse.second, expected);
   });
   try {
     check_differences(f, x, expected);

@@ -77,9 +77,10 @@ bool Draft::risks(Hazard kind) {
   return (hazard_ == kind || hazard_ == Hazard::All) && dice.one_in(3);
 }
 
-/// Those of a varied program seldom tie.
+/// In a varied program, doubles seldom tie, and integers are too small to drown them.
 detail::Bits Draft::value_of(Dice& source, Type type) const {
-  if (!is_varied() || type != Type::F64) return any_value(source, type);
+  if (!is_varied() || type == Type::F32) return any_value(source, type);
+  if (type != Type::F64) return source.below(6) & ir::all_ones(type);
   return detail::to_bits(static_cast<double>(source.bits() >> 11) * 0x1p-53 * 3 - 1.25);
 }
 

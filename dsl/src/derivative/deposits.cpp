@@ -105,6 +105,11 @@ Mask used_axes(const Deposit& deposit) {
   return needed_leaves(deposit.index, {deposit.domain.index}, deposit.domain.extents);
 }
 
+Mask negated(Mask mask) {
+  mask.flip();
+  return mask;
+}
+
 bool is_costly(const Expr& value, const Space& domain) {
   constexpr int most_nodes = 12;
   int nodes = 0;
@@ -186,11 +191,11 @@ public:
       const Deposit reduced = over_used_axes(deposit);
       std::optional<Preimage> found = preimage_of(reduced);
       if (!found) {
-        scattered_.emplace_back(reduced, false);
+        scattered_.emplace_back(unless_empty(deposit, reduced), false);
       } else if (found->is_window) {
         add_window(deposit, reduced);
       } else if (found->is_sparse && found->candidates.index.empty()) {
-        sparse.emplace_back(reduced, std::move(*found));
+        sparse.emplace_back(unless_empty(deposit, reduced), std::move(*found));
       } else {
         add_gather(reduced, *found);
       }
@@ -236,9 +241,7 @@ private:
   /// Summed over the others. The guard keeps what it says of these, as it may protect the index.
   Deposit over_used_axes(const Deposit& deposit) {
     const Mask is_used = used_axes(deposit);
-    Mask is_unused = is_used;
-    is_unused.flip();
-    const Space over = picked(deposit.domain, is_unused);
+    const Space over = picked(deposit.domain, negated(is_used));
     if (over.index.empty()) return deposit;
     Deposit reduced{deposit.origin, picked(deposit.domain, is_used), deposit.guard, deposit.index,
                     only_if(deposit.guard, deposit.values)};
@@ -254,6 +257,17 @@ private:
     }
     const Space kept = in_order_of_use(reduced);
     reduced.values = values_at(folded(deposit.origin, kept, over, reduced.values), kept.index);
+    return reduced;
+  }
+
+  /// Where there was nothing to sum over, the index was never checked.
+  Deposit unless_empty(const Deposit& whole, Deposit reduced) {
+    const Space over = picked(whole.domain, negated(used_axes(whole)));
+    if (over.index.empty()) return reduced;
+    const Expr has_terms = is_ragged(over)
+                               ? summed(setting_, origin_, over, {literal(Type::Bool, 1)}).front()
+                               : product_of(over.extents) > 0;
+    reduced.guard = both(has_terms, reduced.guard);
     return reduced;
   }
 

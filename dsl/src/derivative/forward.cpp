@@ -225,7 +225,8 @@ Leaves Tangents::derive(const Node& /*node*/, const Part& form) const {
 
 Exprs Tangents::outputs_of(const std::vector<Scan::Output>& outputs) const {
   Exprs all;
-  for (const Scan::Output& output : outputs) all = joined(all, of(output.element));
+  for (const auto& [extents, keep, target, element] : outputs)
+    all = joined(joined(all, of(element)), {keep, target});
   return all;
 }
 

@@ -44,7 +44,8 @@ Exprs Adjoints::through_outputs(const std::vector<Scan::Output>& outputs, const 
     const Exprs index = position != nullptr && setting_.are_equal(position->extents, extents)
                             ? position->index
                             : unravel(target, extents);
-    const Exprs given = checked_values_at(setting_.call(), adjoints[k], index);
+    const Exprs given =
+        checked_values_at(origin_of(site), adjoints[k], moved(index, variables, values));
     const Expr is_kept = moved({keep}, variables, values).front();
     total =
         plus(total, only_if(is_kept, moved(pull(element, given, variables), variables, values)));

@@ -192,7 +192,8 @@ std::vector<Lifter::Frame> Lifter::lift_outputs(const Rows& rows, const Frame& f
 std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Scan& original) {
   Scan form = rewritten_form(original);
   const Frame frame = frame_over(rows, form.space);
-  Expr is_head = form.space.index.front() == 0;
+  const Expr& column = form.space.index[form.axis];
+  Expr is_head = form.is_backward ? column == form.space.extents[form.axis] - 1 : column == 0;
   if (const auto real = is_real(frame, joined(form.element, form.combine.result)))
     is_head = is_head | !*real;
   Exprs element = guarded(frame, form.element);
@@ -206,8 +207,15 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Scan&
   const std::vector<Frame> shapes = lift_outputs(rows, frame, form.outputs);
 
   const Space flat = space_over({product_of(frame.whole.extents)});
+  const int axis = form.axis + 1;
+  const Expr& length = frame.whole.extents[axis];
+  Exprs index =
+      unravel(flat.index.front(), joined(without_axis(frame.whole.extents, axis), {length}));
+  const Expr step = index.back();
+  index.pop_back();
   Rewriter at;
-  at.replace(frame.whole.index, unravel(flat.index.front(), frame.whole.extents));
+  at.replace(frame.whole.index,
+             with_new_axis(index, axis, form.is_backward ? length - 1 - step : step));
   element.push_back(is_head);
   std::vector<Scan::Output> outputs;
   for (const Scan::Output& out : form.outputs)
