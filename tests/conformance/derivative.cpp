@@ -128,6 +128,25 @@ TEST_CASE("derivatives work inside compile, loops, vmap and scalar functions") {
   });
 }
 
+TEST_CASE("custom_vjp holds on the state of a scalar loop") {
+  const auto doubled =
+      custom_vjp([](Real a) { return a; }, [](Real, Real, Real dy) { return 2 * dy; });
+  const auto grown = [&](Real x) { return iterate(3, [&](Real s) { return 5 * doubled(s); }, x); };
+  check_close(grad([&](Reals v) { return sum(map(grown, v)); })(Vector<double>{1, 2}),
+              {1000, 1000});
+}
+
+TEST_CASE("the slope in a divisor is right where its reciprocal overflows") {
+  const auto f = [](Reals v) { return sum(use(Vector<double>{0x1p-1060, 0}) / v); };
+  check_close(grad(f)(Vector<double>{0x1p-1030, 0x1p-1030}), {-0x1p1000, 0});
+}
+
+TEST_CASE("a gradient that is zero everywhere still fails if the function does") {
+  const auto f = [](Reals v) { return sum(floor(v)) + use(Vector<double>{1, 2})(v.size()); };
+  check_close(grad(f)(Vector<double>{1}), {0});
+  check_fails<IndexError>(grad(f)(Vector<double>{1, 2}), {"2"});
+}
+
 TEST_CASE("custom_vjp gives the reverse rule, and forward mode the function's") {
   const auto clipped =
       custom_vjp([](auto u) { return 2 * u; }, [](auto, auto, auto dy) { return min(dy, 1); });

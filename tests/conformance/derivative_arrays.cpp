@@ -56,6 +56,48 @@ TEST_CASE("the derivatives of views") {
   check_slopes({5}, [](Reals v) { return gather(Vector<int>{4, 0, 4, 2}, v * v); }, 2);
 }
 
+TEST_CASE("the derivatives of reads at quotients, remainders and clamps") {
+  constexpr std::int64_t far = 1'000'000'000'000;
+  check_slopes({4}, [](Reals v) {
+    return generate(shape(6), [&](Index i) {
+      return v(3 + i / -2) * v((i - 6) % 4 + 3) + v(i / far) * v(max(i - far, 0));
+    });
+  });
+  check_slopes({40}, [](Reals v) {
+    return generate(shape(35), [&](Index i) {
+      return v(i % 3) * v(min(i, 3)) + v((i + 5) / 12) * v(clamp(i - 12, 2, 9));
+    });
+  });
+  check_slopes({30}, [](Reals v) {
+    return concat(pad(12, 9, boundary::mirror, v), pad(12, 40, boundary::clamp, v));
+  });
+}
+
+TEST_CASE("a gradient evaluates nothing that the function does not") {
+  const auto none = use(Vector<double>(std::vector<double>{}));
+  check_slopes({2}, [&](Reals v) {
+    const Index zero = none.size();
+    return ends(
+        v, map([&](Real x) { return x * (v(0) / none(0)); }, none),
+        generate(shape(zero), [&](Index i) { return v(i + cast<std::int64_t>(none(0))); }),
+        generate(shape(zero, 3), [&](Index i, Index k) { return v(i + k) * v(k); }),
+        generate(shape(2), [&](Index i) { return cond(zero != 0, v(i + 2 / zero), v(i)); }));
+  });
+}
+
+TEST_CASE("the derivatives of triangular sums, and of views inside a scalar function") {
+  check_slopes(
+      {7},
+      [](Reals v) {
+        return generate(shape(v), [&](Index i) {
+          const auto term = [&](Index j, Real s) { return s + sin(v(i) - 2 * v(j)); };
+          return for_loop(0, i, term, 0.0) * the(sum(take(i + 1, v))) +
+                 pow(the(sum(slit(i, 3, v))), 2);
+        });
+      },
+      2);
+}
+
 TEST_CASE("the derivatives of stencils and pads, with each boundary") {
   const auto check_edge = [](auto edge) {
     for (const int64_t rows : {1, 2, 7})
@@ -158,8 +200,7 @@ TEST_CASE("the derivatives of filters, sorts and selections") {
 
 TEST_CASE("the derivatives of products, solvers and transforms") {
   check_slopes({3, 4}, [](Grid m) {
-    return ends(matmul(m, transpose(m)),
-                einsum<"ij,ik,lk->jl">(m, m, m * m(0, 0)),
+    return ends(matmul(m, transpose(m)), einsum<"ij,ik,lk->jl">(m, m, m * m(0, 0)),
                 linalg::dot(flatten(m), flatten(m)));
   });
   check_slopes(

@@ -123,7 +123,7 @@ Term Draft::constant(Type type) {
 }
 
 Term Draft::argument(Type type) {
-  const detail::Bits value = any_value(data_, Type::I64);
+  const detail::Bits value = value_of(data_, Type::I64);
   return {Term{detail::host_extent(static_cast<std::int64_t>(value)), Type::I64}.as(type), type};
 }
 

@@ -226,16 +226,14 @@ private:
     ++terms_;
   }
 
-  /// An offset that could fail is valid only under the guard, which needs the point first.
+  /// An offset that could fail is valid only at the domain's points, which it is needed to find.
   std::optional<Preimage> preimage_of(const Deposit& deposit, Sliding sliding = Sliding::Later) {
     std::optional<Preimage> found =
         find_preimage(setting_, deposit.domain, deposit.index, target_, sliding);
     const auto can_fail = [&](const Expr& value) {
       return setting_.can_fail(setting_.unchecked(value));
     };
-    if (!found || (!is_zero(deposit.guard) && std::ranges::any_of(found->point, can_fail)))
-      return std::nullopt;
-    return found;
+    return found && std::ranges::none_of(found->point, can_fail) ? found : std::nullopt;
   }
 
   /// Summed over the others. The guard keeps what it says of these, as it may protect the index.
@@ -264,9 +262,7 @@ private:
   Deposit unless_empty(const Deposit& whole, Deposit reduced) {
     const Space over = picked(whole.domain, negated(used_axes(whole)));
     if (over.index.empty()) return reduced;
-    const Expr has_terms = is_ragged(over)
-                               ? summed(setting_, origin_, over, {literal(Type::Bool, 1)}).front()
-                               : product_of(over.extents) > 0;
+    const Expr has_terms = summed(setting_, origin_, over, {literal(Type::Bool, 1)}).front();
     reduced.guard = both(has_terms, reduced.guard);
     return reduced;
   }
@@ -346,7 +342,7 @@ private:
 
   void add_gather(const Deposit& deposit, const Preimage& found) {
     const Exprs each = values_for(deposit, found);
-    Exprs values = summed(setting_, origin_, found.candidates, each);
+    Exprs values = summed(setting_, origin_, {found.needed, found.candidates.index}, each);
     if (!is_zero(found.is_interior)) {
       const Exprs first =
           moved(each, found.candidates.index, zeros(types_of(found.candidates.index)));
@@ -366,8 +362,16 @@ private:
     const auto earlier = preimage_of(deposit, Sliding::Earlier);
     const auto window = preimage_of(reduced);
     if (!later || !window) internal_error("the index had a preimage");
+    // A factor lacks the other's conditions, so only this stops it where the domain is empty.
+    const bool can_fail = std::ranges::any_of(deposit.values, [&](const Expr& value) {
+      return !is_zero(value) && setting_.can_fail(value);
+    });
     const auto slid = [&](const Preimage& found) {
-      return folded(deposit.origin, target_, found.candidates, values_for(deposit, found));
+      Space over = found.candidates;
+      if (can_fail && !over.index.empty() && !is_ragged(deposit.domain))
+        over.extents.front() =
+            pick(product_of(deposit.domain.extents) > 0, over.extents.front(), 0);
+      return folded(deposit.origin, target_, over, values_for(deposit, found));
     };
     const Leaves usual = slid(*later);
     if (!earlier || earlier->candidates.index.empty() ||

@@ -42,6 +42,9 @@ Exprs summed_evenly(Setting& setting, Origin origin, const Space& space, const E
   const auto is_flag = [](const Expr& value) {
     return !is_zero(value) && value->type() == Type::Bool;
   };
+  if (values.size() == 1 && is_flag(values.front()) &&
+      !depends_on_any(*values.front(), space.index))
+    return {product_of(space.extents) > 0 && values.front()};
   if (terms > 0 && terms <= most_unrolled && std::ranges::none_of(values, is_flag))
     return unrolled(space, counts, values);
   return values_at(folded(origin, {}, space, values), {});

@@ -11,6 +11,7 @@
 #include <weft/detail/nesting.hpp>
 
 #include "dsl/src/derivative/adjoints.hpp"
+#include "dsl/src/derivative/domain.hpp"
 #include "dsl/src/derivative/forward.hpp"
 #include "dsl/src/derivative/normalise.hpp"
 
@@ -102,6 +103,21 @@ private:
     return for_arguments(all, tangents.redirections());
   }
 
+  /// `array`, once all of `earlier` have been computed.
+  ArrayExpr after(Setting& setting, const ArrayExprs& earlier, const ArrayExpr& array) const {
+    const Space space = space_over(extents_of(array));
+    Exprs element = element_in(space, array);
+    for (const ArrayExpr& each : earlier) {
+      const Space own = space_over(extents_of(each));
+      Expr flag = literal(Type::Bool, 1);
+      for (const Expr& leaf : element_in(own, each))
+        flag = apply(Op::After, convert(Type::Bool, leaf), flag);
+      const Expr is_done = summed(setting, node_.origin, own, {flag}).front();
+      for (Expr& leaf : element) leaf = apply(Op::After, convert(leaf->type(), is_done), leaf);
+    }
+    return generate(node_.origin, space, element);
+  }
+
   /// An adjoint fails if its result does, as the function may have no slope there.
   ArrayExprs reverse(const ArrayExprs& seeds) {
     Setting setting(node_, Direction::Reverse, known_, value_of_);
@@ -109,6 +125,7 @@ private:
     Activity activity(form_.parameters, results, Direction::Reverse);
     const Expr fits = seeds_fit(node_.origin, seeds, results, "dy has shape {s}, but y has {s}");
     Adjoints adjoints(setting, activity, nodes_of(form_.parameters));
+    ArrayExprs given;
     for (std::size_t k = 0; k != seeds.size(); ++k) {
       const ArrayExpr checked =
           checked_map(node_.origin, fits, extents_of(results[k]), [&](const Exprs& index) {
@@ -119,10 +136,14 @@ private:
             return leaves;
           });
       adjoints.give(results[k], as_derivative(node_.origin, checked));
+      given.push_back(checked);
     }
     ArrayExprs all = results;
-    for (const ArrayExpr& parameter : form_.parameters)
-      all.push_back(shaped_like(parameter, adjoints.take(parameter), fits));
+    for (const ArrayExpr& parameter : form_.parameters) {
+      const Leaves adjoint = adjoints.take(parameter);
+      all.push_back(shaped_like(parameter, adjoint, fits));
+      if (!any(present_in(adjoint))) all.back() = after(setting, given, all.back());
+    }
     return for_arguments(all, adjoints.redirections());
   }
 

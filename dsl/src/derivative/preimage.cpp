@@ -14,12 +14,16 @@
 #include <utility>
 
 #include "dsl/src/ir/access.hpp"
+#include "dsl/src/ir/operations.hpp"
 
 namespace weft::ir {
 
 using namespace detail;
 
 namespace {
+
+/// This many candidates are tried for every element, which keeps the loop even.
+constexpr std::int64_t few_candidates = 8;
 
 /// In `[0, divisor)`, for a divisor that is positive.
 Expr modulo(const Expr& a, const Expr& divisor) {
@@ -31,7 +35,7 @@ Expr quotient_up(const Expr& count, const Expr& divisor) {
   return pick(count > 0, divided(Op::Div, count - 1, divisor) + 1, 0);
 }
 
-const Apply* applies(const Expr& expr, Op op) {
+const Apply* applies_checked(const Expr& expr, Op op) {
   const auto* form = without_checks(expr)->as<Apply>();
   return form != nullptr && form->op == op ? form : nullptr;
 }
@@ -97,8 +101,27 @@ private:
   }
   bool is_fixed(const Expr& value) { return !depends_on_any(*value, domain_.index); }
 
-  Expr candidate(const Expr& count) {
+  /// Without its checks, and safe to evaluate where a guard kept a divisor from being zero.
+  Expr anywhere(const Expr& value) {
+    const auto is_arithmetic = [](const Node& node) { return node.as<Apply>() != nullptr; };
+    Rewriter rewriter(is_arithmetic, [&](const Node& /*original*/, Handle copy) -> Handle {
+      const auto* form = copy->as<Apply>();
+      if (form == nullptr || (form->op != Op::Div && form->op != Op::Rem) ||
+          !is_integer(copy->type()) || setting_.integer(form->operands[1]).value_or(0) != 0)
+        return copy;
+      const Expr& divisor = form->operands[1];
+      const Expr one = literal(divisor->type(), 1);
+      return divided(form->op, form->operands[0], pick(divisor == 0, one, divisor));
+    });
+    return rewriter(setting_.unchecked(value));
+  }
+
+  bool is_few(const Expr& count) {
+    return setting_.integer(count).value_or(INT64_MAX) <= few_candidates;
+  }
+  Expr candidate(const Expr& count, const Expr& needed = {}) {
     found_.candidates = joined(found_.candidates, space_over({count}));
+    found_.needed.push_back(is_zero(needed) || is_few(count) ? count : needed);
     return found_.candidates.index.back();
   }
   bool try_each(std::size_t axis) {
@@ -127,7 +150,7 @@ private:
 
   /// If it is affine in the indices, and only then is it safe to evaluate anywhere.
   std::optional<Line> line_of(const Expr& checked) {
-    const Expr value = setting_.unchecked(checked);
+    const Expr value = anywhere(checked);
     AccessAnalysis analyse([&](Term term) -> Formula {
       const Expr part(reinterpret_cast<const Node*>(term)); // NOLINT(performance-no-int-to-ptr)
       if (!is_fixed(part)) return formula_in_ir(term);
@@ -188,13 +211,13 @@ private:
     const Expr& second = form->operands[1];
     if (form->op == Op::Min || form->op == Op::Max) return solve_clamp(equation);
     if (form->op == Op::Add && is_fixed(first))
-      return solve({second, wanted - setting_.unchecked(first), {}});
+      return solve({second, wanted - anywhere(first), {}});
     if (!is_fixed(second) || second->type() != Type::I64) return false;
-    const Expr bound = setting_.unchecked(second);
+    const Expr bound = anywhere(second);
     switch (form->op) {
       case Op::Add: return solve({first, wanted - bound, {}});
       case Op::Sub: return solve({first, wanted + bound, {}});
-      case Op::Div: return solve_quotient(first, apply(Op::Abs, bound), equation);
+      case Op::Div: return solve_quotient(first, bound, equation);
       case Op::Shr:
         return setting_.integer(bound).value_or(64) < 32 &&
                solve_quotient(first, index_literal(1) << bound, equation);
@@ -277,10 +300,18 @@ private:
     // Negative dividends round the other way.
     if (!line || setting_.integer(line->offset).value_or(-1) < 0) return false;
     const std::size_t axis = line->summands.front().axis;
-    const auto known = setting_.integer(divisor);
-    const Expr count =
-        known ? index_literal(std::max<std::int64_t>(*known, 0)) : greatest(divisor, 0);
-    found_.point[axis] = equation.wanted * count + candidate(count) - line->offset;
+    const Expr& length = domain_.extents[axis];
+    const Expr size = greatest(apply(Op::Abs, divisor), 0);
+    const auto known = setting_.integer(size);
+    const Expr first = equation.wanted * divisor - line->offset;
+    if (known && is_few(size)) {
+      found_.point[axis] = first + candidate(index_literal(*known));
+    } else {
+      const Expr start = greatest(first, 0);
+      const Expr count = least(size, length);
+      found_.point[axis] =
+          start + candidate(count, pick((start < length) & (start - first < size), count, 0));
+    }
     checks_.push_back(equation.value == equation.wanted);
     return true;
   }
@@ -292,12 +323,15 @@ private:
     const Expr& length = domain_.extents[axis];
     const Expr period = greatest(apply(Op::Abs, bound), 1);
     const Expr back = equation.wanted - modulo(line->offset, period);
-    const Expr first = apply(Op::Wrapped, back, period, pick(back < 0, back + period, back));
-    const bool is_one_lap = setting_.is_at_most(length, bound);
-    found_.point[axis] =
-        is_one_lap ? first : first + candidate(quotient_up(length, period)) * period;
     const bool is_onto =
         equation.limit.get() != nullptr && setting_.are_equal(equation.limit, bound);
+    const Expr first = is_onto
+                           ? apply(Op::Wrapped, back, period, pick(back < 0, back + period, back))
+                           : modulo(back, period);
+    const Expr laps = quotient_up(length, period);
+    const Expr needed = is_onto ? laps : pick(apply(Op::Abs, equation.wanted) < period, laps, 0);
+    found_.point[axis] =
+        setting_.is_at_most(length, bound) ? first : first + candidate(laps, needed) * period;
     if (!is_onto) checks_.push_back(equation.value == equation.wanted);
     is_inside_[axis] = is_onto && setting_.are_equal(length, bound);
     return true;
@@ -308,12 +342,12 @@ private:
     Expr low;
     Expr high;
     for (const Op op : {Op::Min, Op::Max, Op::Min}) {
-      const Apply* form = applies(inner, op);
+      const Apply* form = applies_checked(inner, op);
       Expr& bound = op == Op::Min ? high : low;
       if (form == nullptr || bound.get() != nullptr) continue;
       const std::size_t fixed = is_fixed(form->operands[0]) ? 0 : 1;
       if (!is_fixed(form->operands[fixed])) return false;
-      bound = setting_.unchecked(form->operands[fixed]);
+      bound = anywhere(form->operands[fixed]);
       inner = form->operands[1 - fixed];
     }
     return solve_borders(inner, low, high, equation);
@@ -329,20 +363,28 @@ private:
     const Expr& offset = line->offset;
     const auto at_least_zero = [&](const Expr& count) {
       const auto known = setting_.integer(count);
-      return known ? index_literal(std::max<std::int64_t>(*known, 0))
-                   : least(greatest(count, 0), length);
+      return known && is_few(count) ? index_literal(std::max<std::int64_t>(*known, 0))
+                                    : least(greatest(count, 0), length);
     };
     // How many indices may lie beyond each border.
     const Expr before = low.get() != nullptr ? at_least_zero(low - offset) : index_literal(0);
     Expr after = index_literal(0);
     if (high.get() != nullptr) {
-      const Apply* last = applies(high, Op::Sub);
+      const Apply* last = applies_checked(high, Op::Sub);
       const bool fits = last != nullptr && setting_.integer(last->operands[1]) == 1 &&
                         setting_.is_at_most(length, last->operands[0]);
       after = at_least_zero(fits ? offset : offset + length - 1 - high);
     }
     const auto known = setting_.integer(before + after);
-    const Expr number = candidate(known ? index_literal(*known + 1) : before + after + 1);
+    const Expr count = known ? index_literal(*known + 1) : before + after + 1;
+    // A clamp moves them to the border itself, and a mirror as far inside as they were beyond it.
+    const bool is_mirror = applies_checked(equation.value, Op::Mirrored) != nullptr;
+    Expr is_near = literal(Type::Bool, 0);
+    if (low.get() != nullptr)
+      is_near = is_near | (is_mirror ? equation.wanted <= low + before : equation.wanted == low);
+    if (high.get() != nullptr)
+      is_near = is_near | (is_mirror ? equation.wanted >= high - after : equation.wanted == high);
+    const Expr number = candidate(count, pick(is_near, count, 1));
     found_.point[axis] = pick(number == 0, equation.wanted - offset,
                               pick(number <= before, number - 1, length - (number - before)));
 

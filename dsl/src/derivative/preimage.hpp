@@ -16,6 +16,8 @@ struct Preimage {
   };
 
   Space candidates;
+  /// For each axis of the candidates, how many from its start can count for this element.
+  Exprs needed;
   Exprs point;
   std::vector<Condition> conditions;
   /// If it is set and holds, only the first candidate can count.

@@ -17,6 +17,17 @@ namespace weft::ir {
 
 using namespace detail;
 
+namespace {
+
+/// If it only reads other arrays.
+const Generate* as_view(const Node& node) {
+  const auto* map = node.signature.rank > 0 ? node.as<Generate>() : nullptr;
+  const auto is_read = [](const Expr& leaf) { return leaf->as<Read>() != nullptr; };
+  return map != nullptr && std::ranges::all_of(map->element, is_read) ? map : nullptr;
+}
+
+} // namespace
+
 Adjoints::Adjoints(Setting& setting, Activity& activity, std::vector<const Node*> sources)
     : setting_(setting), activity_(activity), sources_(std::move(sources)),
       guards_(setting.call()) {
@@ -103,10 +114,7 @@ bool Adjoints::is_inside(const Node& node) const {
   const auto is_own = [&](const Node* variable) {
     return axis_of_.contains(variable) || std::ranges::binary_search(sources_, variable);
   };
-  const auto* map = is_trip_ && node.signature.rank > 0 ? node.as<Generate>() : nullptr;
-  const auto is_read = [](const Expr& leaf) { return leaf->as<Read>() != nullptr; };
-  return std::ranges::any_of(node.free, is_own) ||
-         (map != nullptr && std::ranges::all_of(map->element, is_read));
+  return std::ranges::any_of(node.free, is_own) || (is_trip_ && as_view(node) != nullptr);
 }
 
 void Adjoints::sweep() {
@@ -135,7 +143,7 @@ Adjoints::Share Adjoints::summed_up(const Node& node, const Share& share) {
     return summed(setting_, origin_of(share.site), domain, values);
   };
   Share sum{{{}, region, share.site.operation}, total(only_if(is_needed, share.values))};
-  if ((!is_zero(is_needed) || is_ragged(domain)) && setting_.can_fail(Expr(&node)))
+  if (setting_.can_fail(Expr(&node)))
     sum.site.guard =
         guards_.under(region, total({both(is_needed, literal(Type::Bool, 1))}).front(), true);
   return sum;
@@ -183,7 +191,14 @@ void Adjoints::visit_scalar(const Node& node, const Share& share) {
       [&](const OneOf<Apply, Loop> auto& x) { this->visit(node, x, share); },
       [&](const Require& x) { give(x.value, adjoint, share.site); },
       [&](const Project& x) { add(*x.loop, {share.site, only_leaf(*x.loop, x.leaf)}); },
-      [&](const Read& x) { add(*x.array, {share.site, only_leaf(*x.array, x.leaf), x.index}); },
+      [&](const Read& x) {
+        // A nested view's own adjoint would be as long as the view, however little of it is read.
+        const Generate* view = x.array->is_nested && !x.is_checked ? as_view(*x.array) : nullptr;
+        if (view == nullptr)
+          return add(*x.array, {share.site, only_leaf(*x.array, x.leaf), x.index});
+        give(activity_.substituted({view->element[x.leaf]}, view->space.index, x.index), {adjoint},
+             share.site);
+      },
       []<class F>(const F&)
         requires(!OneOf<F, Apply, Loop, Require, Project, Read>)
       { internal_error("this form passes no adjoint on"); },

@@ -90,6 +90,9 @@ std::optional<Exprs> few_scalar_inputs(Setting& setting, const Activity& activit
                                        const Node& loop) {
   const auto& form = std::get<Loop>(loop.form);
   const std::vector<const Node*> step = nodes_inside(binders_of(loop), nodes_of(form.next));
+  // Tangents would go around a reverse rule.
+  const auto is_custom = [](const Node* node) { return node->as<CustomRule>() != nullptr; };
+  if (std::ranges::any_of(step, is_custom)) return std::nullopt;
   const std::unordered_set<const Node*> inside(step.begin(), step.end());
   const std::unordered_set<const Node*> sure = sure_nodes(loop);
   const std::ptrdiff_t leaves = std::ranges::count(activity.leaves_of(loop), true);
