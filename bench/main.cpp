@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cliffs.hpp"
+#include "derivatives.hpp"
 #include "latency.hpp"
 #include "loops.hpp"
 #include "probes.hpp"
@@ -24,6 +25,7 @@ void run(const Options& options, const weft::Backend& backend, const Selection& 
   std::cout << "n = " << inputs.n << ", matrices " << inputs.side << " x " << inputs.side << '\n';
   race_workloads(suite, selection);
   measure_cliffs(suite, selection);
+  measure_derivatives(suite, selection);
   measure_transfers(suite, selection);
   measure_latencies(suite, selection);
   if (suite.failures != 0) throw std::runtime_error(std::to_string(suite.failures) + " failed");
@@ -42,7 +44,7 @@ int main(int argc, char** argv) {
   support::CommandLine command("Times Weft against its targets, and checks its results.");
   command.option("filter", options.filters,
                  "A case's whole name, or any part of section/name. The sections are workloads, "
-                 "cliffs, loops, products, transfers and latency");
+                 "cliffs, loops, products, derivatives, transfers and latency");
   command.flag("--list", wants_list, "Names the cases that would run");
   // Beyond 7, the GPU's sizes no longer fit the peers' 32-bit counts.
   command.option("--scale", options.scale, 0, 7, "Multiplies the number of elements (default: 1)");
@@ -58,7 +60,8 @@ int main(int argc, char** argv) {
         {section_of("workloads", workloads()), section_of("cliffs", cliffs()),
          section_of("loops", loop_workloads()), section_of("loops", loop_cliffs()),
          section_of("products", product_workloads()), section_of("products", product_cliffs()),
-         section_of("transfers", transfers()), section_of("latency", latencies())},
+         section_of("derivatives", derivative_workloads()), section_of("transfers", transfers()),
+         section_of("latency", latencies())},
         options.filters);
     if (wants_list) {
       for (const std::string& path : selection.paths()) std::cout << path << '\n';

@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "derivatives.hpp"
 #include "loops.hpp"
 #include "peer.hpp"
 #include "products.hpp"
@@ -50,7 +51,13 @@ public:
       suite.attempt("loading peers", [&] { add(python_peers(path, suite.inputs.is_for_gpu)); });
   }
 
-  void run(const std::vector<Workload>& selected) {
+  void run(std::vector<Workload> selected) {
+    // Only JAX is their peer.
+    std::erase_if(selected, [&](const Workload& workload) {
+      return std::ranges::count(derivative_workloads(), workload.name, &Workload::name) != 0 &&
+             std::ranges::count(peers_, workload.name, &Peer::workload) == 0;
+    });
+    if (selected.empty()) return;
     suite_.copy_bandwidth = copy_bandwidth();
     std::cout << "Copy bandwidth: " << gigabytes(*suite_.copy_bandwidth) << " GB/s\n";
     const Table table(
@@ -114,14 +121,17 @@ private:
     const double ratio = seconds[1] / seconds[0];
     table.add({peer.workload, milliseconds(seconds[0]), peer.name, milliseconds(seconds[1]),
                fixed(ratio, 2), peer.target > 0 ? fixed(peer.target, 2) : "-",
-               share(static_cast<double>(trial.bytes) / seconds[0], suite_.copy_bandwidth),
+               trial.bytes != 0
+                   ? share(static_cast<double>(trial.bytes) / seconds[0], suite_.copy_bandwidth)
+                   : "-",
                peer.fast_math ? "fast_math" : "", ratio < peer.target ? "below target" : ""});
     return ratio;
   }
 
   /// The target is for the whole set, so a part of it has no mean.
   void print_mean(const Mean& which, const std::vector<double>& ratios) const {
-    const auto count = std::ranges::count(workloads(), &which, &Workload::mean);
+    const auto count = std::ranges::count(workloads(), &which, &Workload::mean) +
+                       std::ranges::count(derivative_workloads(), &which, &Workload::mean);
     if (std::ssize(ratios) != count || (suite_.inputs.is_for_gpu && !which.is_for_gpu_too)) return;
     double logs = 0;
     for (const double ratio : ratios) logs += std::log(ratio);
@@ -158,6 +168,8 @@ void race_workloads(Suite& suite, const Selection& selection) {
   std::vector<Workload> selected = selection.among(workloads());
   std::ranges::copy(selection.among(loop_workloads()), std::back_inserter(selected));
   std::ranges::copy(selection.among(product_workloads()), std::back_inserter(selected));
+  if (!suite.options.is_weft_only)
+    std::ranges::copy(selection.among(derivative_workloads()), std::back_inserter(selected));
   if (selected.empty()) return;
   if (suite.options.is_weft_only) {
     time_alone(suite, selected);

@@ -23,6 +23,9 @@ struct Trial {
   std::vector<Tolerance> tolerances{{}}; ///< One for each result, or one for all.
   /// What is timed: building the program and running it.
   std::function<Columns(const weft::Backend&)> program{};
+  /// For a derivative: the function by itself, and how many times as long `program` may take.
+  std::function<Columns(const weft::Backend&)> value{};
+  double cost_limit = 0;
 
   [[nodiscard]] Tolerance tolerance_of(std::size_t result) const {
     return tolerances.at(tolerances.size() == 1 ? 0 : result);

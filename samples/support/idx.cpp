@@ -61,18 +61,20 @@ private:
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
 };
 
-} // namespace
-
-weft::Array<std::uint8_t, 3> read_idx_images(const std::string& path) {
+/// The file holds `items`, which are made of `units`.
+template <int R>
+weft::Array<std::uint8_t, R> read_idx(const std::string& path, const std::string& items,
+                                      const std::string& units) {
   constexpr std::uint8_t unsigned_bytes = 8;
   GzipFile file(path);
   const Bytes magic = file.read(4);
   if (magic.size() != 4 || magic[0] != 0 || magic[1] != 0) file.refuse("is not an IDX file");
   if (magic[2] != unsigned_bytes) file.refuse("does not hold unsigned bytes");
-  if (magic[3] != 3)
-    file.refuse("does not hold images: its rank is " + std::to_string(magic[3]) + ", not 3");
+  if (magic[3] != R)
+    file.refuse("does not hold " + items + ": its rank is " + std::to_string(magic[3]) + ", not " +
+                std::to_string(R));
 
-  std::array<std::int64_t, 3> extents{};
+  std::array<std::int64_t, R> extents{};
   std::int64_t size = 1;
   for (std::int64_t& extent : extents) {
     const Bytes big_endian = file.read(4);
@@ -80,15 +82,25 @@ weft::Array<std::uint8_t, 3> read_idx_images(const std::string& path) {
     for (const std::uint8_t byte : big_endian) extent = 256 * extent + byte;
     if (__builtin_mul_overflow(size, extent, &size)) file.refuse("claims an impossible size");
   }
-  if (size == 0) file.refuse("holds no pixels");
+  if (size == 0) file.refuse("holds no " + units);
 
-  const Bytes pixels = file.read(static_cast<std::size_t>(size));
-  if (std::ssize(pixels) != size)
-    file.refuse("is truncated: it has " + std::to_string(pixels.size()) + " of " +
-                std::to_string(size) + " pixels");
+  const Bytes bytes = file.read(static_cast<std::size_t>(size));
+  if (std::ssize(bytes) != size)
+    file.refuse("is truncated: it has " + std::to_string(bytes.size()) + " of " +
+                std::to_string(size) + ' ' + units);
   // Reading to the end also makes zlib test the checksum.
   if (!file.read(1).empty()) file.refuse("is longer than its header says");
-  return {extents, pixels};
+  return {extents, bytes};
+}
+
+} // namespace
+
+weft::Array<std::uint8_t, 3> read_idx_images(const std::string& path) {
+  return read_idx<3>(path, "images", "pixels");
+}
+
+weft::Vector<std::uint8_t> read_idx_labels(const std::string& path) {
+  return read_idx<1>(path, "labels", "labels");
 }
 
 } // namespace support
