@@ -85,6 +85,14 @@ private:
     }
     rows_ = left & ~right;
     columns_ = right & ~left;
+    // A load cannot be in the term, so one that stays put and spans both sides joins one of them.
+    for (const Value value : values_) {
+      if (graph_[value].kind == Kind::Load && is_mixed(value) &&
+          (axes_of(value) & folded_axis) == 0)
+        ((axes_of(value) & last) != 0 ? right : left) |= axes_of(value);
+    }
+    rows_ = left & ~right;
+    columns_ = right & ~left;
     return rows_ != 0 && columns_ != 0;
   }
 

@@ -267,6 +267,20 @@ TEST_CASE("the work before and after a product joins it") {
   check_is_one_contraction(layer);
 }
 
+TEST_CASE("a factor may use a value that spans the batch and the columns, but not the terms") {
+  const auto numbers = [](auto... extents) {
+    return run(backend("interpreter"), floor(8 * random_uniform<float>(1, shape(extents...))));
+  };
+  const auto weights = use(numbers(3, 40, 48));
+  const auto points = use(numbers(40, 64));
+  const auto centres = use(numbers(3, 64));
+  const auto products = sum(generate(shape(3, 48, 64, 40), [&](Index k, Index i, Index j, Index n) {
+    return weights(k, n, i) * (points(n, j) - centres(k, j));
+  }));
+  check_against_interpreter(products);
+  check_is_one_contraction(products);
+}
+
 TEST_CASE("a contraction takes other operators, tuples and complex numbers") {
   const auto a = use(digits<float>(std::array<int64_t, 2>{21, 40}));
   const auto b = use(digits<float>(std::array<int64_t, 2>{35, 40}, 1));
