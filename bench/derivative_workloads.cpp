@@ -1,4 +1,4 @@
-// The first four are GradBench's, at its largest sizes and in doubles.
+// The first four are GradBench's, at about its largest sizes and in doubles.
 #include <algorithm>
 #include <array>
 #include <cmath>

@@ -73,15 +73,25 @@ TEST_CASE("the derivatives of reads at quotients, remainders and clamps") {
   });
 }
 
+TEST_CASE("the derivative of a part of a wide mirrored border") {
+  check_slopes({2, 40}, [](Grid m) {
+    return generate(shape(2), [&](Index i) {
+      const auto padded = pad(30, 30, boundary::mirror, slice(m, i, all));
+      return the(sum(take(10, padded))) * the(sum(drop(90, padded)));
+    });
+  });
+}
+
 TEST_CASE("a gradient evaluates nothing that the function does not") {
   const auto none = use(Vector<double>(std::vector<double>{}));
   check_slopes({2}, [&](Reals v) {
     const Index zero = none.size();
-    return ends(
-        v, map([&](Real x) { return x * (v(0) / none(0)); }, none),
-        generate(shape(zero), [&](Index i) { return v(i + cast<std::int64_t>(none(0))); }),
-        generate(shape(zero, 3), [&](Index i, Index k) { return v(i + k) * v(k); }),
-        generate(shape(2), [&](Index i) { return cond(zero != 0, v(i + 2 / zero), v(i)); }));
+    return ends(v, map([&](Real x) { return x * (v(0) / none(0)); }, none),
+                generate(shape(zero), [&](Index i) { return v(i + cast<std::int64_t>(none(0))); }),
+                generate(shape(zero, 3), [&](Index i, Index k) { return v(i + k) * v(k); }),
+                generate(shape(2), [&](Index i) {
+                  return cond(zero != 0, v(i + 2 / zero) * v(i % zero) * v(i / zero), v(i));
+                }));
   });
 }
 

@@ -233,7 +233,9 @@ private:
     const auto can_fail = [&](const Expr& value) {
       return setting_.can_fail(setting_.unchecked(value));
     };
-    return found && std::ranges::none_of(found->point, can_fail) ? found : std::nullopt;
+    return found && std::ranges::none_of(joined(found->point, found->needed), can_fail)
+               ? found
+               : std::nullopt;
   }
 
   /// Summed over the others. The guard keeps what it says of these, as it may protect the index.

@@ -312,7 +312,7 @@ private:
       found_.point[axis] =
           start + candidate(count, pick((start < length) & (start - first < size), count, 0));
     }
-    checks_.push_back(equation.value == equation.wanted);
+    checks_.push_back(anywhere(equation.value) == equation.wanted);
     return true;
   }
 
@@ -332,7 +332,7 @@ private:
     const Expr needed = is_onto ? laps : pick(apply(Op::Abs, equation.wanted) < period, laps, 0);
     found_.point[axis] =
         setting_.is_at_most(length, bound) ? first : first + candidate(laps, needed) * period;
-    if (!is_onto) checks_.push_back(equation.value == equation.wanted);
+    if (!is_onto) checks_.push_back(anywhere(equation.value) == equation.wanted);
     is_inside_[axis] = is_onto && setting_.are_equal(length, bound);
     return true;
   }
@@ -381,9 +381,11 @@ private:
     const bool is_mirror = applies_checked(equation.value, Op::Mirrored) != nullptr;
     Expr is_near = literal(Type::Bool, 0);
     if (low.get() != nullptr)
-      is_near = is_near | (is_mirror ? equation.wanted <= low + before : equation.wanted == low);
+      is_near =
+          is_near | (is_mirror ? equation.wanted <= low + (low - offset) : equation.wanted == low);
     if (high.get() != nullptr)
-      is_near = is_near | (is_mirror ? equation.wanted >= high - after : equation.wanted == high);
+      is_near = is_near | (is_mirror ? equation.wanted >= high - (offset + length - 1 - high)
+                                     : equation.wanted == high);
     const Expr number = candidate(count, pick(is_near, count, 1));
     found_.point[axis] = pick(number == 0, equation.wanted - offset,
                               pick(number <= before, number - 1, length - (number - before)));
