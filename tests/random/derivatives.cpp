@@ -105,9 +105,9 @@ void check_differences(const Function& f, const ArrayExprs& x, Dot slope) {
   const double left = (middle.sum - at(-step).sum) / step;
   const double near = (at(step / 3).sum - at(-step / 3).sum) / (2 * step / 3);
   const double tolerance = 1e-5 * (slope.magnitude + 1) + 1e-8 * middle.magnitude;
-  if (!(std::abs(left - right) <= 10 * tolerance &&
-        std::abs((left + right) / 2 - near) <= tolerance / 4))
-    return;
+  const bool is_smooth = std::abs(left - right) <= 10 * tolerance &&
+                         std::abs((left + right) / 2 - near) <= tolerance / 4;
+  if (!is_smooth) return;
   INFO("differences: ", near, ", forward mode: ", slope.sum);
   CHECK(std::abs(near - slope.sum) <= tolerance);
 }

@@ -78,16 +78,18 @@ Term Scope::term(int depth) {
   if (depth <= 0) return leaf();
   using Rule = Term (Scope::*)(int);
   Dice& dice = draft_->dice;
-  const Rule rule =
-      calls_ < most_calls && dice.one_in(6)
-          ? dice.pick<Rule>(
-                {&Scope::counted_loop, &Scope::open_loop, &Scope::search, &Scope::nested_reduction})
-      : draft_->is_varied()
-          ? dice.pick<Rule>(
-                {&Scope::smooth, &Scope::smooth, &Scope::smooth, &Scope::choice, &Scope::guarded})
-          : dice.pick<Rule>({&Scope::arithmetic, &Scope::arithmetic, &Scope::arithmetic,
-                             &Scope::bitwise, &Scope::floating, &Scope::choice, &Scope::guarded,
-                             &Scope::guarded, &Scope::casts, &Scope::part_of_element});
+  Rule rule = nullptr;
+  if (calls_ < most_calls && dice.one_in(6)) {
+    rule = dice.pick<Rule>(
+        {&Scope::counted_loop, &Scope::open_loop, &Scope::search, &Scope::nested_reduction});
+  } else if (draft_->is_varied()) {
+    rule = dice.pick<Rule>(
+        {&Scope::smooth, &Scope::smooth, &Scope::smooth, &Scope::choice, &Scope::guarded});
+  } else {
+    rule = dice.pick<Rule>({&Scope::arithmetic, &Scope::arithmetic, &Scope::arithmetic,
+                            &Scope::bitwise, &Scope::floating, &Scope::choice, &Scope::guarded,
+                            &Scope::guarded, &Scope::casts, &Scope::part_of_element});
+  }
   const Term made = (this->*rule)(depth - 1);
   terms_.push_back(made);
   return made;

@@ -98,7 +98,7 @@ Tangents::Joint Tangents::joint(const Combiner& combine, const Exprs& prefix,
 
 // Scalars.
 
-Expr Tangents::derive(const Node& node, const Variable& /*form*/) const {
+Expr Tangents::derive(const Node& node, const Variable& /*form*/) {
   return variables({slope_type(node.type())}).front();
 }
 

@@ -32,7 +32,7 @@ private:
   Parts with_outputs(const std::vector<Scan::Output>& outputs,
                      const std::function<ArrayExprs(std::vector<Scan::Output>)>& make) const;
 
-  Expr derive(const Node& node, const Variable& form) const;
+  static Expr derive(const Node& node, const Variable& form);
   Expr derive(const Node& node, const Apply& form) const;
   Expr derive(const Node& node, const Require& form) const;
   Expr derive(const Node& node, const Read& form) const;

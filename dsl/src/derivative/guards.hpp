@@ -44,7 +44,7 @@ private:
     bool is_true = true;
   };
 
-  Exprs in_branch(const Expr& condition, const Exprs& values) const;
+  [[nodiscard]] Exprs in_branch(const Expr& condition, const Exprs& values) const;
 
   Origin origin_;
   std::vector<Node> nodes_{1};

@@ -80,7 +80,7 @@ ArrayExpr as_scan(Origin origin, const Fold& form) {
   const Accumulation how{form.axis, From::Left, as_function(form.combine), {}, true};
   const Expr& length = form.space.extents[form.axis];
   const Sweep sweep(origin, how, elements, length);
-  const ArrayExpr totals = sweep.scan(sweep.element(), {sweep.totals()}).front();
+  ArrayExpr totals = sweep.scan(sweep.element(), {sweep.totals()}).front();
   if (form.seed.empty()) return totals;
   const Space rows = space_over(extents_of(totals));
   return generate(origin, rows,
@@ -98,7 +98,7 @@ Exprs as_scan(Origin origin, const FoldSegments& form, const Exprs& index) {
   const ArrayExpr prefixes =
       sweep.scan_from_heads(is_head, sweep.element(), {sweep.output(sweep.prefix())}).front();
   const Exprs bounds = substitute({form.first, form.limit}, form.segments.index, index);
-  const Exprs total = read(origin, prefixes, {bounds[1] - 1});
+  Exprs total = read(origin, prefixes, {bounds[1] - 1});
   if (form.seed.empty()) return total;
   return select(bounds[0] < bounds[1],
                 form.seeds_on_right ? how.combine(total, form.seed) : how.combine(form.seed, total),

@@ -194,10 +194,12 @@ void Adjoints::visit_scalar(const Node& node, const Share& share) {
       [&](const Read& x) {
         // A nested view's own adjoint would be as long as the view, however little of it is read.
         const Generate* view = x.array->is_nested && !x.is_checked ? as_view(*x.array) : nullptr;
-        if (view == nullptr)
-          return add(*x.array, {share.site, only_leaf(*x.array, x.leaf), x.index});
-        give(activity_.substituted({view->element[x.leaf]}, view->space.index, x.index), {adjoint},
-             share.site);
+        if (view == nullptr) {
+          add(*x.array, {share.site, only_leaf(*x.array, x.leaf), x.index});
+        } else {
+          give(activity_.substituted({view->element[x.leaf]}, view->space.index, x.index),
+               {adjoint}, share.site);
+        }
       },
       []<class F>(const F&)
         requires(!OneOf<F, Apply, Loop, Require, Project, Read>)

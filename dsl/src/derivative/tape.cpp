@@ -39,8 +39,8 @@ Expr square_root(const Expr& count) {
 /// Rows of states. Each array has a matrix; and if shapes change, a vector has all their extents.
 class Tape {
 public:
-  Tape(Origin origin, const ArrayExprs& models, Mask is_kept, const Exprs& sizes, bool has_shapes)
-      : origin_(origin), models_(models), is_kept_(std::move(is_kept)), sizes_(sizes) {
+  Tape(Origin origin, const ArrayExprs& models, Mask is_kept, Exprs sizes, bool has_shapes)
+      : origin_(origin), models_(models), is_kept_(std::move(is_kept)), sizes_(std::move(sizes)) {
     for (const ArrayExpr& model : models) has_shapes_ |= has_shapes && model->signature.rank > 0;
   }
 
