@@ -98,13 +98,15 @@ int Crew::take_seat() {
 void Crew::serve(int seat, std::uint64_t& last) {
   using Clock = std::chrono::steady_clock;
   auto deadline = Clock::now() + longest_wait;
+  // Not kept in `last`: if a seat is given up meanwhile, this helper must come back for that job.
+  std::uint64_t passed_over = 0;
   for (int spins = 0; !spin(spins) || Clock::now() < deadline;) {
     const std::uint64_t job = job_;
-    if (job == last || !is_open(job)) continue;
+    if (job == last || job == passed_over || !is_open(job)) continue;
     if (seat >= workers_) {
       // It moves up, if it can.
       if (has_free_seat()) return;
-      last = job;
+      passed_over = job;
       continue;
     }
     last = job;

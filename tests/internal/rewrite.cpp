@@ -18,6 +18,13 @@ ir::Program random_program(std::uint64_t seed) {
                       seed % 3 == 0 ? random::Passing::AsParameters : random::Passing::Captured);
   ir::ArrayExprs results;
   for (const random::AnyAcc& result : complete(draft)) results.push_back(result.expr);
+  // A draft has no derivative, as tests/random/derivatives.cpp differentiates it whole.
+  if (seed % 50 == 0) {
+    const auto own =
+        custom_vjp([](auto u) { return sin(u); }, [](auto, auto, auto dy) { return dy; });
+    results.push_back(
+        detail::expr_of(grad([&](auto u) { return sum(own(u)); })(Vector<double>{1, 2})));
+  }
   return {draft.parameters(), results};
 }
 

@@ -30,6 +30,18 @@ reweighted(const ArrayExpr& model, int number,
   return detail::generate(origin, space, element);
 }
 
+/// Only doubles count in a `Dot`, so a seed must be zero in any other float.
+ArrayExprs only_doubles(ArrayExprs seeds) {
+  for (ArrayExpr& seed : seeds) {
+    const Space space = detail::common_space({seed});
+    Exprs element = detail::element_in(space, seed);
+    for (Expr& leaf : element)
+      if (leaf->type() != Type::F64) leaf = detail::literal(leaf->type(), 0);
+    seed = detail::generate(origin, space, element);
+  }
+  return seeds;
+}
+
 /// `arrays` plus `step` times their weights; or, with no step, just the weights.
 ArrayExprs moved(const ArrayExprs& arrays, std::optional<double> step = {}) {
   ArrayExprs all;
@@ -136,7 +148,7 @@ void check_derivatives(std::uint64_t seed) {
 
   const ArrayExprs y = f(x);
   const auto forward = f.derivative(DerivativeMode::Forward, x, moved(x));
-  const auto reverse = f.derivative(DerivativeMode::Reverse, x, moved(y));
+  const auto reverse = f.derivative(DerivativeMode::Reverse, x, only_doubles(moved(y)));
   const Dot value = dot_with_weights(interpreter(), y);
   const Dot expected = dot_with_weights(interpreter(), forward.second);
   if (!(value.magnitude + expected.magnitude < 1e9)) return;
