@@ -10,6 +10,7 @@
 #include <chrono>
 #include <new>
 #include <thread>
+#include <utility>
 
 #include <immintrin.h>
 
@@ -111,7 +112,7 @@ void Crew::serve(int seat, std::uint64_t& last) {
     }
     last = job;
     seats_[seat].is_working = true;
-    if (job_ == job) (*work_)(seat);
+    if (job_ == job && std::exchange(seats_[seat].last_job, job) != job) (*work_)(seat);
     seats_[seat].is_working = false;
     deadline = Clock::now() + longest_wait;
     spins = 0;
