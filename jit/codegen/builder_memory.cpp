@@ -1,10 +1,10 @@
 // Loads, stores and atomics.
 #include <algorithm>
 
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Operator.h>
 
 #include "jit/codegen/builder_state.hpp"
+#include "jit/codegen/opaque.hpp"
 
 namespace weft::jit {
 namespace {
@@ -205,20 +205,12 @@ Reg Builder::gather(Pointer base, Reg offsets, Reg mask, AccessMode access) {
     const int count = safe.lanes / 2;
     const Reg pairs{this, ir.CreateBitCast(safe.raw, state_->type_of(Type::I64, count)), Type::I64,
                     count};
-    // LLVM 19 can forget to clear the upper offset if it sees how the pair was made.
-    auto* hidden = llvm::InlineAsm::get(
-        llvm::FunctionType::get(ir.getInt64Ty(), {ir.getInt64Ty()}, false), "", "=r,0", false);
     Reg pair;
     lane_by_lane([&](int k) {
       if (k % 2 == 0) {
         pair = lane(pairs, index(k / 2));
-        if (!llvm::isa<llvm::Constant>(pair.raw)) {
-          llvm::CallInst* call = ir.CreateCall(hidden, {pair.raw});
-          call->setDoesNotAccessMemory();
-          call->setDoesNotThrow();
-          call->addFnAttr(llvm::Attribute::WillReturn);
-          pair.raw = call;
-        }
+        // LLVM 19 can forget to clear the upper offset if it sees how the pair was made.
+        pair.raw = opaque(ir, pair.raw);
       }
       return cast(Type::I32, pair >> (k % 2 * 32));
     });

@@ -5,7 +5,6 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -17,6 +16,7 @@
 #include "dsl/src/memory/host_memory.hpp"
 #include "dsl/src/memory/idle_memory.hpp"
 #include "jit/codegen/llvm_failure.hpp"
+#include "jit/codegen/opaque.hpp"
 
 namespace weft::jit {
 namespace {
@@ -62,10 +62,7 @@ void hide_bits_of_halves(llvm::Module& module) {
     for (llvm::Instruction& cast : llvm::instructions(function)) {
       if (!llvm::isa<llvm::BitCastInst>(cast) || !cast.getType()->isHalfTy()) continue;
       llvm::IRBuilder<> ir(&cast);
-      llvm::Type* bits = ir.getInt16Ty();
-      auto* identity =
-          llvm::InlineAsm::get(llvm::FunctionType::get(bits, {bits}, false), "", "=r,0", false);
-      cast.setOperand(0, ir.CreateCall(identity, {ir.CreateBitCast(cast.getOperand(0), bits)}));
+      cast.setOperand(0, opaque(ir, ir.CreateBitCast(cast.getOperand(0), ir.getInt16Ty())));
     }
   }
 }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "dsl/src/derivative/slopes.hpp"
+#include "dsl/src/ir/walk.hpp"
 
 namespace weft::ir {
 
@@ -180,24 +181,17 @@ private:
 std::vector<const Node*> nodes_inside(const std::vector<const Node*>& variables,
                                       const std::vector<const Node*>& roots) {
   std::unordered_set<const Node*> bound(variables.begin(), variables.end());
-  std::unordered_set<const Node*> seen;
-  std::vector<const Node*> nodes;
-  std::vector<std::pair<const Node*, bool>> stack;
-  const auto push = [&](const Node& node) {
-    if (std::ranges::any_of(node.free, [&](const Node* each) { return bound.contains(each); }))
-      stack.emplace_back(&node, false);
+  const auto is_inside = [&](const Node* node) {
+    return std::ranges::any_of(node->free, [&](const Node* each) { return bound.contains(each); });
   };
-  for (const Node* root : roots) push(*root);
-  while (!stack.empty()) {
-    const auto [node, is_ready] = stack.back();
-    stack.pop_back();
-    if (is_ready) nodes.push_back(node);
-    if (is_ready || !seen.insert(node).second) continue;
-    stack.emplace_back(node, true);
-    for (const Node* binder : binders_of(*node)) bound.insert(binder);
-    for_each_operand(*node, push);
-  }
-  return nodes;
+  std::vector<const Node*> tops;
+  std::ranges::copy_if(roots, std::back_inserter(tops), is_inside);
+  return post_order(tops, [&](const Node& node, const NodeVisitor& go_to) {
+    for (const Node* binder : binders_of(node)) bound.insert(binder);
+    for_each_operand(node, [&](const Node& operand) {
+      if (is_inside(&operand)) go_to(operand);
+    });
+  });
 }
 
 Activity::Activity(const ArrayExprs& parameters, const ArrayExprs& results, Direction direction)

@@ -71,13 +71,6 @@ Leaves as_derivative(Origin origin, const ArrayExpr& array);
 Exprs values_at(const Leaves& leaves, const Exprs& index);
 Exprs checked_values_at(Origin origin, const Leaves& leaves, const Exprs& index);
 
-template <class H>
-std::vector<const Node*> nodes_of(const detail::List<H>& handles) {
-  std::vector<const Node*> nodes;
-  for (const H& handle : handles) nodes.push_back(handle.get());
-  return nodes;
-}
-
 bool depends_on_any(const Node& node, const Exprs& variables);
 /// Which leaves `roots` need, where each has a variable in each of `variables`, and is computed
 /// from them by its entry in `results`.

@@ -254,21 +254,22 @@ private:
     return kind == Kind::Extremes || (kind == Kind::General && is_reverse());
   }
 
-  /// For each active leaf. `Sub` stands for any that is no sum or extreme.
+  /// For each leaf that is active and has a monoid.
   [[nodiscard]] std::vector<std::optional<Op>> operations_of(const Combiner& combine) const {
     std::vector<std::optional<Op>> operations;
     for (const auto& [monoid, keeps_left] : setting_.algebra_of(combine).leaves) {
-      const Op op = monoid && monoid->op != Op::Mul ? monoid->op : Op::Sub;
-      operations.push_back(activity_.is_active(*combine.left[operations.size()]) ? std::optional(op)
-                                                                                 : std::nullopt);
+      const bool counts = monoid && activity_.is_active(*combine.left[operations.size()]);
+      operations.push_back(counts ? std::optional(monoid->op) : std::nullopt);
     }
     return operations;
   }
   [[nodiscard]] Kind kind_of(const Combiner& combine) const {
     const auto operations = operations_of(combine);
-    const auto has = [&](Op op) { return std::ranges::count(operations, std::optional(op)) != 0; };
-    if (has(Op::Sub)) return Kind::General;
-    return has(Op::Min) || has(Op::Max) ? Kind::Extremes : Kind::Sums;
+    const auto count = [&](Op op) { return std::ranges::count(operations, std::optional(op)); };
+    const auto extremes = count(Op::Min) + count(Op::Max);
+    if (count(Op::Add) + extremes != std::ranges::count(activity_.leaves_of(combine.left), true))
+      return Kind::General;
+    return extremes != 0 ? Kind::Extremes : Kind::Sums;
   }
 
   /// Which comes first, if it is a combining function's `min` or `max` of its operands. Halves

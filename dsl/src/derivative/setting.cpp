@@ -104,29 +104,18 @@ Expr Setting::unchecked(const Expr& value) { return unchecked_(held_.emplace_bac
 Expr Setting::natural(const Expr& extent) { return unchecked_.natural(held_.emplace_back(extent)); }
 
 bool Setting::can_fail(const Expr& value) {
-  held_.push_back(value);
-  for (std::vector<const Node*> stack{value.get()}; !stack.empty();) {
-    const Node& node = *stack.back();
-    const std::size_t depth = stack.size();
-    const auto* read = node.as<Read>();
-    bool found = node.as<Require>() != nullptr || node.as<Loop>() != nullptr ||
-                 (read != nullptr && (read->is_checked || read->array->is_nested));
-    if (!found && !can_fail_.contains(&node)) {
-      for_each_operand(node, [&](const Node& operand) {
-        if (operand.is_array()) {
-          found |= is_nested_ && operand.as<Parameter>() == nullptr;
-        } else if (can_fail_.contains(&operand)) {
-          found |= can_fail_.at(&operand);
-        } else {
-          stack.push_back(&operand);
-        }
+  return failures_.finds(
+      *held_.emplace_back(value), [&](const Node& node, const NodeVisitor& go_to) {
+        const auto* read = node.as<Read>();
+        bool found = node.as<Require>() != nullptr || node.as<Loop>() != nullptr ||
+                     (read != nullptr && (read->is_checked || read->array->is_nested));
+        if (found) return true;
+        for_each_operand(node, [&](const Node& operand) {
+          operand.is_array() ? void(found |= is_nested_ && operand.as<Parameter>() == nullptr)
+                             : go_to(operand);
+        });
+        return found;
       });
-    }
-    if (stack.size() != depth) continue;
-    can_fail_.try_emplace(&node, found);
-    stack.pop_back();
-  }
-  return can_fail_.at(value.get());
 }
 
 } // namespace weft::ir

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 
 #include "dsl/src/ir/known_numbers.hpp"
 #include "dsl/src/ir/nested.hpp"
+#include "dsl/src/ir/walk.hpp"
 
 namespace weft::ir {
 
@@ -48,7 +48,7 @@ private:
   const FixedValue& value_of_;
   Exprs held_; ///< What is known by its address.
   Unchecked unchecked_;
-  std::unordered_map<const Node*, bool> can_fail_;
+  Search failures_;
 };
 
 } // namespace weft::ir

@@ -22,11 +22,6 @@ using namespace detail;
 
 namespace {
 
-ArrayExprs slice(const ArrayExprs& arrays, std::size_t first, std::size_t count) {
-  const auto begin = arrays.begin() + static_cast<std::ptrdiff_t>(first);
-  return {begin, begin + static_cast<std::ptrdiff_t>(count)};
-}
-
 Expr element_of(const ArrayExpr& scalar, int leaf = 0) { return read_inside(scalar, {})[leaf]; }
 
 /// Near enough, and by arithmetic that the host can do.
@@ -278,13 +273,13 @@ private:
     const ArrayExprs initial = joined(joined(loop_.initial, tape.blank(least(length, count))),
                                       joined(marks.blank(earlier), {start}));
     const ArrayExprs state = parameters_like(initial);
-    const ArrayExprs own = slice(state, 0, size);
+    const ArrayExprs own = slice_of(state, 0, size);
     const Expr trip = element_of(state.back());
     const ArrayExprs next = stepped(own);
-    const ArrayExprs taped = tape.with_row(slice(state, size, tape.array_count()),
+    const ArrayExprs taped = tape.with_row(slice_of(state, size, tape.array_count()),
                                            trip >= last_start, trip - last_start, own);
     const ArrayExprs marked =
-        marks.with_row(slice(state, size + tape.array_count(), marks.array_count()),
+        marks.with_row(slice_of(state, size + tape.array_count(), marks.array_count()),
                        (trip < last_start) & (divided(Op::Rem, trip, length) == 0),
                        divided(Op::Div, trip, length), own);
     const Expr is_steady =
@@ -294,22 +289,22 @@ private:
                       joined(joined(next, taped),
                              joined(marked, {generate(origin_, {}, {trip + 1, is_steady})})));
 
-    const ArrayExprs checkpoints = slice(last, size + tape.array_count(), marks.array_count());
+    const ArrayExprs checkpoints = slice_of(last, size + tape.array_count(), marks.array_count());
     const auto undo_stretch = [&](const Expr& done, const ArrayExprs& outer) {
       const Expr first = last_start - done * length;
       const Expr trips = least(length, count - first);
-      const ArrayExprs adjoints = slice(outer, 0, back_.state.size());
-      ArrayExprs rows = slice(outer, adjoints.size(), tape.array_count());
+      const ArrayExprs adjoints = slice_of(outer, 0, back_.state.size());
+      ArrayExprs rows = slice_of(outer, adjoints.size(), tape.array_count());
       if (any(is_taped_)) {
         const ArrayExprs again = counted(
             node_.origin, trips,
             joined(completed(marks.row(checkpoints, earlier - done), first), rows),
             [&](const Expr& k, const ArrayExprs& inner) {
-              return joined(stepped(slice(inner, 0, size)),
-                            tape.with_row(slice(inner, size, rows.size()), literal(Type::Bool, 1),
-                                          k, slice(inner, 0, size)));
+              return joined(stepped(slice_of(inner, 0, size)),
+                            tape.with_row(slice_of(inner, size, rows.size()),
+                                          literal(Type::Bool, 1), k, slice_of(inner, 0, size)));
             });
-        rows = branch(origin_, done > 0, slice(again, size, rows.size()), rows);
+        rows = branch(origin_, done > 0, slice_of(again, size, rows.size()), rows);
       }
       return joined(counted(origin_, trips, adjoints,
                             [&](const Expr& k, const ArrayExprs& inner) {
@@ -323,11 +318,11 @@ private:
                             }),
                     rows);
     };
-    const ArrayExprs last_state = slice(last, 0, size);
+    const ArrayExprs last_state = slice_of(last, 0, size);
     const ArrayExprs adjoints = counted(
         origin_, earlier + 1,
-        joined(back_.initial(last_state), slice(last, size, tape.array_count())), undo_stretch);
-    return {{last_state, slice(adjoints, 0, back_.state.size()), count},
+        joined(back_.initial(last_state), slice_of(last, size, tape.array_count())), undo_stretch);
+    return {{last_state, slice_of(adjoints, 0, back_.state.size()), count},
             element_of(last.back(), 1)};
   }
 

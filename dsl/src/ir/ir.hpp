@@ -53,6 +53,13 @@ inline bool depends_on(const Node& node, const Node& variable) {
   return std::ranges::binary_search(node.free, &variable);
 }
 
+template <class Handles>
+std::vector<const Node*> nodes_of(const Handles& handles) {
+  std::vector<const Node*> nodes;
+  for (const Handle& handle : handles) nodes.push_back(handle.get());
+  return nodes;
+}
+
 /// The `Variable`s or `Parameter`s that a node binds.
 std::vector<const Node*> binders_of(const Node& node);
 

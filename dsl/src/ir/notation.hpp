@@ -116,6 +116,12 @@ List<T> joined(List<T> front, const List<T>& back) {
   return front;
 }
 
+template <class T>
+List<T> slice_of(const List<T>& list, std::size_t first, std::size_t count) {
+  const auto begin = list.begin() + static_cast<std::ptrdiff_t>(first);
+  return {begin, begin + static_cast<std::ptrdiff_t>(count)};
+}
+
 /// `exprs` with `value` on one axis, on one more axis, and without an axis.
 Exprs with_axis(Exprs exprs, int axis, Expr value);
 Exprs with_new_axis(Exprs exprs, int axis, Expr value);

@@ -26,6 +26,7 @@
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/operations.hpp"
 #include "dsl/src/ir/rewrite.hpp"
+#include "dsl/src/ir/walk.hpp"
 
 namespace weft::ir {
 namespace {
@@ -84,27 +85,16 @@ private:
 
   /// The scalar nodes under `roots`, operands first, short of the bodies of loops.
   static Code order_of(const Exprs& roots) {
-    Code order;
-    std::unordered_set<const Node*> seen;
-    std::vector<std::pair<const Node*, bool>> stack;
-    const auto push = [&](const Node& node) {
-      if (!node.is_array()) stack.emplace_back(&node, false);
-    };
-    for (const Expr& root : roots) push(*root);
-    while (!stack.empty()) {
-      const auto [node, is_ready] = stack.back();
-      stack.pop_back();
-      if (is_ready) order.push_back(node);
-      if (is_ready || !seen.insert(node).second) continue;
-      stack.emplace_back(node, true);
-      if (const auto* loop = node->as<Loop>()) {
+    return post_order(nodes_of(roots), [](const Node& node, const NodeVisitor& go_to) {
+      if (const auto* loop = node.as<Loop>()) {
         for (const Expr& operand : joined({loop->first, loop->limit}, loop->initial))
-          push(*operand);
-      } else {
-        for_each_operand(*node, push);
+          go_to(*operand);
+        return;
       }
-    }
-    return order;
+      for_each_operand(node, [&](const Node& operand) {
+        if (!operand.is_array()) go_to(operand);
+      });
+    });
   }
 
   /// Nothing if the trial is void.

@@ -41,27 +41,11 @@ ArrayExprs Lifter::only_if(const Expr& condition, const ArrayExprs& arrays, Orig
 /// Whether it needs an array that is the same for all rows, and that could fail or loop for ever.
 /// No mask reaches such an array.
 bool Lifter::has_risky_invariant(const Node& root) {
-  for (std::vector<const Node*> stack{&root}; !stack.empty();) {
-    const Node& node = *stack.back();
-    const std::size_t depth = stack.size();
-    bool found = false;
-    if (!is_risky_.contains(&node)) {
-      const bool is_invariant = node.is_array() && !code_.is_batched(node) && !node.is_nested;
-      found = is_invariant && can_fail(node, true);
-      for_each_input(node, [&](const Node& input) {
-        if (is_invariant) return;
-        if (is_risky_.contains(&input)) {
-          found |= is_risky_.at(&input);
-        } else {
-          stack.push_back(&input);
-        }
-      });
-    }
-    if (stack.size() != depth) continue;
-    is_risky_.try_emplace(&node, found);
-    stack.pop_back();
-  }
-  return is_risky_.at(&root);
+  return risks_.finds(root, [&](const Node& node, const NodeVisitor& go_to) {
+    const bool is_invariant = node.is_array() && !code_.is_batched(node) && !node.is_nested;
+    if (!is_invariant) for_each_input(node, go_to);
+    return is_invariant && can_fail(node, true);
+  });
 }
 
 bool Lifter::is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& base) const {
@@ -257,7 +241,7 @@ ArrayExprs Lifter::results_of(const Node& vmap, const Handles& roots) {
   const auto& form = std::get<Vmap>(vmap.form);
   const Rows rows{RowDemand::everywhere(), 0, vmap.origin};
   for (const ArrayExpr& argument : form.arguments) {
-    is_risky_[argument.get()] = false;
+    risks_.assume(*argument, false);
     can_fail_[{argument.get(), true}] = false;
   }
   ArrayExprs results;

@@ -11,11 +11,6 @@ using namespace detail;
 
 namespace {
 
-Exprs slice_of(const Exprs& exprs, std::size_t first, std::size_t count) {
-  const auto begin = exprs.begin() + static_cast<std::ptrdiff_t>(first);
-  return {begin, begin + static_cast<std::ptrdiff_t>(count)};
-}
-
 /// The array that the defaults of a `Permute` copy, if there is one. They have its extents.
 const Node* copied_array(const Generate& form) {
   const auto* first = form.element.front()->as<Read>();

@@ -5,6 +5,7 @@
 
 #include "dsl/src/ir/fields.hpp"
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ir/walk.hpp"
 #include "dsl/src/transform/lift.hpp"
 #include "dsl/src/transform/row_demand.hpp"
 
@@ -138,7 +139,7 @@ private:
   std::map<std::pair<Scope, unsigned>, ArrayExpr> masks_;
   std::map<std::tuple<Scope, unsigned, const Node*>, Expr> longest_;
   std::map<std::pair<const Node*, bool>, bool> can_fail_;
-  std::unordered_map<const Node*, bool> is_risky_;
+  Search risks_;
 };
 
 template <class F>

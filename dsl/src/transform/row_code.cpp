@@ -8,6 +8,7 @@
 
 #include "dsl/src/ir/fields.hpp"
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ir/walk.hpp"
 
 namespace weft::ir {
 
@@ -48,24 +49,18 @@ std::vector<const Node*> RowCode::loops_of(const Node& node) const {
 }
 
 void RowCode::collect(const Handles& roots) {
-  Nodeset seen;
-  std::vector<std::pair<const Node*, bool>> stack;
-  const auto push = [&](const Node& node) {
-    if (is_inside(node)) stack.emplace_back(&node, false);
-  };
-  for (const Handle& root : roots) push(*root);
-  while (!stack.empty()) {
-    const auto [node, is_ready] = stack.back();
-    stack.pop_back();
-    if (is_ready) nodes_.push_back(node);
-    if (is_ready || !seen.insert(node).second) continue;
-    stack.emplace_back(node, true);
-    for (const Node* binder : binders_of(*node)) {
-      binders_[binder] = node;
-      if (binder->is_array()) push(*binder);
+  std::vector<const Node*> tops = nodes_of(roots);
+  std::erase_if(tops, [&](const Node* root) { return !is_inside(*root); });
+  nodes_ = post_order(tops, [&](const Node& node, const NodeVisitor& go_to) {
+    const auto enter = [&](const Node& operand) {
+      if (is_inside(operand)) go_to(operand);
+    };
+    for (const Node* binder : binders_of(node)) {
+      binders_[binder] = &node;
+      if (binder->is_array()) enter(*binder);
     }
-    for_each_input(*node, push);
-  }
+    for_each_input(node, enter);
+  });
 }
 
 void RowCode::mark(Nodeset& set, const Node& node, bool holds) {
