@@ -192,10 +192,11 @@ jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes, M
           static_cast<std::uint8_t>(strategy)};
 }
 
-int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,
-                        int vector_bytes) {
-  // Beside a loop's trips, the ends of rows are not worth another copy of the code.
-  if (traits.has_loop) return lanes;
+std::optional<int> choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy,
+                                       int lanes, int vector_bytes) {
+  // Beside that much work, the tests of each strip are not worth another copy of the code.
+  constexpr std::int64_t largest_copied_kernel = 1000;
+  if (traits.has_loop || traits.nodes > largest_copied_kernel) return std::nullopt;
   // A cache line that is streamed in two parts, far apart in time, is written twice.
   constexpr int cache_line = 64;
   return std::min(lanes, (strategy == Strategy::Streaming ? cache_line : vector_bytes) /

@@ -61,8 +61,9 @@ compiler::Vectorisation choose_vectorisation(const jit::KernelTraits& traits, ji
 jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes, Machine machine);
 
 /// The lanes of the strips at the ends of rows. They are slow, so few elements should take them.
-int choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy, int lanes,
-                        int vector_bytes);
+/// None if the ends get no code of their own.
+std::optional<int> choose_border_lanes(const jit::KernelTraits& traits, Strategy strategy,
+                                       int lanes, int vector_bytes);
 
 /// Shares out `items` that cost `cost` simple operations each, in whole multiples of `unit`.
 Division divide(std::int64_t items, std::int64_t cost, std::int64_t unit, Machine machine);

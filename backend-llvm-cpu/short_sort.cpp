@@ -11,6 +11,9 @@ using namespace jit;
 
 namespace {
 
+/// A ticket of one word is held as a double, since more of a processor's units can compare those.
+Type word_type(int key_bytes) { return ticket_words(key_bytes) == 1 ? Type::F64 : Type::I64; }
+
 class RowsWriter {
 public:
   RowsWriter(KernelEmitter& kernel, int lanes, Reg worker)
@@ -19,7 +22,7 @@ public:
         slots_(b_.index(1) << row_bits_), key_(kernel.targets().front().element) {
     const Reg own = worker * slots_ * lanes;
     for (int word = 0; word != ticket_words(ir::bytes_of(key_)); ++word)
-      tickets_.push_back(kernel.read_buffer(Type::I64) + own);
+      tickets_.push_back(kernel.read_buffer(word_type(ir::bytes_of(key_))) + own);
     for (const Pointer target : kernel.targets())
       aside_.push_back(kernel.read_buffer(target.element) + own);
   }
@@ -30,7 +33,7 @@ public:
     b_.for_(b_.index(0), rows, [&](Reg row) { take_in(row, first + row * length_); });
     b_.for_(length_, slots_, [&](Reg column) {
       store_each(tickets_, column * lanes_,
-                 b_.splat(ticket_of(last_key(b_, key_), column), lanes_));
+                 b_.splat(own_ticket(last_key(b_, key_), column), lanes_));
     });
     const auto place = [&](Reg position) { return b_.cast(Type::I64, position) * lanes_; };
     Network{b_.cast(Type::I32, row_bits_),
@@ -42,7 +45,8 @@ public:
         .sort();
     b_.for_(b_.index(0), rows, [&](Reg row) {
       b_.for_(b_.index(0), length_, [&](Reg column) {
-        const Reg source = column_of(load_each(tickets_, column * lanes_ + row));
+        const Reg source =
+            column_of({b_.bit_cast(Type::I64, b_.load(tickets_.back() + (column * lanes_ + row)))});
         store_each(kernel_.targets(), first + row * length_ + column,
                    load_each(aside_, row * slots_ + source));
       });
@@ -50,6 +54,13 @@ public:
   }
 
 private:
+  Regs own_ticket(Reg key, Reg column) {
+    constexpr std::int64_t normal_exponent = std::int64_t{1} << 62;
+    const Regs ticket = ticket_of(key, column);
+    return ticket.size() == 1 ? Regs{b_.bit_cast(Type::F64, ticket.front() | normal_exponent)}
+                              : ticket;
+  }
+
   /// A last strip may fill slots past the row's end, which the padding then overwrites.
   void take_in(Reg row, Reg start) {
     b_.for_(b_.index(0), length_, b_.index(lanes_), [&](Reg column) {
@@ -57,7 +68,7 @@ private:
       strip.alignment = 1;
       const Regs leaves = kernel_.results(kernel_.element(), strip);
       store_each(aside_, row * slots_ + column, leaves);
-      const Regs tickets = ticket_of(leaves.front(), column + b_.iota(Type::I64, lanes_));
+      const Regs tickets = own_ticket(leaves.front(), column + b_.iota(Type::I64, lanes_));
       for (std::size_t word = 0; word != tickets.size(); ++word)
         for (int k = 0; k != lanes_; ++k)
           b_.store(tickets_[word] + (column * lanes_ + row) + k * lanes_,
@@ -98,7 +109,7 @@ void run_short_sort(Launcher& launcher) {
              slots * (call.traits.cost + row_bits * row_bits), 1, launcher.machine);
   append_words(call.words, row_bits);
   for (int word = 0; word != ticket_words(call.traits.key_bytes); ++word)
-    launcher.add_buffer(Type::I64, division.workers * slots);
+    launcher.add_buffer(word_type(call.traits.key_bytes), division.workers * slots);
   for (const compiler::BufferId target : targets_of(call.kernel.body))
     launcher.add_buffer(call.kernel.buffers[target], division.workers * slots);
   launcher.run(0, division);

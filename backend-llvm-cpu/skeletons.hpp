@@ -24,7 +24,7 @@ public:
               jit::Variant variant)
       : EntryWriterBase(module, kernel, variant), dialect_(dialect) {}
 
-  [[nodiscard]] int border_lanes() const {
+  [[nodiscard]] std::optional<int> border_lanes() const {
     return choose_border_lanes(jit::traits_of(kernel()), strategy(), lanes(), vector_bytes());
   }
 

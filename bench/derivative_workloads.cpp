@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <stdexcept>
 #include <tuple>
 
 #include <weft/weft.hpp>
@@ -177,18 +178,27 @@ Trial perceptron(Inputs& inputs) {
   return with_gradient(
       loss, std::apply([](const auto&... each) { return std::tuple{use(each)...}; }, parameters),
       {.inputs = columns_in(std::tuple_cat(std::tuple{images, labels}, parameters)),
-       .tolerances = {{1e-4}},
+       .tolerances = {{1e-5}},
        .cost_limit = 3.5});
 }
 
-/// It is here for its memory, and has no peer.
+/// It is here for its memory, and has no peer. The trips take u to u / (1 + trips u).
 Trial long_loop(Inputs& inputs) {
   const int64_t trips = scaled(10000, std::sqrt(inputs.scale));
   const auto start = uniform<double>(scaled(1 << 20, inputs.scale), 0, 1e-4);
   const auto total = [=](Reals u) {
     return sum(aiterate(trips, [](Reals v) { return v / (1 + v); }, u));
   };
-  return with_gradient(total, use(start), {});
+  Trial trial = with_gradient(total, use(start), {});
+  trial.program = [=](const Backend& on) {
+    const auto [value, gradient] = value_and_grad(total)(start);
+    const auto [y, slopes, error] =
+        run(on, value, gradient,
+            maximum(abs(gradient * pow(1 + use(start) * static_cast<double>(trips), 2) - 1)));
+    if (!(error() < 1e-9)) throw std::runtime_error("the slopes are not those of the closed form");
+    return columns_of(y, slopes);
+  };
+  return trial;
 }
 
 } // namespace

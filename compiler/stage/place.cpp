@@ -26,6 +26,8 @@ namespace weft::compiler {
 namespace {
 
 constexpr int affordable_repeats = 24;
+/// For an array that may be huge, and whose readers each pass over it once.
+constexpr int affordable_passes = 192;
 /// How far a chain of views is followed, so that placing stays linear.
 constexpr int deepest_view = 8;
 constexpr int most_single_reads = 16;
@@ -229,8 +231,11 @@ private:
     const bool is_read_singly =
         may_be_huge && count == 1 && candidate.uses.begin()->kernel == any_kernel &&
         candidate.uses.begin()->route == 0 && candidate.readings_of_it <= most_single_reads;
-    if (!is_computed_once && !is_read_singly && !is_cheap(candidate.cost, count) &&
-        (!candidate.is_view || has_own_source(array)))
+    const bool is_passed_over = may_be_huge && array.signature.rank > 1 &&
+                                std::ranges::all_of(candidate.uses, &Use::is_once) &&
+                                candidate.cost * (count - 1) <= affordable_passes;
+    if (!is_computed_once && !is_read_singly && !is_passed_over &&
+        !is_cheap(candidate.cost, count) && (!candidate.is_view || has_own_source(array)))
       return may_be_huge && can_be_table(candidate) ? Placement::IfSmaller
                                                     : Placement::ReadRepeatedly;
 

@@ -108,9 +108,9 @@ public:
   void visit(const compiler::Function& function, const Strip& strip, const Regs& parameters = {},
              const Consumer& consume = {});
   /// Visits the positions from `begin` up to `end`. Where they are split into rows, the inside of a
-  /// row gets a loop of its own, and strips of `border_lanes` take what that leaves.
-  void walk(const compiler::Function& function, Reg begin, Reg end, int lanes, int border_lanes,
-            const Consumer& consume = {});
+  /// row gets a loop of its own, and strips of `end_lanes`, if it is set, take what that leaves.
+  void walk(const compiler::Function& function, Reg begin, Reg end, int lanes,
+            std::optional<int> end_lanes, const Consumer& consume = {});
   /// For a kernel whose rows are split: their width, and `element` on the strip at an aligned
   /// column.
   Reg row_width() { return uniform(row_split().width); }

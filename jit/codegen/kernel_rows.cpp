@@ -47,9 +47,10 @@ KernelEmitter::Row KernelEmitter::row_at(Reg position) {
 }
 
 void KernelEmitter::walk(const compiler::Function& function, Reg begin, Reg end, int lanes,
-                         int border_lanes, const Consumer& consume) {
+                         std::optional<int> end_lanes, const Consumer& consume) {
+  const int border_lanes = end_lanes.value_or(lanes);
   const auto& split = kernel_.row_split;
-  if (!split || !splits_rows(function) || (border_lanes == lanes && !kernel_.shared_columns)) {
+  if (!split || !splits_rows(function) || (!end_lanes && !kernel_.shared_columns)) {
     builder_.for_(begin, end, builder_.index(lanes),
                   [&](Reg at) { visit(function, strip_at({at}, 0, lanes, end), {}, consume); });
     return;

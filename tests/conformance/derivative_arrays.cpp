@@ -95,6 +95,48 @@ TEST_CASE("a gradient evaluates nothing that the function does not") {
   });
 }
 
+TEST_CASE("the elements of a nested array that are not read cannot fail") {
+  check_slopes(
+      {3},
+      [](Reals v) {
+        return generate(shape(3), [&](Index i) {
+          const Reals late = generate(shape(3), [&](Index j) { return v(j) * sin(v(i + j)); });
+          const Reals rows =
+              sum(generate(shape(3, 2), [&](Index j, Index k) { return late(j) * v(k); }));
+          return late(0) + exp(late)(2 - i) + rows(cond(i == 0, 1, 0));
+        });
+      },
+      2);
+}
+
+TEST_CASE("the derivative of a statistic of each window") {
+  check_slopes(
+      {7},
+      [](Reals v) {
+        return generate(shape(5),
+                        [&](Index i) { return the(variance(slice(v, range(i, i + 3)))); });
+      },
+      2);
+}
+
+TEST_CASE("a gradient over all pairs stores nothing for each pair, and is exact beside a zero") {
+  constexpr int64_t count = 300;
+  const Matrix<double> points({count, 3}, some_reals(count * 3).to_vector());
+  // A point's distance from itself has an infinite slope.
+  const auto gradient = grad([](Grid x) {
+    const auto apart = replicate(x, all, x.extent(0), all) - x;
+    return sum(sum(sqrt(sum(apart * apart))));
+  })(points);
+  check_close(flatten(gradient), run(interpreter(), flatten(gradient)).to_vector(), 1e-10);
+  on_each_backend([&](const Backend& backend) {
+    if (backend.name() != "cpu" && backend.name() != "ptx") return;
+    backend.release_memory();
+    const int64_t before = backend.stats().bytes_in_use;
+    run(backend, gradient);
+    CHECK(backend.stats().peak_bytes_in_use - before < count * count * 4);
+  });
+}
+
 TEST_CASE("the derivatives of triangular sums, and of views inside a scalar function") {
   check_slopes(
       {7},
@@ -283,6 +325,11 @@ TEST_CASE("the adjoints of views, stencils and products use no atomics") {
     CHECK(!scatters([](Grid u) {
       return stencil(lopsided, boundary::clamp, stencil(lopsided, boundary::mirror, u));
     }));
+    CHECK(!scatters([](Grid u) { return reshape(shape(u.extent(0) / 2, 2), slice(u, 0, all)); }));
+    CHECK(plan_of(backend, grad([](Reals v) {
+                    return sum_all(sin(reshape(shape(v.size() / 2, 2), v)));
+                  })(some_reals(64)))
+              .find("permute for") == std::string::npos);
     CHECK(!scatters([](Grid u) { return correlate(flatten(u), slice(u, 0, all)); }));
     CHECK(plan([&](Grid u) {
             return matmul(m, u);

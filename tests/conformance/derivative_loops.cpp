@@ -173,6 +173,77 @@ TEST_CASE("the derivatives of loops over arrays, with and without checkpoints") 
   });
 }
 
+TEST_CASE("the derivatives of loops that update small parts of their state") {
+  for (const char* mebibytes : {"1024", "0"}) {
+    const TapeBudget budget(mebibytes);
+    for (const int limit : {1, 2, 6})
+      check_slopes(
+          {6},
+          [&](Reals v) {
+            return afor(
+                1, limit, [](Index k, Reals u) { return u.at(k).set(sin(u(k - 1)) * u(k)); }, v);
+          },
+          limit == 6 ? 2 : 1);
+    // The second update reads the first, its target depends on the data, and its length changes.
+    check_slopes({4, 4}, [](Grid m) {
+      const auto step = [](Index k, Grid a) {
+        const Grid b = a.at(k, all).combine(std::multiplies{}, sin(slice(a, 3 - k, all)));
+        return b.at(the(argmax(slice(b, all, k))), range(k, 4))
+            .add(slice(b, range(k, 4), k) * b(0, k));
+      };
+      return afor(0, 4, step, m);
+    });
+    check_slopes({2, 4}, [](Grid m) {
+      const auto step = [](Index k, Reals u) { return u.at(k).set(u(k - 1) * u(k)); };
+      return vmap([&](Reals row) { return afor(1, 4, step, row); }, m);
+    });
+  }
+  const auto too_far = [](Reals v) {
+    return sum(afor(0, 3, [](Index k, Reals u) { return u.at(k).set(sin(u(0))); }, v));
+  };
+  check_fails<ShapeError>(grad(too_far)(Vector<double>{1, 2}), {"at: position 2"});
+}
+
+TEST_CASE("a loop that touches a row on each trip keeps and moves only rows") {
+  constexpr int64_t side = 200;
+  const Matrix<double> x({side, side}, some_reals(side * side).to_vector());
+  const auto total = [](Grid m) {
+    const Grid turned = transpose(m);
+    const auto step = [&](Index k, Grid a) {
+      return a.at(k, all).set(tanh(slice(a, k - 1, all) * slice(turned, k, all)));
+    };
+    return sum_all(afor(1, side, step, m));
+  };
+  on_each_backend([&](const Backend& backend) {
+    if (backend.name() != "cpu" && backend.name() != "ptx") return;
+    backend.release_memory();
+    const int64_t before = backend.stats().bytes_in_use;
+    int64_t moved = 0;
+    for (const auto& kernel : profile(backend, grad(total)(x)).kernels) moved += kernel.bytes;
+    CHECK(backend.stats().peak_bytes_in_use - before < 12 * x.size() * 8);
+    CHECK(moved < 100 * x.size() * 8);
+  });
+}
+
+TEST_CASE("an array that a loop captures, and that no trip needs, cannot fail") {
+  for (const int trips : {0, 2})
+    check_slopes({2}, [&](Reals v) {
+      const Reals failing = filter([](Real x) { return x > 0; }, gather(Vector<int>{9}, v));
+      const auto use_it = [&](const Reals& u) { return u * failing(cast<int>(u(0))); };
+      const auto step = [&](Index t, Reals u) {
+        return trips == 0 ? use_it(u) : acond(t > 5, use_it(u), u * u);
+      };
+      return afor(0, trips, step, v);
+    });
+  check_slopes(
+      {3},
+      [](Reals v) {
+        const Reals kept = filter([](Real x) { return x > 0; }, v * v);
+        return afor(0, 4, [&](Index t, Reals u) { return acond(t % 2 == 1, u * kept, sin(u)); }, v);
+      },
+      2);
+}
+
 TEST_CASE("beyond its budget, a tape keeps about twice the root of the trips") {
   constexpr int64_t size = 4096;
   constexpr int trips = 400;

@@ -298,6 +298,9 @@ TEST_CASE("a contraction takes other operators, tuples and complex numbers") {
   check_both(sum(terms([](auto x, auto y) { return (x - y) * (x - y); })));
   check_both(sum(terms([](auto x, auto y) { return std::tuple{x * y, cast<int64_t>(x < y)}; })));
   check_both(maximum(terms([](auto x, auto y) { return x > 2 && y > 2; })));
+  const auto formula = generate(shape(40, 40), [](Index i, Index j) { return cast<float>(j < i); });
+  check_both(matmul(a, formula));
+  check_both(matmul(formula, transpose(b)));
   const auto complex = [](const auto& m) {
     return map([](Exp<float> x) { return Exp<Complex>(x, x * x); }, m);
   };

@@ -1,4 +1,6 @@
 // Last axes of a few elements, as of points or small matrices, which large programs unroll.
+#include <sstream>
+
 #include "tests/support/ordered.hpp"
 #include "tests/support/test.hpp"
 
@@ -87,6 +89,24 @@ TEST_CASE("pair forces store nothing for each pair, in a loop or a compiled func
       const Matrix<int> other = run(interpreter(), noisy(n, width));
       check_same(compiled(other), run(interpreter(), aiterate(2, step, other)));
     }
+  });
+}
+
+TEST_CASE("a sum over two short axes stores nothing, however often it is read") {
+  const auto image = use(run(interpreter(), iota<int>(shape(40, 40))));
+  const auto sums =
+      sum<2, 3>(generate(shape(38, 38, 3, 3), [&](Index i, Index j, Index p, Index q) {
+        return image(i + p, j + q) * image(p, q) % 7 / 2 % 5;
+      }));
+  const auto pooled = generate(shape(19, 19), [&](Index i, Index j) {
+    return sums(2 * i, 2 * j) + sums(2 * i + 1, 2 * j) + sums(2 * i, 2 * j + 1) +
+           sums(2 * i + 1, 2 * j + 1);
+  });
+  check(pooled, run(interpreter(), pooled));
+  on_each_backend([&](const Backend& backend) {
+    std::ostringstream plan;
+    plan << explain(backend, pooled);
+    CHECK(plan.str().find("* 3) * 3]") == std::string::npos);
   });
 }
 

@@ -18,6 +18,25 @@ template <class X>
 using Varied = typename Carried<std::remove_cvref_t<X>>::type;
 
 template <class X>
+inline constexpr bool can_vary = ArrayLike<X> || is_exp<X> || Element<X>;
+template <class... X>
+inline constexpr bool can_vary<std::tuple<X...>> = (can_vary<std::remove_cvref_t<X>> && ...);
+
+/// Whether a `Seed` has the arrays of a `Varied`. A wrong scalar has messages of its own.
+template <class V, class Seed>
+inline constexpr bool is_seed_for = is_exp<V> || std::is_convertible_v<Seed, V>;
+template <class T, class Seed>
+inline constexpr bool is_seed_for<AccOf<T, 0>, Seed> =
+    std::is_same_v<Seed, Exp<T>> || std::is_convertible_v<Seed, AccOf<T, 0>>;
+template <class... V, class... Seed>
+  requires(sizeof...(V) == sizeof...(Seed))
+inline constexpr bool is_seed_for<std::tuple<V...>, std::tuple<Seed...>> =
+    (is_seed_for<V, std::remove_cvref_t<Seed>> && ...);
+template <class... V, class... T>
+inline constexpr bool is_seed_for<std::tuple<V...>, Exp<std::tuple<T...>>> =
+    sizeof...(V) == sizeof...(T);
+
+template <class X>
 inline constexpr bool has_floating_field = Real<X>;
 template <Composite T>
 inline constexpr bool has_floating_field<T> =
@@ -87,10 +106,13 @@ struct Traced {
   }
   template <class Seed>
   [[nodiscard]] std::tuple<Y, X> reverse(const Seed& dy) const {
+    static_assert(is_seed_for<Y, Seed>, "weft: vjp's dy must have the type of the function's "
+                                        "result; for an array of rank 0, write unit(1.0)");
     return pulled_back(pack_state<Y>(origin, dy));
   }
   template <class Seed>
   [[nodiscard]] std::tuple<Y, Y> forward(const Seed& dx) const {
+    static_assert(is_seed_for<X, Seed>, "weft: jvp's dx must have the type of x");
     const ArrayExprs all = parts(DerivativeMode::Forward, pack_state<X>(origin, dx));
     return {unpack_state<Y>(all), take_derivative<Y>(origin, all, results.size(), all)};
   }
@@ -113,6 +135,9 @@ struct Traced {
 
 template <class F, class X, class... More>
 auto trace_varied(Origin origin, F& f, const X& x, More&&... more) {
+  static_assert(can_vary<X>,
+                "weft: a derivative is taken in an array, a scalar or a std::tuple of those; put "
+                "several arrays in a tuple, and not in a vector or a struct");
   using V = Varied<X>;
   static_assert(has_floating_field<typename ElementsOf<V>::type>,
                 "weft: there is nothing to differentiate in: the argument has no floating field; "
@@ -174,7 +199,11 @@ auto jacobian(F f, detail::Location location = detail::Location::current()) {
 /// The Jacobian of the gradient.
 template <class F>
 auto hessian(F f, detail::Location location = detail::Location::current()) {
-  return jacobian(grad(f, location), location);
+  return [f, location]<class... More>(const auto& x, More&&... more) {
+    const auto gradient = grad(f, location);
+    return detail::trace_varied({"hessian", location}, gradient, x, std::forward<More>(more)...)
+        .jacobian();
+  };
 }
 
 /// `x`, as a constant to every derivative around it.

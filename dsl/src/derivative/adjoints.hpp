@@ -79,6 +79,10 @@ private:
   Leaves add_shares(const Node& array, const Site& site, const std::vector<const Share*>& shares,
                     const Leaves& start);
   Leaves stored_outside(const Node& array, const Leaves& adjoint, const Site& site);
+  bool is_read_whole(const Pending& array, const Site& site);
+  Leaves times_read(Pending array, const Site& site);
+  /// The site, but only if the array's element at `index` is read.
+  Site where_read(const Node& array, const Exprs& index, const Site& site);
   void visit_array(const Pending& array);
 
   // reverse_forms.cpp
@@ -122,6 +126,8 @@ private:
   std::map<std::size_t, Pending> pending_; ///< By their numbers.
   std::map<std::size_t, Pending> stopped_;
   std::unordered_map<const Node*, std::vector<Pending>> parts_;
+  /// For each element of the nested arrays that may be computed only in part.
+  std::unordered_map<const Node*, Leaves> times_read_;
   Redirections redirections_;
 };
 

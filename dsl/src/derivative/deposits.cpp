@@ -105,10 +105,16 @@ Mask used_axes(const Deposit& deposit) {
   return needed_leaves(deposit.index, {deposit.domain.index}, deposit.domain.extents);
 }
 
+bool has_nested_extents(const Space& domain) {
+  return std::ranges::any_of(domain.extents, [](const Expr& extent) { return extent->is_nested; });
+}
+
 Mask negated(Mask mask) {
   mask.flip();
   return mask;
 }
+
+bool is_loop(const Node& node) { return node.as<Loop>() != nullptr || node.as<Fold>() != nullptr; }
 
 bool is_costly(const Expr& value, const Space& domain) {
   constexpr int most_nodes = 12;
@@ -116,7 +122,7 @@ bool is_costly(const Expr& value, const Space& domain) {
   return find_in({value}, domain, [&](const Node& node) {
            const auto* form = node.as<Apply>();
            nodes += node.as<Variable>() == nullptr ? 1 : 0;
-           return nodes > most_nodes || node.as<Loop>() != nullptr || node.as<Fold>() != nullptr ||
+           return nodes > most_nodes || is_loop(node) ||
                   (form != nullptr && is_library_call(form->op));
          }) != nullptr;
 }
@@ -138,7 +144,8 @@ Expr with_core(const Expr& value, const Space& domain,
 }
 
 /// The taps of a stencil would each compute the whole element again, at their own points. So the
-/// costly parts become an array.
+/// costly parts become an array. So do those of a window, if they have a loop that its points
+/// share.
 void share_costly_parts(const std::vector<Deposit*>& taps) {
   const Space domain = taps.front()->domain;
   Exprs cores;
@@ -184,7 +191,7 @@ public:
         by_domain[nodes_of(deposit.domain.index)].push_back(&deposit);
     }
     for (const auto& [domain, taps] : by_domain)
-      if (taps.size() > 1) share_costly_parts(taps);
+      if (taps.size() > 1 || is_window_with_loop(*taps.front())) share_costly_parts(taps);
 
     std::vector<std::pair<Deposit, Preimage>> sparse;
     for (const Deposit& deposit : deposits) {
@@ -238,6 +245,14 @@ private:
                : std::nullopt;
   }
 
+  bool is_window_with_loop(const Deposit& deposit) {
+    if (find_in(picked(deposit.values, present_in(deposit.values)), deposit.domain, is_loop) ==
+        nullptr)
+      return false;
+    const std::optional<Preimage> found = preimage_of(deposit);
+    return found && found->is_window;
+  }
+
   /// Summed over the others. The guard keeps what it says of these, as it may protect the index.
   Deposit over_used_axes(const Deposit& deposit) {
     const Mask is_used = used_axes(deposit);
@@ -256,7 +271,10 @@ private:
       return reduced;
     }
     const Space kept = in_order_of_use(reduced);
-    reduced.values = values_at(folded(deposit.origin, kept, over, reduced.values), kept.index);
+    // The last axes stay last, so that they are unrolled and vectorised as in the function.
+    const auto trailing = std::find(is_used.rbegin(), is_used.rend(), false) - is_used.rbegin();
+    reduced.values = values_at(
+        folded(deposit.origin, kept, over, reduced.values, static_cast<int>(trailing)), kept.index);
     return reduced;
   }
 
@@ -321,10 +339,7 @@ private:
   static Exprs values_for(const Deposit& deposit, const Preimage& found) {
     Exprs values = deposit.values;
     for (Expr& value : values) value = under_conditions(value, deposit, found);
-    const bool is_inside = found.conditions.empty() &&
-                           std::ranges::none_of(deposit.domain.extents, [](const Expr& extent) {
-                             return extent->is_nested;
-                           });
+    const bool is_inside = found.conditions.empty() && !has_nested_extents(deposit.domain);
     return (is_inside ? moved : moved_with_checks)(values, deposit.domain.index, found.point);
   }
 
@@ -347,10 +362,12 @@ private:
     Exprs values = summed(setting_, origin_, {found.needed, found.candidates.index}, each);
     if (!is_zero(found.is_interior)) {
       const Exprs first =
-          moved(each, found.candidates.index, zeros(types_of(found.candidates.index)));
-      const Expr is_interior = apply(Op::Shortcut, found.is_interior);
+          found.interior_point.empty() || has_nested_extents(deposit.domain)
+              ? moved(each, found.candidates.index, zeros(types_of(found.candidates.index)))
+              : moved(only_if(deposit.guard, deposit.values), deposit.domain.index,
+                      found.interior_point);
       for (std::size_t k = 0; k != values.size(); ++k)
-        if (!is_zero(values[k])) values[k] = pick(is_interior, first[k], values[k]);
+        if (!is_zero(values[k])) values[k] = pick(found.is_interior, first[k], values[k]);
     }
     add_values(values);
     only_ = array_behind(values);

@@ -83,15 +83,17 @@ Exprs summed(Setting& setting, Origin origin, const Space& domain, Exprs values)
   return summed_evenly(setting, origin, between(domain, 0, even), values);
 }
 
-Leaves folded(Origin origin, const Space& kept, const Space& over, const Exprs& values) {
+Leaves folded(Origin origin, const Space& kept, const Space& over, const Exprs& values,
+              int trailing) {
+  const int axis = static_cast<int>(kept.index.size()) - trailing;
   return leaves_from(values, [&](const Exprs& terms) {
-    const Space space = space_over(detail::joined(kept.extents, {product_of(over.extents)}));
-    const Exprs index = detail::joined({space.index.begin(), space.index.end() - 1},
-                                       unravel(space.index.back(), over.extents));
+    const Space space = space_over(with_new_axis(kept.extents, axis, product_of(over.extents)));
+    const Exprs index =
+        detail::joined(without_axis(space.index, axis), unravel(space.index[axis], over.extents));
     const ArrayExpr each =
         generate(origin, space, substitute(terms, detail::joined(kept.index, over.index), index));
     const Types types = types_of(terms);
-    return fold(origin, each, each->signature.rank - 1, leafwise(Op::Add, types), zeros(types));
+    return fold(origin, each, axis, leafwise(Op::Add, types), zeros(types));
   });
 }
 

@@ -14,8 +14,10 @@ Space joined(const Space& outer, const Space& inner);
 
 /// The totals of `values` over a domain, as scalars. For a `Bool` that is whether any holds.
 Exprs summed(Setting& setting, Origin origin, const Space& domain, Exprs values);
-/// The same at each index of `kept`, as one fold. Neither space is ragged.
-Leaves folded(Origin origin, const Space& kept, const Space& over, const Exprs& values);
+/// The same at each index of `kept`, as one fold. Neither space is ragged. The last `trailing` axes
+/// of `kept` are its innermost.
+Leaves folded(Origin origin, const Space& kept, const Space& over, const Exprs& values,
+              int trailing = 0);
 
 /// One that is not ragged, and has the same points. `code` is rewritten for it.
 Space flattened(Origin origin, Space domain, Exprs& code);

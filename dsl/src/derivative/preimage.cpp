@@ -66,7 +66,7 @@ public:
         found_.conditions.push_back({in_bounds(own, domain_.extents[axis]), own});
     }
     for (const Expr& check : checks_) found_.conditions.push_back({check, {}});
-    if (border_count_ == found_.candidates.index.size()) found_.is_interior = is_interior_;
+    if (border_count_ == found_.candidates.index.size() && border_count_ != 0) add_interior();
     return std::move(found_);
   }
 
@@ -84,6 +84,12 @@ private:
   struct Line {
     Expr offset;
     std::vector<Summand> summands;
+  };
+
+  /// An axis with borders, that is no shorter than the array's.
+  struct Shift {
+    std::size_t axis;
+    Expr point; ///< In the interior.
   };
 
   [[nodiscard]] bool is_solved(std::size_t axis) const {
@@ -128,6 +134,23 @@ private:
     if (!is_even(axis)) return false;
     found_.point[axis] = candidate(domain_.extents[axis]);
     return is_inside_[axis] = true;
+  }
+
+  /// Each border has brought two conditions: that the point is inside, and that it is new.
+  void add_interior() {
+    found_.is_interior = apply(Op::Shortcut, is_interior_);
+    if (shifts_.size() != border_count_ || found_.conditions.size() != 2 * border_count_) return;
+    Exprs point = found_.point;
+    for (const auto& [axis, shifted] : shifts_) {
+      const Expr& length = domain_.extents[axis];
+      point[axis] =
+          apply(Op::Clamped, shifted, length,
+                pick(found_.is_interior, shifted, least(greatest(shifted, 0), length - 1)));
+    }
+    const auto is_tried = [&](const Expr& each) {
+      return depends_on_any(*each, found_.candidates.index);
+    };
+    if (std::ranges::none_of(point, is_tried)) found_.interior_point = std::move(point);
   }
 
   /// All the digits of one position, as in `reshape`, are one equation.
@@ -232,12 +255,16 @@ private:
   bool solve_ravel(const Ravel& position, const Equation& equation) {
     if (!std::ranges::all_of(position.extents, [&](const Expr& each) { return is_fixed(each); }))
       return false;
-    const Expr size = product_of(position.extents);
+    Exprs extents = position.extents;
+    for (Expr& extent : extents)
+      if (std::ranges::count(domain_.extents, extent.get(), &Handle::get) == 0)
+        extent = anywhere(extent);
+    const Expr size = product_of(extents);
     if (equation.limit.get() == nullptr || !setting_.is_at_most(equation.limit, size))
       found_.conditions.push_back({in_bounds(equation.wanted, size), {}});
-    const Exprs digits = unravel(equation.wanted, position.extents);
+    const Exprs digits = unravel(equation.wanted, extents);
     for (std::size_t k = 0; k != digits.size(); ++k)
-      pending_.push_back({position.index[k], digits[k], position.extents[k]});
+      pending_.push_back({position.index[k], digits[k], extents[k]});
     return true;
   }
 
@@ -402,6 +429,8 @@ private:
     if (low.get() != nullptr) is_interior = is_interior & (equation.wanted > low + before);
     if (high.get() != nullptr) is_interior = is_interior & (equation.wanted < high - after);
     is_interior_ = border_count_++ == 0 ? is_interior : is_interior_ & is_interior;
+    if (equation.limit.get() != nullptr && setting_.is_at_most(equation.limit, length))
+      shifts_.push_back({axis, equation.wanted - offset});
     return true;
   }
 
@@ -413,6 +442,7 @@ private:
   Exprs checks_; ///< The conditions that need the point to be inside the domain.
   Expr is_interior_;
   std::size_t border_count_ = 0;
+  std::vector<Shift> shifts_;
   Preimage found_;
 };
 

@@ -22,6 +22,8 @@ struct Preimage {
   std::vector<Condition> conditions;
   /// If it is set and holds, only the first candidate can count.
   Expr is_interior;
+  /// If it is set: that candidate's point, which then meets the conditions, and is always inside.
+  Exprs interior_point;
   bool is_window = false; ///< The candidates slide over the array, as in a convolution.
   bool is_sparse = false; ///< The domain may well read only a small part of the array.
 };

@@ -12,6 +12,7 @@
 #include "dsl/src/derivative/forward.hpp"
 #include "dsl/src/derivative/scalar_loops.hpp"
 #include "dsl/src/derivative/slopes.hpp"
+#include "dsl/src/ir/access.hpp"
 
 namespace weft::ir {
 
@@ -24,6 +25,19 @@ const Generate* as_view(const Node& node) {
   const auto* map = node.signature.rank > 0 ? node.as<Generate>() : nullptr;
   const auto is_read = [](const Expr& leaf) { return leaf->as<Read>() != nullptr; };
   return map != nullptr && std::ranges::all_of(map->element, is_read) ? map : nullptr;
+}
+
+/// Whether it is a view, through any others, that shows some elements more than once.
+bool repeats_elements(const Node& array) {
+  ReadAnalysis analyse;
+  for (const Generate* view = as_view(array); view != nullptr;) {
+    const auto& read = std::get<Read>(view->element.front()->form);
+    std::vector<Term> own;
+    std::ranges::transform(view->space.index, std::back_inserter(own), ReadAnalysis::term_of);
+    if (!is_one_to_one(analyse(read), own)) return true;
+    view = as_view(*read.array);
+  }
+  return false;
 }
 
 } // namespace
@@ -108,13 +122,14 @@ Adjoints::Context Adjoints::context_of(const Node& node) const {
   return context;
 }
 
-/// A view may be far larger than what it shows, so a trip goes through one that no trip changes.
+/// A view may be far larger than what it shows, so a trip goes through it though no trip changes
+/// it.
 bool Adjoints::is_inside(const Node& node) const {
   if (std::ranges::binary_search(sources_, &node)) return false;
   const auto is_own = [&](const Node* variable) {
     return axis_of_.contains(variable) || std::ranges::binary_search(sources_, variable);
   };
-  return std::ranges::any_of(node.free, is_own) || (is_trip_ && as_view(node) != nullptr);
+  return std::ranges::any_of(node.free, is_own) || (is_trip_ && repeats_elements(node));
 }
 
 void Adjoints::sweep() {
@@ -192,8 +207,9 @@ void Adjoints::visit_scalar(const Node& node, const Share& share) {
       [&](const Require& x) { give(x.value, adjoint, share.site); },
       [&](const Project& x) { add(*x.loop, {share.site, only_leaf(*x.loop, x.leaf)}); },
       [&](const Read& x) {
-        // A nested view's own adjoint would be as long as the view, however little of it is read.
-        const Generate* view = x.array->is_nested && !x.is_checked ? as_view(*x.array) : nullptr;
+        // Such a view's own adjoint would be as long as the view, however little of it is read.
+        const bool is_repeated = x.array->is_nested || (is_trip_ && repeats_elements(*x.array));
+        const Generate* view = is_repeated && !x.is_checked ? as_view(*x.array) : nullptr;
         if (view == nullptr) {
           add(*x.array, {share.site, only_leaf(*x.array, x.leaf), x.index});
         } else {

@@ -121,6 +121,46 @@ Leaves Adjoints::stored_outside(const Node& array, const Leaves& adjoint, const 
   return generated(origin, own, values_at(all, whole.index));
 }
 
+bool Adjoints::is_read_whole(const Pending& array, const Site& site) {
+  return std::ranges::any_of(array.shares, [&](const Share& share) {
+    const Space domain = space_of(difference(share.site.context, site.context));
+    const auto is_among_domain = [&](const Expr& index, const Expr& extent) {
+      const auto own = std::ranges::find(domain.index, index.get(), &Handle::get);
+      return own != domain.index.end() &&
+             std::ranges::count(share.index, index.get(), &Handle::get) == 1 &&
+             setting_.are_equal(domain.extents[own - domain.index.begin()],
+                                setting_.natural(extent));
+    };
+    return share.site.guard == site.guard && domain.index.size() == share.index.size() &&
+           (!share.whole.empty() ||
+            std::ranges::equal(share.index, extents_of(ArrayExpr(array.node.get())),
+                               is_among_domain));
+  });
+}
+
+/// It is the adjoint that the array would have if each read gave 1.
+Leaves Adjoints::times_read(Pending array, const Site& site) {
+  const Node& node = *array.node;
+  const Mask is_active = activity_.leaves_of(node);
+  const auto leaf = static_cast<int>(std::ranges::find(is_active, true) - is_active.begin());
+  const Exprs one =
+      with_axis(Exprs(is_active.size()), leaf, number(slope_type(node.signature.leaves[leaf]), 1));
+  for (Share& share : array.shares) {
+    if (share.whole.empty()) {
+      share.values = one;
+    } else {
+      share.whole = generated(node.origin, space_over(extents_of(ArrayExpr(&node))), one);
+    }
+  }
+  return {adjoint_of(array, site)[leaf]};
+}
+
+Adjoints::Site Adjoints::where_read(const Node& array, const Exprs& index, const Site& site) {
+  const auto times = times_read_.find(&array);
+  if (times == times_read_.end()) return site;
+  return site.under(guards_.under(site.guard, values_at(times->second, index).front() > 0, true));
+}
+
 void Adjoints::visit_array(const Pending& array) {
   const Node& node = *array.node;
   if (const auto* part = node.as<Part>()) {
@@ -145,6 +185,10 @@ void Adjoints::visit_array(const Pending& array) {
     adjoints[0] = stored_outside(node, adjoints[0], site);
   // The adjoint may read the array, whose variables must then differ from those that are summed.
   const Handle swept = site.context.empty() ? array.node : activity_.rebound(array.node);
+  // An element that is not read is not computed, and so cannot fail.
+  if (node.is_nested && node.signature.rank > 0 && is_elementwise(node) &&
+      setting_.has_failing_element(node) && !is_read_whole(array, site))
+    times_read_[swept.get()] = times_read(array, site);
   std::visit([&](const auto& form) { this->visit(*swept, form, adjoints, site); }, swept->form);
 }
 

@@ -5,6 +5,7 @@
 #include "dsl/src/derivative/adjoints.hpp"
 #include "dsl/src/derivative/normalise.hpp"
 #include "dsl/src/derivative/solvers.hpp"
+#include "dsl/src/ir/copied_array.hpp"
 #include "dsl/src/ops/order.hpp"
 #include "dsl/src/ops/sweep.hpp"
 
@@ -17,29 +18,26 @@ Guards::Kind Adjoints::kind_for(const Node& array) const {
 }
 
 /// A plain copy passes its adjoint on as it is, so that updates can go on in place.
-void Adjoints::visit(const Node& /*node*/, const Generate& form, const Parts& adjoints,
+void Adjoints::visit(const Node& node, const Generate& form, const Parts& adjoints,
                      const Site& site) {
-  const auto* first = form.element.front()->as<Read>();
-  bool is_copy = first != nullptr && first->array->signature.leaves.size() == form.element.size() &&
-                 !depends_on_any(*first->array, form.space.index) &&
-                 setting_.are_equal(extents_of(first->array), form.space.extents);
-  for (int leaf = 0; is_copy && leaf != std::ssize(form.element); ++leaf) {
-    const auto* own = form.element[leaf]->as<Read>();
-    is_copy = own != nullptr && own->array.get() == first->array.get() && own->leaf == leaf &&
-              nodes_of(own->index) == nodes_of(form.space.index);
-  }
-  if (is_copy) {
-    give(first->array, adjoints.front(), site);
+  const ArrayExpr source(copied_array(form));
+  if (source.get() != nullptr && !times_read_.contains(&node) &&
+      !depends_on_any(*source, form.space.index) &&
+      setting_.are_equal(extents_of(source), form.space.extents)) {
+    give(source, adjoints.front(), site);
   } else {
-    give(form.element, values_at(adjoints.front(), form.space.index), enter(form.space, site));
+    give(form.element, values_at(adjoints.front(), form.space.index),
+         where_read(node, form.space.index, enter(form.space, site)));
   }
 }
 
 void Adjoints::visit(const Node& node, const Fold& form, const Parts& adjoints, const Site& site) {
-  give(form.element, values_at(adjoints.front(), without_axis(form.space.index, form.axis)),
-       enter(form.space, site));
+  const Exprs row = without_axis(form.space.index, form.axis);
+  give(form.element, values_at(adjoints.front(), row),
+       where_read(node, row, enter(form.space, site)));
   const Space rows = space_over(extents_of(ArrayExpr(&node)));
-  give(form.seed, values_at(adjoints.front(), rows.index), enter(rows, site));
+  give(form.seed, values_at(adjoints.front(), rows.index),
+       where_read(node, rows.index, enter(rows, site)));
 }
 
 void Adjoints::visit(const Node& node, const FoldSegments& form, const Parts& adjoints,

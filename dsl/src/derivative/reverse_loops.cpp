@@ -226,31 +226,40 @@ void Adjoints::visit(const Node& node, const Repeat& form, const Parts& adjoints
     if (!std::ranges::binary_search(trip.sources_, each.node.get())) reached.push_back(each.node);
   for (const Handle& each : reached) {
     const Mask mask = activity_.leaves_of(*each);
-    Guard guard = Guards::always;
-    captured.push_back({each, back.state.size(), false});
-    if (each->is_array()) {
-      const ArrayExpr array(each.get());
-      Pending& own = trip.stopped_.at(activity_.number(*each));
-      if (each->as<Parameter>() == nullptr) guard = trip.site_of(*each, {&own}).guard;
-      Exprs extents = extents_of(array);
-      for (Expr& extent : extents) extent = setting_.natural(extent);
-      own.shares.push_back({{}, {}, {}, carry(*each, {}, extents)});
-      carry_on(array);
+    Pending& own = trip.stopped_.at(activity_.number(*each));
+    const Share scalar = each->is_array() ? Share() : trip.take_scalar(*each);
+    const bool is_made = each->is_array() && each->as<Parameter>() == nullptr;
+    const Guard guard = is_made ? trip.site_of(*each, {&own}).guard : scalar.site.guard;
+    const Expr is_needed = trip.guards_.holds(guard, Guards::always);
+    Exprs extents = each->is_array() ? extents_of(ArrayExpr(each.get())) : Exprs();
+    for (Expr& extent : extents) extent = setting_.natural(extent);
+    const bool has_flag = guard != Guards::always || setting_.need_array_work(extents);
+    captured.push_back({each, back.state.size(), has_flag});
+
+    const ArrayExpr flag = array_parameter({Type::Bool}, 0);
+    const Expr was_needed = read_inside(flag, {}).front();
+    const Leaves so_far = carry(*each, {}, has_flag ? zeros(types_of(extents)) : extents);
+    const ArrayExpr total = back.state.back();
+    if (!each->is_array()) {
+      const Exprs more = trip.guards_.widened(scalar.values, guard, Guards::always);
+      back.next.push_back(generate(origin, {}, picked(plus(values_at(so_far, {}), more), mask)));
+    } else if (!has_flag) {
+      own.shares.push_back({{}, {}, {}, so_far});
+      carry_on(ArrayExpr(each.get()));
     } else {
-      const Share share = trip.take_scalar(*each);
-      guard = share.site.guard;
-      const Exprs so_far = values_at(carry(*each, {}, {}), {});
-      back.next.push_back(generate(
-          origin, {},
-          picked(plus(so_far, trip.guards_.widened(share.values, guard, Guards::always)), mask)));
+      // Until a trip needs the array even its extents could fail, so the total starts empty.
+      const ArrayExpr blank = generate(origin, space_over(extents), zeros(types_of(total)));
+      own.shares.push_back(
+          {{}, {}, {}, spread_out(branch(origin, was_needed, {total}, {blank}).front(), mask)});
+      carry_on(ArrayExpr(each.get()));
+      if (!is_zero(is_needed))
+        back.next.back() = branch(origin, is_needed, {back.next.back()}, {total}).front();
     }
-    if (guard == Guards::always) continue;
-    captured.back().has_flag = true;
-    back.state.push_back(array_parameter({Type::Bool}, 0));
+    if (!has_flag) continue;
+    back.state.push_back(flag);
     initial.emplace_back(Leaves(1), Exprs());
-    back.next.push_back(generate(
-        origin, {},
-        {read_inside(back.state.back(), {}).front() || trip.guards_.holds(guard, Guards::always)}));
+    back.next.push_back(
+        generate(origin, {}, {was_needed || both(is_needed, literal(Type::Bool, 1))}));
   }
 
   back.initial = [&](const ArrayExprs& last_state) {

@@ -118,4 +118,21 @@ bool Setting::can_fail(const Expr& value) {
       });
 }
 
+bool Setting::has_failing_element(const Node& array) {
+  const auto* fold = array.as<Fold>();
+  const Exprs code =
+      fold != nullptr ? joined(fold->element, fold->seed) : std::get<Generate>(array.form).element;
+  return std::ranges::any_of(code, [&](const Expr& leaf) { return can_fail(leaf); });
+}
+
+bool Setting::need_array_work(const Exprs& values) {
+  const auto is_work = [](const Node& node, const NodeVisitor& go_to) {
+    if (!node.is_array()) for_each_operand(node, go_to);
+    return node.is_array() && node.as<Parameter>() == nullptr && node.as<Input>() == nullptr;
+  };
+  return std::ranges::any_of(values, [&](const Expr& value) {
+    return array_work_.finds(*held_.emplace_back(value), is_work);
+  });
+}
+
 } // namespace weft::ir

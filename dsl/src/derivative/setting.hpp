@@ -38,6 +38,9 @@ public:
   [[nodiscard]] bool is_lazy(const Node& array) const { return is_nested_ || array.is_nested; }
   /// Whether evaluating the scalar where it is not needed could fail, or take long.
   bool can_fail(const Expr& value);
+  bool has_failing_element(const Node& array);
+  /// Whether the scalars need an array to be computed, other than a parameter or an input.
+  bool need_array_work(const Exprs& values);
 
 private:
   Origin call_;
@@ -49,6 +52,7 @@ private:
   Exprs held_; ///< What is known by its address.
   Unchecked unchecked_;
   Search failures_;
+  Search array_work_;
 };
 
 } // namespace weft::ir

@@ -104,7 +104,9 @@ Expr slope_of(const Setting& setting, Op op, bool is_in_first, const Expr& a, co
     case Op::FusableMul:
     case Op::Chain:
     case Op::Fma: return other;
-    case Op::Div: return is_in_first ? inverse(b) : -(y / b);
+    case Op::Div:
+      if (is_in_first) return inverse(b);
+      return setting.real(a) == 1 ? -(y * y) : -(y / b);
     case Op::CopySign: return sign_of(a) * sign_of(b);
     case Op::Pow: return is_in_first ? slope_in_base(setting, a, b) : chain(y, apply(Op::Log, a));
     case Op::Hypot: return pick(y == 0, like(y, 0), own / y);

@@ -1,6 +1,8 @@
 // The loop writes its states into the rows of a tape, which is one more part of its state. So a
 // tape is made of the usual primitives, and can be differentiated or mapped in its turn. It has
-// only the arrays that a backward trip reads, and no counters.
+// only the arrays that a backward trip reads, and no counters. What a trip has made is in the next
+// row, so it is not made again. Of an array that trips only update in small parts, the tape has
+// what they overwrite, and each backward trip puts that back.
 //
 // If the tape would exceed its budget, the T trips are cut into stretches of about √T. The first
 // run tapes only the last, and keeps a checkpoint of each other, which is run again when its turn
@@ -11,9 +13,11 @@
 #include "dsl/src/derivative/tape.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "dsl/src/derivative/activity.hpp"
+#include "dsl/src/derivative/undo.hpp"
 #include "dsl/src/ops/counted.hpp"
 
 namespace weft::ir {
@@ -114,25 +118,44 @@ public:
   Reverser(Setting& setting, const Node& node, const BackwardTrip& back,
            const Redirections& redirections)
       : setting_(setting), node_(node), loop_(std::get<Repeat>(node.form)),
-        origin_(setting.origin_for(node)), back_(back), redirections_(redirections) {
+        origin_(setting.origin_for(node)), back_(back),
+        is_steady_(std::ranges::equal(loop_.state, loop_.next,
+                                      [&](const ArrayExpr& a, const ArrayExpr& b) {
+                                        return setting.are_equal(extents_of(a), extents_of(b));
+                                      })) {
     for (std::size_t k = 0; k != loop_.state.size(); ++k) {
       steps_.push_back(step_of(k));
       is_stored_.push_back(is_zero(steps_.back()) && loop_.next[k].get() != loop_.state[k].get());
     }
-    find_taped();
+    before_ = parameters_like(loop_.state);
+    after_ = parameters_like(loop_.state);
+    Rewriter trip;
+    trip.follow(redirections);
+    const Mask is_read = read_by_backward_trip(loop_.state);
+    for (std::size_t k = 0; k != is_read.size(); ++k) {
+      const ArrayExpr next = loop_.next[k];
+      const ArrayExprs updates = is_read[k] ? small_updates(loop_.state[k], next) : ArrayExprs();
+      if (!updates.empty()) {
+        undo_in(trip, k, updates);
+        continue;
+      }
+      trip.replace(*loop_.state[k], before_[k]);
+      if (is_read[k] && next->as<Parameter>() == nullptr &&
+          std::ranges::count(loop_.next, next.get(), &Handle::get) == 1)
+        trip.replace(*next, after_[k]);
+    }
+    back_.next = trip(back_.next);
+    has_last_row_ = !nodes_inside(nodes_of(after_), nodes_of(back_.next)).empty();
+    is_taped_ = either(read_by_backward_trip(before_), read_by_backward_trip(after_));
   }
 
   ReversedLoop reverse() {
     const Expr count = counted_trips();
-    const bool is_steady =
-        std::ranges::equal(loop_.state, loop_.next, [&](const ArrayExpr& a, const ArrayExpr& b) {
-          return setting_.are_equal(extents_of(a), extents_of(b));
-        });
-    if (!is_zero(count) && is_steady) return run(count, first_sizes(), Shapes::Steady).loop;
+    if (!is_zero(count) && is_steady_) return run(count, first_sizes(), Shapes::Steady).loop;
 
     const ArrayExpr survey = surveyed();
     const Expr trips = is_zero(count) ? element_of(survey) : count;
-    if (is_steady) return run(trips, first_sizes(), Shapes::Steady).loop;
+    if (is_steady_) return run(trips, first_sizes(), Shapes::Steady).loop;
     const Exprs found = read_inside(survey, {});
     const Run steady = run(trips, first_sizes(), is_zero(count) ? Shapes::Steady : Shapes::Guessed);
     const Run changing = run(trips, {found.begin() + 2, found.end()}, Shapes::Changing);
@@ -184,16 +207,52 @@ private:
     return {};
   }
 
-  /// Those whose elements a backward trip needs, and not only their extents.
-  void find_taped() {
-    is_taped_.resize(loop_.state.size());
+  /// Those that are stored, and whose elements it needs, and not only their extents.
+  [[nodiscard]] Mask read_by_backward_trip(const ArrayExprs& state) const {
+    Mask is_read(state.size());
     const auto note = [&](const Node& operand) {
-      const auto own = std::ranges::find(loop_.state, &operand, &Handle::get);
-      if (own != loop_.state.end())
-        is_taped_[own - loop_.state.begin()] = is_stored_[own - loop_.state.begin()];
+      const auto own = std::ranges::find(state, &operand, &Handle::get);
+      if (own != state.end()) is_read[own - state.begin()] = is_stored_[own - state.begin()];
     };
-    for (const Node* node : nodes_inside(nodes_of(loop_.state), nodes_of(back_.next)))
+    for (const Node* node : nodes_inside(nodes_of(state), nodes_of(back_.next)))
       if (node->as<ExtentOf>() == nullptr) for_each_operand(*node, note);
+    return is_read;
+  }
+
+  /// The updates' logs join the loop's state, and the array joins that of the backward trips.
+  void undo_in(Rewriter& trip, std::size_t k, const ArrayExprs& updates) {
+    ArrayExpr array = back_.state.emplace_back(parameters_like({loop_.state[k]}).front());
+    restored_.push_back(k);
+    for (const ArrayExpr& update : updates) {
+      trip.replace(*update, array);
+      add_log(log_of(origin_, update));
+      array = undone(origin_, array, after_.back());
+    }
+    trip.replace(*loop_.state[k], array);
+    back_.next.push_back(array);
+  }
+
+  /// It starts with the shape that it always has, if that is plain to see.
+  void add_log(const ArrayExpr& log) {
+    Exprs extents = extents_of(log);
+    for (Expr& extent : extents) extent = setting_.natural(extent);
+    const auto is_read = [](const Node* node) { return node->as<Read>() != nullptr; };
+    const bool is_plain =
+        std::ranges::none_of(nodes_inside(nodes_of(loop_.state), nodes_of(extents)), is_read) &&
+        !setting_.need_array_work(extents) &&
+        std::ranges::none_of(extents,
+                             [&](const Expr& extent) { return setting_.can_fail(extent); });
+    is_steady_ &= is_plain;
+    Rewriter first;
+    first.replace<ArrayExpr>(loop_.state, loop_.initial);
+    loop_.initial.push_back(
+        generate(origin_, space_over(is_plain ? first(extents) : zeros(types_of(extents))),
+                 zeros(types_of(log))));
+    loop_.next.push_back(log);
+    for (ArrayExprs* state : std::array<ArrayExprs*, 3>{&loop_.state, &before_, &after_})
+      state->push_back(parameters_like({log}).front());
+    steps_.emplace_back();
+    is_stored_.push_back(true);
   }
 
   [[nodiscard]] Exprs first_sizes() const {
@@ -269,25 +328,34 @@ private:
     const Expr last_start = earlier * length;
     const std::size_t size = loop_.state.size();
 
-    const ArrayExpr start = generate(origin_, {}, {index_literal(0), literal(Type::Bool, 1)});
-    const ArrayExprs initial = joined(joined(loop_.initial, tape.blank(least(length, count))),
-                                      joined(marks.blank(earlier), {start}));
+    const auto rows_for = [&](const Expr& trips) { return trips + (has_last_row_ ? 1 : 0); };
+
+    // A state is recorded once it is made, so that nothing reads it during its next update.
+    const auto recorded = [&](const ArrayExprs& tapes, const Expr& fits, const Expr& trip,
+                              const ArrayExprs& own) {
+      return joined(
+          tape.with_row(slice_of(tapes, 0, tape.array_count()),
+                        fits & (trip >= last_start) & (trip < rows_for(count)), trip - last_start,
+                        own),
+          marks.with_row(slice_of(tapes, tape.array_count(), marks.array_count()),
+                         fits & (trip < last_start) & (divided(Op::Rem, trip, length) == 0),
+                         divided(Op::Div, trip, length), own));
+    };
+    const Expr yes = literal(Type::Bool, 1);
+    const ArrayExprs tapes =
+        recorded(joined(tape.blank(rows_for(least(length, count))), marks.blank(earlier)), yes,
+                 index_literal(0), loop_.initial);
+    const ArrayExprs initial =
+        joined(joined(loop_.initial, tapes), {generate(origin_, {}, {index_literal(0), yes})});
     const ArrayExprs state = parameters_like(initial);
-    const ArrayExprs own = slice_of(state, 0, size);
     const Expr trip = element_of(state.back());
-    const ArrayExprs next = stepped(own);
-    const ArrayExprs taped = tape.with_row(slice_of(state, size, tape.array_count()),
-                                           trip >= last_start, trip - last_start, own);
-    const ArrayExprs marked =
-        marks.with_row(slice_of(state, size + tape.array_count(), marks.array_count()),
-                       (trip < last_start) & (divided(Op::Rem, trip, length) == 0),
-                       divided(Op::Div, trip, length), own);
-    const Expr is_steady =
-        shapes == Shapes::Guessed ? has_first_shapes(next) : literal(Type::Bool, 1);
+    const ArrayExprs next = stepped(slice_of(state, 0, size));
+    const Expr is_steady = shapes == Shapes::Guessed ? has_first_shapes(next) : yes;
     const ArrayExprs last =
         repeat_arrays(node_.origin, state, initial, (trip < count) & element_of(state.back(), 1),
-                      joined(joined(next, taped),
-                             joined(marked, {generate(origin_, {}, {trip + 1, is_steady})})));
+                      joined(joined(next, recorded(slice_of(state, size, tapes.size()), is_steady,
+                                                   trip + 1, next)),
+                             {generate(origin_, {}, {trip + 1, is_steady})}));
 
     const ArrayExprs checkpoints = slice_of(last, size + tape.array_count(), marks.array_count());
     const auto undo_stretch = [&](const Expr& done, const ArrayExprs& outer) {
@@ -296,42 +364,48 @@ private:
       const ArrayExprs adjoints = slice_of(outer, 0, back_.state.size());
       ArrayExprs rows = slice_of(outer, adjoints.size(), tape.array_count());
       if (any(is_taped_)) {
-        const ArrayExprs again = counted(
-            node_.origin, trips,
-            joined(completed(marks.row(checkpoints, earlier - done), first), rows),
-            [&](const Expr& k, const ArrayExprs& inner) {
-              return joined(stepped(slice_of(inner, 0, size)),
-                            tape.with_row(slice_of(inner, size, rows.size()),
-                                          literal(Type::Bool, 1), k, slice_of(inner, 0, size)));
-            });
+        const ArrayExprs from = completed(marks.row(checkpoints, earlier - done), first);
+        const ArrayExprs again =
+            counted(node_.origin, rows_for(trips) - 1,
+                    joined(from, tape.with_row(rows, yes, index_literal(0), from)),
+                    [&](const Expr& k, const ArrayExprs& inner) {
+                      const ArrayExprs made = stepped(slice_of(inner, 0, size));
+                      return joined(made, tape.with_row(slice_of(inner, size, rows.size()), yes,
+                                                        k + 1, made));
+                    });
         rows = branch(origin_, done > 0, slice_of(again, size, rows.size()), rows);
       }
       return joined(counted(origin_, trips, adjoints,
                             [&](const Expr& k, const ArrayExprs& inner) {
                               Rewriter undo;
-                              undo.follow(redirections_);
-                              undo.replace<ArrayExpr>(
-                                  loop_.state,
-                                  completed(tape.row(rows, trips - 1 - k), first + trips - 1 - k));
+                              const Expr row = trips - 1 - k;
+                              undo.replace(before_, completed(tape.row(rows, row), first + row));
+                              if (has_last_row_) undo.replace(after_, tape.row(rows, row + 1));
                               undo.replace(back_.state, inner);
                               return undo(back_.next);
                             }),
                     rows);
     };
-    const ArrayExprs last_state = slice_of(last, 0, size);
-    const ArrayExprs adjoints = counted(
-        origin_, earlier + 1,
-        joined(back_.initial(last_state), slice_of(last, size, tape.array_count())), undo_stretch);
+    const ArrayExprs last_state = slice_of(last, 0, std::get<Repeat>(node_.form).state.size());
+    ArrayExprs start_back = back_.initial(last_state);
+    for (const std::size_t k : restored_) start_back.push_back(last_state[k]);
+    const ArrayExprs adjoints =
+        counted(origin_, earlier + 1, joined(start_back, slice_of(last, size, tape.array_count())),
+                undo_stretch);
     return {{last_state, slice_of(adjoints, 0, back_.state.size()), count},
             element_of(last.back(), 1)};
   }
 
   Setting& setting_;
   const Node& node_;
-  const Repeat& loop_;
+  Repeat loop_;
   Origin origin_;
-  const BackwardTrip& back_;
-  const Redirections& redirections_;
+  BackwardTrip back_; ///< In terms of `before_` and `after_`.
+  bool is_steady_;
+  ArrayExprs before_;
+  ArrayExprs after_;
+  bool has_last_row_ = false;         ///< Only `after_` reads it.
+  std::vector<std::size_t> restored_; ///< The parts of the state whose updates are undone.
   Exprs steps_;
   Mask is_stored_; ///< It is no counter, and it changes.
   Mask is_taped_;

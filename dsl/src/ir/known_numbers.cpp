@@ -122,6 +122,8 @@ std::optional<std::int64_t> KnownNumbers::operator()(const Expr& expr) {
 Exprs KnownNumbers::sources_of(const Node& node) {
   if (const auto* apply = node.as<Apply>()) return apply->operands;
   if (const auto* check = node.as<Require>()) return {check->value};
+  if (const auto* digit = node.as<Unravel>())
+    return detail::joined({digit->position}, digit->extents);
   const auto* extent = node.as<ExtentOf>();
   return extent != nullptr ? sources_of(*extent) : Exprs{};
 }
@@ -148,6 +150,15 @@ const Exprs& KnownNumbers::sources_of(const ExtentOf& extent) {
 
 std::optional<Bits> KnownNumbers::value_of(const Node& node, const Exprs& sources) const {
   if (const auto* apply = node.as<Apply>()) return value_of(node, *apply);
+  if (const auto* digit = node.as<Unravel>()) {
+    std::optional<Bits> rest = known_.at(digit->position.get()).value;
+    for (auto axis = std::ssize(digit->extents); axis-- != digit->axis;) {
+      const Bits extent = known_.at(digit->extents[axis].get()).value.value_or(0);
+      if (!rest || extent == 0) return std::nullopt;
+      rest = axis == digit->axis ? *rest % extent : *rest / extent;
+    }
+    return rest;
+  }
   if (const auto* constant = node.as<Constant>()) {
     switch (constant->role) {
       case Constant::Role::Literal: return constant->value;

@@ -8,7 +8,8 @@ namespace weft::ir {
 namespace {
 
 bool is_arithmetic(const Node& node) {
-  return node.as<Apply>() != nullptr || node.as<Require>() != nullptr;
+  return node.as<Apply>() != nullptr || node.as<Require>() != nullptr ||
+         node.as<Ravel>() != nullptr || node.as<Unravel>() != nullptr;
 }
 
 bool is_plainly_natural(const Expr& extent, int depth = 0) {

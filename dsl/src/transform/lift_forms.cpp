@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "dsl/src/ir/copied_array.hpp"
 #include "dsl/src/ops/sweep.hpp"
 #include "dsl/src/transform/lifter.hpp"
 
@@ -10,21 +11,6 @@ namespace weft::ir {
 using namespace detail;
 
 namespace {
-
-/// The array that the defaults of a `Permute` copy, if there is one. They have its extents.
-const Node* copied_array(const Generate& form) {
-  const auto* first = form.element.front()->as<Read>();
-  if (first == nullptr || first->array->signature.leaves.size() != form.element.size())
-    return nullptr;
-  for (int leaf = 0; leaf != std::ssize(form.element); ++leaf) {
-    const auto* read = form.element[leaf]->as<Read>();
-    if (read == nullptr || read->array.get() != first->array.get() || read->leaf != leaf ||
-        read->is_checked ||
-        !std::ranges::equal(read->index, form.space.index, {}, &Handle::get, &Handle::get))
-      return nullptr;
-  }
-  return first->array.get();
-}
 
 /// One row's fold of one segment. It is accurate, but takes the elements one after another.
 Exprs nested_segment(Origin origin, const FoldSegments& form) {
