@@ -7,8 +7,7 @@
 // Values that need both a row and a column form the term, and what they take are the factors.
 //
 // A derivative's products are zero if either factor is. They are multiplied as usual, which differs
-// only by giving NaN, and a total that is NaN is then added up again with care. So are those of
-// any other fold over pairs.
+// only by giving NaN, and a total that is NaN is then added up again with care.
 //
 // The plain fold stays as the alternative, for sizes that would leave the tiles mostly empty.
 #include <algorithm>
@@ -24,7 +23,6 @@ namespace {
 constexpr std::size_t largest_term = 32;
 constexpr std::size_t most_factors = 4;
 constexpr std::size_t most_leaves = 4;
-constexpr int most_unchained = 256;
 
 /// A bit for each axis of the fold's rows.
 using Axes = std::uint64_t;
@@ -201,17 +199,13 @@ Value fusable(Graph& graph, Value term, bool is_fast_math) {
   return graph.apply(Op::FusableMul, factors[0], factors[1]);
 }
 
-/// The term with plain products for the chain rule's, as far as a NaN would reach its result.
-/// `steps` bounds the search.
-Value unchained(Graph& graph, Value term, int& steps, bool is_outermost = true) {
-  GraphNode plain = graph[term];
-  const bool adds = plain.is(Op::Add) || plain.is(Op::Sub) || plain.is(Op::Neg);
-  if (--steps < 0 || !(adds || plain.is(Op::Chain) || plain.is(Op::Mul) || plain.is(Op::Select)))
-    return term;
-  // A select passes an arm on, but not its condition.
-  for (std::size_t k = plain.is(Op::Select) ? 1 : 0; k != plain.operands.size(); ++k)
-    plain.operands[k] = unchained(graph, plain.operands[k], steps, is_outermost && adds);
-  if (plain.is(Op::Chain)) plain.op = is_outermost ? Op::FusableMul : Op::Mul;
+/// A sum or difference of the chain rule's products, with plain ones instead.
+Value unchained(Graph& graph, Value term, int depth = 4) {
+  const GraphNode& node = graph[term];
+  if (node.is(Op::Chain)) return graph.apply(Op::FusableMul, node.operands[0], node.operands[1]);
+  if (depth == 0 || !(node.is(Op::Add) || node.is(Op::Sub) || node.is(Op::Neg))) return term;
+  GraphNode plain = node;
+  for (Value& operand : plain.operands) operand = unchained(graph, operand, depth - 1);
   return graph.make(plain);
 }
 
@@ -236,9 +230,8 @@ Fold with_plain_products(Graph& graph, const Fold& fold, bool is_fast_math) {
   Fold plain = fold;
   for (std::size_t leaf = 0; leaf != fold.element.results.size(); ++leaf) {
     Value& term = plain.element.results[leaf];
-    int steps = most_unchained;
     if (fold.combine.algebra.leaves[leaf].monoid.value_or(ir::Monoid{}).op == Op::Add)
-      term = unchained(graph, term, steps);
+      term = unchained(graph, term);
     if (term != fold.element.results[leaf]) {
       const Value total = graph.variable(graph.type(term));
       const Value mended =
@@ -251,37 +244,18 @@ Fold with_plain_products(Graph& graph, const Fold& fold, bool is_fast_math) {
   return plain;
 }
 
-/// Whether no load moves with both its rows and its columns, so that arithmetic sets its speed.
-bool is_over_pairs(Graph& graph, const Fold& fold) {
-  const auto moves_with = [&](const ir::Access& access, const Dimension& dimension) {
-    return std::ranges::any_of(joined(dimension.axes(graph), {dimension.index}),
-                               [&](Value axis) { return depends_on(access, term_of(axis)); });
-  };
-  return graph.integer(fold.rows.extent) != 1 &&
-         std::ranges::none_of(
-             Accesses(graph, {fold.rows, fold.columns}).of_loads(fold.element.results),
-             [&](const ir::Access& access) {
-               return moves_with(access, fold.rows) && moves_with(access, fold.columns);
-             });
-}
-
 } // namespace
 
 void find_contractions(Plan& plan) {
   for (Step& step : plan.steps) {
     auto* stage = std::get_if<Stage>(&step);
     const auto* fold = stage != nullptr ? std::get_if<Fold>(&stage->body) : nullptr;
-    if (fold == nullptr || !fold->element.stores.empty() || !fold->combine.algebra.monoids())
+    if (fold == nullptr || fold->rows.shape.size() < 2 || !fold->element.stores.empty() ||
+        !fold->combine.algebra.monoids() || fold->element.results.size() > most_leaves)
       continue;
-    std::optional<Contraction> contraction;
-    if (fold->rows.shape.size() >= 2 && fold->element.results.size() <= most_leaves)
-      contraction =
-          Finder(plan.graph, with_plain_products(plan.graph, *fold, plan.is_fast_math)).find();
-    if (!contraction) {
-      if (is_over_pairs(plan.graph, *fold))
-        stage->body = with_plain_products(plan.graph, *fold, false);
-      continue;
-    }
+    const Fold fused = with_plain_products(plan.graph, *fold, plan.is_fast_math);
+    std::optional<Contraction> contraction = Finder(plan.graph, fused).find();
+    if (!contraction) continue;
     stage->otherwise = {{*fold, {}}};
     stage->body = std::move(*contraction);
   }

@@ -10,9 +10,10 @@
 // The first costs are too high, as they include producers that end up stored. So arrays are placed
 // once more if some turn out to be cheap beside those that are not.
 //
-// Two rules save memory. An array that is made from no stored one may be huge, so it is not stored
-// for the sake of a few elements. And where one kernel would keep many stored arrays alive, as a
-// running total does, its partial results are stored instead.
+// Three rules save memory. An array that is made from no stored one may be huge, so it is not
+// stored for the sake of a few elements. One over pairs, which is simple arithmetic on broadcasts,
+// is computed again by each of a few readers that pass over it. And where one kernel would keep
+// many stored arrays alive, as a running total does, its partial results are stored instead.
 #include "compiler/stage/place.hpp"
 
 #include <algorithm>
@@ -26,7 +27,7 @@ namespace weft::compiler {
 namespace {
 
 constexpr int affordable_repeats = 24;
-/// For an array that may be huge, and whose readers each pass over it once.
+/// For an array over pairs.
 constexpr int affordable_passes = 192;
 /// How far a chain of views is followed, so that placing stays linear.
 constexpr int deepest_view = 8;
@@ -50,6 +51,7 @@ struct Use {
   const ir::Node* kernel;
   int route; ///< Equal for uses that lowering merges.
   bool is_once;
+  bool is_plain = true; ///< No index is shifted or scaled on the way.
 
   friend auto operator<=>(const Use&, const Use&) = default;
 };
@@ -57,7 +59,8 @@ struct Use {
 /// An array's summary, with its producers' costs added, and what its readers do with it.
 struct Candidate : Summary {
   int own_cost = cost;
-  bool is_virtual = true; ///< It passes over no stored array.
+  bool is_virtual = true;        ///< It passes over no stored array.
+  bool is_over_pairs = is_light; ///< It reads only broadcasts, and others like it.
   int readings_of_it = 0;
   int lookups = 0; ///< The readings that take a few elements, if their readers are small.
   const ir::Node* looked_up_by = nullptr; ///< A `Generate` that changes in the same loops.
@@ -178,6 +181,8 @@ private:
         source.looked_up_by = &array;
       candidate.cost = std::min(unbounded_cost, candidate.cost + (is_stored ? 1 : source.cost));
       candidate.is_virtual &= !each.is_once || (!is_stored && source.is_virtual);
+      candidate.is_over_pairs &=
+          each.is_broadcast || (each.is_plain && !is_stored && source.is_over_pairs);
       if (is_stored && std::exchange(last_source, each.source) != each.source)
         candidate.size += size_of_buffer;
     }
@@ -231,9 +236,11 @@ private:
     const bool is_read_singly =
         may_be_huge && count == 1 && candidate.uses.begin()->kernel == any_kernel &&
         candidate.uses.begin()->route == 0 && candidate.readings_of_it <= most_single_reads;
-    const bool is_passed_over = may_be_huge && array.signature.rank > 1 &&
-                                std::ranges::all_of(candidate.uses, &Use::is_once) &&
-                                candidate.cost * (count - 1) <= affordable_passes;
+    const bool is_passed_over =
+        candidate.is_over_pairs && array.signature.rank > 1 &&
+        std::ranges::all_of(candidate.uses,
+                            [](const Use& use) { return use.is_once && use.is_plain; }) &&
+        candidate.cost * (count - 1) <= affordable_passes;
     if (!is_computed_once && !is_read_singly && !is_passed_over &&
         !is_cheap(candidate.cost, count) && (!candidate.is_view || has_own_source(array)))
       return may_be_huge && can_be_table(candidate) ? Placement::IfSmaller
@@ -270,8 +277,9 @@ private:
       int& depth = candidates_[each.source].table_depth;
       depth = std::max(depth, candidate.table_depth);
       for (const Use& use : candidate.uses)
-        candidates_[each.source].uses.insert(
-            {use.kernel, route_through(use.route, each), use.is_once && is_read_once});
+        candidates_[each.source].uses.insert({use.kernel, route_through(use.route, each),
+                                              use.is_once && is_read_once,
+                                              use.is_plain && each.is_plain});
     }
   }
 

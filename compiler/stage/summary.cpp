@@ -126,7 +126,14 @@ Reading reading_of(const ir::Read& read, const ir::Access& access, const Pass& p
                   .is_once = !pass.is_repeated && is_one_to_one(access, own),
                   .is_lookup = std::ranges::any_of(access, is_data_dependent) &&
                                std::ranges::all_of(access, has_only_own_indices),
-                  .is_in_first_pass = is_first};
+                  .is_in_first_pass = is_first,
+                  .is_plain = std::ranges::all_of(read.index,
+                                                  [](const ir::Expr& index) {
+                                                    return index->as<ir::Variable>() != nullptr ||
+                                                           index->as<ir::Constant>() != nullptr;
+                                                  }),
+                  .is_broadcast = !std::ranges::all_of(
+                      own, [&](ir::Term index) { return depends_on(access, index); })};
   if (reading.index == nodes_of(pass.space->index)) reading.index.clear();
   return reading;
 }
@@ -146,14 +153,13 @@ std::vector<const ir::Node*> arrays_read_by(const ir::Node& loop) {
 
 Summary summarise(const ir::Node& array, ir::ReadAnalysis& analyse) {
   Summary summary;
-  bool is_light = true;
   const std::vector<Pass> passes = passes_of(array);
   ir::ensure(cover(passes, array), "an array's passes name all of its scalar code");
   for (const Pass& pass : passes) {
     for (const ir::Node* node : body_of(pass.roots)) {
       summary.size += 1;
       summary.cost = std::min(unbounded_cost, summary.cost + cost_of(*node));
-      is_light &= cost_of(*node) <= cheap_element;
+      summary.is_light &= cost_of(*node) <= cheap_element;
       const auto* read = node->as<ir::Read>();
       if (read != nullptr && !read->array->is_nested)
         summary.readings.insert(reading_of(*read, analyse(*read), pass, &pass == passes.data()));
@@ -165,8 +171,8 @@ Summary summarise(const ir::Node& array, ir::ReadAnalysis& analyse) {
   if (generate->space.index.empty() && has_costly_constant(generate->element))
     summary.cost = unbounded_cost;
   const auto is_read = [](const ir::Expr& leaf) { return leaf->as<ir::Read>() != nullptr; };
-  summary.is_view =
-      is_light && summary.readings.size() == 1 && std::ranges::all_of(generate->element, is_read);
+  summary.is_view = summary.is_light && summary.readings.size() == 1 &&
+                    std::ranges::all_of(generate->element, is_read);
   return summary;
 }
 

@@ -21,6 +21,8 @@ struct Reading {
   bool is_once;   ///< It meets each element of the source at most once.
   bool is_lookup; ///< Data picks one element for each of the reader's.
   bool is_in_first_pass;
+  bool is_plain;     ///< Each index is a variable or a constant.
+  bool is_broadcast; ///< It ignores one of the reader's axes.
 
   friend auto operator<=>(const Reading&, const Reading&) = default;
 };
@@ -29,6 +31,7 @@ struct Summary {
   std::set<Reading> readings;
   std::size_t size = 0; ///< In nodes.
   int cost = 0;         ///< Of one element.
+  bool is_light = true; ///< It has no loop, and calls no library function.
   bool is_view = false; ///< It only moves indices.
 };
 

@@ -73,6 +73,13 @@ TEST_CASE("the derivatives of reads at quotients, remainders and clamps") {
   });
 }
 
+TEST_CASE("the derivative of a clamped read whose offset is another clamped index") {
+  check_slopes({3, 3}, [](Grid m) {
+    return generate(shape(3, 3),
+                    [&](Index i, Index j) { return m(clamp(i - 1, 0, 2), clamp(j + i, 0, 2)); });
+  });
+}
+
 TEST_CASE("the derivative of a part of a wide mirrored border") {
   check_slopes({2, 40}, [](Grid m) {
     return generate(shape(2), [&](Index i) {

@@ -210,7 +210,8 @@ TEST_CASE("a loop that touches a row on each trip keeps and moves only rows") {
   const auto total = [](Grid m) {
     const Grid turned = transpose(m);
     const auto step = [&](Index k, Grid a) {
-      return a.at(k, all).set(tanh(slice(a, k - 1, all) * slice(turned, k, all)));
+      return a.at(k, range(0, k))
+          .set(tanh(slice(a, k - 1, range(0, k)) * slice(turned, k, range(0, k))));
     };
     return sum_all(afor(1, side, step, m));
   };
@@ -235,6 +236,13 @@ TEST_CASE("an array that a loop captures, and that no trip needs, cannot fail") 
       };
       return afor(0, trips, step, v);
     });
+  check_slopes({2, 2}, [](Grid m) {
+    const Index none = m.extent(0) - 2;
+    const Reals part = take(2 / none, sin(slice(m, 0, all)));
+    return afor(
+        0, none, [&](Index k, Grid a) { return a.at(k, range(0, 2 / none)).set(part * a(0, 0)); },
+        m);
+  });
   check_slopes(
       {3},
       [](Reals v) {

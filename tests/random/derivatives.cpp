@@ -136,7 +136,8 @@ void check_derivatives(std::uint64_t seed) {
     f.parameters.push_back(ArrayExpr(parameter.get()));
     x.push_back(detail::input({leaves.begin(), leaves.end()}, draft.arguments()[x.size()].array));
   }
-  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr) std::cout << draft.trace() << std::flush;
+  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr)
+    std::cout << draft.trace() << detail::explain(interpreter(), f.results).source() << std::flush;
   INFO("the program:\n", draft.trace());
 
   if (seed % 4 == 0) {

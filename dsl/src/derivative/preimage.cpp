@@ -107,21 +107,6 @@ private:
   }
   bool is_fixed(const Expr& value) { return !depends_on_any(*value, domain_.index); }
 
-  /// Without its checks, and safe to evaluate where a guard kept a divisor from being zero.
-  Expr anywhere(const Expr& value) {
-    const auto is_arithmetic = [](const Node& node) { return node.as<Apply>() != nullptr; };
-    Rewriter rewriter(is_arithmetic, [&](const Node& /*original*/, Handle copy) -> Handle {
-      const auto* form = copy->as<Apply>();
-      if (form == nullptr || (form->op != Op::Div && form->op != Op::Rem) ||
-          !is_integer(copy->type()) || setting_.integer(form->operands[1]).value_or(0) != 0)
-        return copy;
-      const Expr& divisor = form->operands[1];
-      const Expr one = literal(divisor->type(), 1);
-      return divided(form->op, form->operands[0], pick(divisor == 0, one, divisor));
-    });
-    return rewriter(setting_.unchecked(value));
-  }
-
   bool is_few(const Expr& count) {
     return setting_.integer(count).value_or(INT64_MAX) <= few_candidates;
   }
@@ -136,9 +121,12 @@ private:
     return is_inside_[axis] = true;
   }
 
-  /// Each border has brought two conditions: that the point is inside, and that it is new.
+  /// A later border may depend on an earlier one's candidate, which is the first in the interior.
+  /// Each has brought two conditions, so their count tells whether there are others.
   void add_interior() {
-    found_.is_interior = apply(Op::Shortcut, is_interior_);
+    const Exprs& numbers = found_.candidates.index;
+    found_.is_interior =
+        apply(Op::Shortcut, substitute({is_interior_}, numbers, zeros(types_of(numbers))).front());
     if (shifts_.size() != border_count_ || found_.conditions.size() != 2 * border_count_) return;
     Exprs point = found_.point;
     for (const auto& [axis, shifted] : shifts_) {
@@ -147,9 +135,7 @@ private:
           apply(Op::Clamped, shifted, length,
                 pick(found_.is_interior, shifted, least(greatest(shifted, 0), length - 1)));
     }
-    const auto is_tried = [&](const Expr& each) {
-      return depends_on_any(*each, found_.candidates.index);
-    };
+    const auto is_tried = [&](const Expr& each) { return depends_on_any(*each, numbers); };
     if (std::ranges::none_of(point, is_tried)) found_.interior_point = std::move(point);
   }
 
@@ -173,7 +159,7 @@ private:
 
   /// If it is affine in the indices, and only then is it safe to evaluate anywhere.
   std::optional<Line> line_of(const Expr& checked) {
-    const Expr value = anywhere(checked);
+    const Expr value = setting_.unchecked(checked);
     AccessAnalysis analyse([&](Term term) -> Formula {
       const Expr part(reinterpret_cast<const Node*>(term)); // NOLINT(performance-no-int-to-ptr)
       if (!is_fixed(part)) return formula_in_ir(term);
@@ -234,9 +220,9 @@ private:
     const Expr& second = form->operands[1];
     if (form->op == Op::Min || form->op == Op::Max) return solve_clamp(equation);
     if (form->op == Op::Add && is_fixed(first))
-      return solve({second, wanted - anywhere(first), {}});
+      return solve({second, wanted - setting_.unchecked(first), {}});
     if (!is_fixed(second) || second->type() != Type::I64) return false;
-    const Expr bound = anywhere(second);
+    const Expr bound = setting_.unchecked(second);
     switch (form->op) {
       case Op::Add: return solve({first, wanted - bound, {}});
       case Op::Sub: return solve({first, wanted + bound, {}});
@@ -258,7 +244,7 @@ private:
     Exprs extents = position.extents;
     for (Expr& extent : extents)
       if (std::ranges::count(domain_.extents, extent.get(), &Handle::get) == 0)
-        extent = anywhere(extent);
+        extent = setting_.unchecked(extent);
     const Expr size = product_of(extents);
     if (equation.limit.get() == nullptr || !setting_.is_at_most(equation.limit, size))
       found_.conditions.push_back({in_bounds(equation.wanted, size), {}});
@@ -339,7 +325,7 @@ private:
       found_.point[axis] =
           start + candidate(count, pick((start < length) & (start - first < size), count, 0));
     }
-    checks_.push_back(anywhere(equation.value) == equation.wanted);
+    checks_.push_back(setting_.unchecked(equation.value) == equation.wanted);
     return true;
   }
 
@@ -359,7 +345,7 @@ private:
     const Expr needed = is_onto ? laps : pick(apply(Op::Abs, equation.wanted) < period, laps, 0);
     found_.point[axis] =
         setting_.is_at_most(length, bound) ? first : first + candidate(laps, needed) * period;
-    if (!is_onto) checks_.push_back(anywhere(equation.value) == equation.wanted);
+    if (!is_onto) checks_.push_back(setting_.unchecked(equation.value) == equation.wanted);
     is_inside_[axis] = is_onto && setting_.are_equal(length, bound);
     return true;
   }
@@ -374,7 +360,7 @@ private:
       if (form == nullptr || bound.get() != nullptr) continue;
       const std::size_t fixed = is_fixed(form->operands[0]) ? 0 : 1;
       if (!is_fixed(form->operands[fixed])) return false;
-      bound = anywhere(form->operands[fixed]);
+      bound = setting_.unchecked(form->operands[fixed]);
       inner = form->operands[1 - fixed];
     }
     return solve_borders(inner, low, high, equation);

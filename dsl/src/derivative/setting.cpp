@@ -99,9 +99,33 @@ bool Setting::is_at_most(const Expr& a, const Expr& b) {
   return integer(a) && integer(b) && integer(a) <= integer(b);
 }
 
-Expr Setting::unchecked(const Expr& value) { return unchecked_(held_.emplace_back(value)); }
+Expr Setting::unchecked(const Expr& value) {
+  return with_safe_divisors(unchecked_(held_.emplace_back(value)));
+}
 
-Expr Setting::natural(const Expr& extent) { return unchecked_.natural(held_.emplace_back(extent)); }
+Expr Setting::natural(const Expr& extent) {
+  return with_safe_divisors(unchecked_.natural(held_.emplace_back(extent)));
+}
+
+/// What has no division stays the same node, so that it is still seen to equal others.
+Expr Setting::with_safe_divisors(const Expr& value) {
+  const auto may_divide_by_zero = [&](const Node& node) {
+    const auto* form = node.as<Apply>();
+    return form != nullptr && (form->op == Op::Div || form->op == Op::Rem) &&
+           is_integer(node.type()) && integer(form->operands[1]).value_or(0) == 0;
+  };
+  const auto has_division = [&](const Node& root) {
+    return divisions_.finds(root, [&](const Node& node, const NodeVisitor& go_to) {
+      if (is_arithmetic(node)) for_each_operand(node, go_to);
+      return may_divide_by_zero(node);
+    });
+  };
+  return Rewriter(has_division, [&](const Node& original, const Handle& copy) -> Handle {
+    if (!may_divide_by_zero(original)) return copy;
+    const auto& [op, operands] = std::get<Apply>(copy->form);
+    return divided(op, operands[0], pick(operands[1] == 0, like(operands[1], 1), operands[1]));
+  })(held_.emplace_back(value));
+}
 
 bool Setting::can_fail(const Expr& value) {
   return failures_.finds(

@@ -31,6 +31,7 @@ public:
   bool are_equal(const Expr& a, const Expr& b);
   bool are_equal(const Exprs& a, const Exprs& b);
   bool is_at_most(const Expr& a, const Expr& b);
+  /// These two drop the checks, and give what is safe to evaluate anywhere.
   Expr unchecked(const Expr& value);
   Expr natural(const Expr& extent);
 
@@ -43,6 +44,8 @@ public:
   bool need_array_work(const Exprs& values);
 
 private:
+  Expr with_safe_divisors(const Expr& value);
+
   Origin call_;
   Direction direction_;
   Expr tape_bytes_;
@@ -53,6 +56,7 @@ private:
   Unchecked unchecked_;
   Search failures_;
   Search array_work_;
+  Search divisions_;
 };
 
 } // namespace weft::ir

@@ -232,22 +232,11 @@ private:
     back_.next.push_back(array);
   }
 
-  /// It starts with the shape that it always has, if that is plain to see.
   void add_log(const ArrayExpr& log) {
-    Exprs extents = extents_of(log);
-    for (Expr& extent : extents) extent = setting_.natural(extent);
-    const auto is_read = [](const Node* node) { return node->as<Read>() != nullptr; };
-    const bool is_plain =
-        std::ranges::none_of(nodes_inside(nodes_of(loop_.state), nodes_of(extents)), is_read) &&
-        !setting_.need_array_work(extents) &&
-        std::ranges::none_of(extents,
-                             [&](const Expr& extent) { return setting_.can_fail(extent); });
-    is_steady_ &= is_plain;
     Rewriter first;
     first.replace<ArrayExpr>(loop_.state, loop_.initial);
     loop_.initial.push_back(
-        generate(origin_, space_over(is_plain ? first(extents) : zeros(types_of(extents))),
-                 zeros(types_of(log))));
+        generate(origin_, space_over(first(extents_of(log))), zeros(types_of(log))));
     loop_.next.push_back(log);
     for (ArrayExprs* state : std::array<ArrayExprs*, 3>{&loop_.state, &before_, &after_})
       state->push_back(parameters_like({log}).front());

@@ -11,7 +11,8 @@ ArrayExprs small_updates(const ArrayExpr& state, ArrayExpr next);
 
 /// The array that an update starts from.
 ArrayExpr base_of(const ArrayExpr& update);
-/// For each index of the update: the position that it overwrites, or -1, and what was there.
+/// The positions that it overwrites, and what was there. Each axis is as long as the array's, so
+/// that the shape never changes; the position is -1 beyond the update's end.
 ArrayExpr log_of(Origin origin, const ArrayExpr& update);
 /// The update's base, from its result and its log.
 ArrayExpr undone(Origin origin, const ArrayExpr& result, const ArrayExpr& log);

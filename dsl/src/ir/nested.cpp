@@ -7,11 +7,6 @@
 namespace weft::ir {
 namespace {
 
-bool is_arithmetic(const Node& node) {
-  return node.as<Apply>() != nullptr || node.as<Require>() != nullptr ||
-         node.as<Ravel>() != nullptr || node.as<Unravel>() != nullptr;
-}
-
 bool is_plainly_natural(const Expr& extent, int depth = 0) {
   constexpr int deepest = 8;
   if (const auto* constant = extent->as<Constant>())
@@ -27,6 +22,11 @@ bool is_plainly_natural(const Expr& extent, int depth = 0) {
 }
 
 } // namespace
+
+bool is_arithmetic(const Node& node) {
+  return node.as<Apply>() != nullptr || node.as<Require>() != nullptr ||
+         node.as<Ravel>() != nullptr || node.as<Unravel>() != nullptr;
+}
 
 bool is_elementwise(const Node& array) {
   if (const auto* generate = array.as<Generate>()) return !generate->must_store;

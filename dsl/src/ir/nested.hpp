@@ -12,6 +12,9 @@ bool is_elementwise(const Node& array);
 /// Whether an array that has to be made whole depends on the function's parameters.
 bool has_array_work(const Combiner& function);
 
+/// Whether it is an operation on scalars, or a check, with no read and no loop of its own.
+bool is_arithmetic(const Node& node);
+
 /// Gives extents without the checks that they carry. The originals must outlive it.
 class Unchecked {
 public:
