@@ -96,6 +96,11 @@ TEST_CASE("a gradient evaluates nothing that the function does not") {
     return ends(v, map([&](Real x) { return x * (v(0) / none(0)); }, none),
                 generate(shape(zero), [&](Index i) { return v(i + cast<std::int64_t>(none(0))); }),
                 generate(shape(zero, 3), [&](Index i, Index k) { return v(i + k) * v(k); }),
+                generate(shape(2, zero),
+                         [&](Index i, Index j) {
+                           const Reals part = take(cast<std::int64_t>(none(i)), v);
+                           return the(sum(part)) + the(sum(part * cast<double>(j)));
+                         }),
                 generate(shape(2), [&](Index i) {
                   return cond(zero != 0, v(i + 2 / zero) * v(i % zero) * v(i / zero), v(i));
                 }));

@@ -136,8 +136,10 @@ void check_derivatives(std::uint64_t seed) {
     f.parameters.push_back(ArrayExpr(parameter.get()));
     x.push_back(detail::input({leaves.begin(), leaves.end()}, draft.arguments()[x.size()].array));
   }
-  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr)
-    std::cout << draft.trace() << detail::explain(interpreter(), f.results).source() << std::flush;
+  if (std::getenv("WEFT_TEST_VERBOSE") != nullptr) {
+    const ArrayExprs y = f.derivative(DerivativeMode::Forward, x, x).first;
+    std::cout << draft.trace() << detail::explain(interpreter(), y).source() << std::flush;
+  }
   INFO("the program:\n", draft.trace());
 
   if (seed % 4 == 0) {

@@ -73,7 +73,7 @@ private:
   Exprs pull(const Exprs& code, const Exprs& adjoints, const Exprs& variables);
 
   // reverse_arrays.cpp: from an array's shares to its adjoint.
-  Guard guard_for(const Node& array, const Context& own, const Share& share);
+  Guard guard_for(const Node& array, const Node& part, const Context& own, const Share& share);
   Site site_of(const Node& array, const std::vector<const Pending*>& parts);
   Leaves adjoint_of(const Pending& array, const Site& site);
   Leaves add_shares(const Node& array, const Site& site, const std::vector<const Share*>& shares,

@@ -267,6 +267,7 @@ private:
       reduced.guard = summed(setting_, origin_, over, {deposit.guard}).front();
     }
     if (is_ragged(deposit.domain)) {
+      reduced.domain = picked(with_guarded_extents(deposit.domain, is_used), is_used);
       reduced.values = summed(setting_, origin_, over, reduced.values);
       return reduced;
     }
@@ -276,6 +277,21 @@ private:
     reduced.values = values_at(
         folded(deposit.origin, kept, over, reduced.values, static_cast<int>(trailing)), kept.index);
     return reduced;
+  }
+
+  /// An extent that could fail was evaluated only if the unused axes before it had a point.
+  Space with_guarded_extents(Space domain, const Mask& is_used) {
+    Space unused;
+    for (std::size_t axis = 0; axis != is_used.size(); ++axis) {
+      Expr& extent = domain.extents[axis];
+      if (!is_used[axis]) {
+        unused = joined(unused, {{extent}, {domain.index[axis]}});
+      } else if (!unused.index.empty() && extent->is_nested && setting_.can_fail(extent)) {
+        extent =
+            pick(summed(setting_, origin_, unused, {literal(Type::Bool, 1)}).front(), extent, 0);
+      }
+    }
+    return domain;
   }
 
   /// Where there was nothing to sum over, the index was never checked.

@@ -24,14 +24,21 @@ List difference(const List& all, const List& some) {
 } // namespace
 
 /// Under which the share needs the array, in terms of the array's own axes.
-Adjoints::Guard Adjoints::guard_for(const Node& array, const Context& own, const Share& share) {
+Adjoints::Guard Adjoints::guard_for(const Node& array, const Node& part, const Context& own,
+                                    const Share& share) {
   const Guard guard = share.site.guard;
   if (!setting_.is_lazy(array)) return guards_.region_of(guard);
   const Space domain = space_of(difference(share.site.context, own));
   const Guard outer = guards_.without(guard, domain.index);
+  if (array.as<Parameter>() != nullptr) return outer;
+  // If the domain is empty nothing of the array is needed, which matters unless that is empty too.
   const auto is_nested = [](const Expr& extent) { return extent->is_nested; };
-  if (array.as<Parameter>() != nullptr ||
-      (outer == guard && std::ranges::none_of(domain.extents, is_nested)))
+  const auto is_along_array = [&](const Expr& index) {
+    return std::ranges::count(share.index, index.get(), &Handle::get) != 0;
+  };
+  if (outer == guard && std::ranges::all_of(domain.index, is_along_array) &&
+      (domain.index.empty() ||
+       std::ranges::none_of(joined(domain.extents, extents_of(ArrayExpr(&part))), is_nested)))
     return outer;
   const Exprs is_needed{both(guards_.holds(guard, outer), literal(Type::Bool, 1))};
   return guards_.under(outer, summed(setting_, setting_.call(), domain, is_needed).front(), true);
@@ -41,7 +48,8 @@ Adjoints::Site Adjoints::site_of(const Node& array, const std::vector<const Pend
   const Context own = context_of(array);
   std::vector<Guard> guards;
   for (const Pending* part : parts)
-    for (const Share& share : part->shares) guards.push_back(guard_for(array, own, share));
+    for (const Share& share : part->shares)
+      guards.push_back(guard_for(array, *part->node, own, share));
   return {own, guards_.joined(guards), &array};
 }
 
