@@ -73,13 +73,13 @@ private:
   Exprs pull(const Exprs& code, const Exprs& adjoints, const Exprs& variables);
 
   // reverse_arrays.cpp: from an array's shares to its adjoint.
+  bool covers(const Node& array, const Context& own, const Share& share);
   Guard guard_for(const Node& array, const Node& part, const Context& own, const Share& share);
   Site site_of(const Node& array, const std::vector<const Pending*>& parts);
   Leaves adjoint_of(const Pending& array, const Site& site);
   Leaves add_shares(const Node& array, const Site& site, const std::vector<const Share*>& shares,
                     const Leaves& start);
   Leaves stored_outside(const Node& array, const Leaves& adjoint, const Site& site);
-  bool is_read_whole(const Pending& array, const Site& site);
   Leaves times_read(Pending array, const Site& site);
   /// The site, but only if the array's element at `index` is read.
   Site where_read(const Node& array, const Exprs& index, const Site& site);

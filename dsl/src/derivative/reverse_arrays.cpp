@@ -23,6 +23,23 @@ List difference(const List& all, const List& some) {
 
 } // namespace
 
+/// Whether the share has one point for each element of the array.
+bool Adjoints::covers(const Node& array, const Context& own, const Share& share) {
+  const Space domain = space_of(difference(share.site.context, own));
+  const auto is_among_domain = [&](const Expr& index, const Expr& extent) {
+    const auto axis = std::ranges::find(domain.index, index.get(), &Handle::get);
+    if (axis == domain.index.end() ||
+        std::ranges::count(share.index, index.get(), &Handle::get) != 1)
+      return false;
+    const Expr& length = domain.extents[axis - domain.index.begin()];
+    return setting_.are_equal(length, extent) ||
+           setting_.are_equal(length, setting_.natural(extent));
+  };
+  return domain.index.size() == share.index.size() &&
+         (!share.whole.empty() ||
+          std::ranges::equal(share.index, extents_of(ArrayExpr(&array)), is_among_domain));
+}
+
 /// Under which the share needs the array, in terms of the array's own axes.
 Adjoints::Guard Adjoints::guard_for(const Node& array, const Node& part, const Context& own,
                                     const Share& share) {
@@ -30,15 +47,8 @@ Adjoints::Guard Adjoints::guard_for(const Node& array, const Node& part, const C
   if (!setting_.is_lazy(array)) return guards_.region_of(guard);
   const Space domain = space_of(difference(share.site.context, own));
   const Guard outer = guards_.without(guard, domain.index);
-  if (array.as<Parameter>() != nullptr) return outer;
-  // If the domain is empty nothing of the array is needed, which matters unless that is empty too.
-  const auto is_nested = [](const Expr& extent) { return extent->is_nested; };
-  const auto is_along_array = [&](const Expr& index) {
-    return std::ranges::count(share.index, index.get(), &Handle::get) != 0;
-  };
-  if (outer == guard && std::ranges::all_of(domain.index, is_along_array) &&
-      (domain.index.empty() ||
-       std::ranges::none_of(joined(domain.extents, extents_of(ArrayExpr(&part))), is_nested)))
+  if (array.as<Parameter>() != nullptr ||
+      (outer == guard && (domain.index.empty() || covers(part, own, share))))
     return outer;
   const Exprs is_needed{both(guards_.holds(guard, outer), literal(Type::Bool, 1))};
   return guards_.under(outer, summed(setting_, setting_.call(), domain, is_needed).front(), true);
@@ -129,23 +139,6 @@ Leaves Adjoints::stored_outside(const Node& array, const Leaves& adjoint, const 
   return generated(origin, own, values_at(all, whole.index));
 }
 
-bool Adjoints::is_read_whole(const Pending& array, const Site& site) {
-  return std::ranges::any_of(array.shares, [&](const Share& share) {
-    const Space domain = space_of(difference(share.site.context, site.context));
-    const auto is_among_domain = [&](const Expr& index, const Expr& extent) {
-      const auto own = std::ranges::find(domain.index, index.get(), &Handle::get);
-      return own != domain.index.end() &&
-             std::ranges::count(share.index, index.get(), &Handle::get) == 1 &&
-             setting_.are_equal(domain.extents[own - domain.index.begin()],
-                                setting_.natural(extent));
-    };
-    return share.site.guard == site.guard && domain.index.size() == share.index.size() &&
-           (!share.whole.empty() ||
-            std::ranges::equal(share.index, extents_of(ArrayExpr(array.node.get())),
-                               is_among_domain));
-  });
-}
-
 /// It is the adjoint that the array would have if each read gave 1.
 Leaves Adjoints::times_read(Pending array, const Site& site) {
   const Node& node = *array.node;
@@ -195,7 +188,10 @@ void Adjoints::visit_array(const Pending& array) {
   const Handle swept = site.context.empty() ? array.node : activity_.rebound(array.node);
   // An element that is not read is not computed, and so cannot fail.
   if (node.is_nested && node.signature.rank > 0 && is_elementwise(node) &&
-      setting_.has_failing_element(node) && !is_read_whole(array, site))
+      setting_.has_failing_element(node) &&
+      std::ranges::none_of(array.shares, [&](const Share& share) {
+        return share.site.guard == site.guard && covers(node, site.context, share);
+      }))
     times_read_[swept.get()] = times_read(array, site);
   std::visit([&](const auto& form) { this->visit(*swept, form, adjoints, site); }, swept->form);
 }
