@@ -85,6 +85,12 @@ TEST_CASE("the derivatives of scalar loops") {
         },
         v);
   });
+  check_slopes({3}, [](Reals v) {
+    const auto grow = [](Real a, Real b) {
+      return for_loop(0, 2, [&](Index k, Real s) { return cond(k == 1, s * a * b, s); }, 2.0);
+    };
+    return v.at(1).combine(grow, v(0));
+  });
   const Acc<Vector<int>> starts = use(Vector<int>{0, 2, 2, 5});
   const Acc<Vector<int>> columns = use(Vector<int>{4, 1, 0, 1, 3});
   check_slopes({5}, [&](Reals v) {

@@ -292,7 +292,7 @@ private:
     const auto [entry, is_new] = ways_.try_emplace(&loop, LoopWay::Sum);
     if (is_new && !is_sum(std::get<Loop>(loop.form), activity_.leaves_of(loop)))
       entry->second =
-          few_scalar_inputs(setting_, activity_, loop) ? LoopWay::AsItIs : LoopWay::Recurrence;
+          has_few_scalar_inputs(setting_, activity_, loop) ? LoopWay::AsItIs : LoopWay::Recurrence;
     return entry->second;
   }
 

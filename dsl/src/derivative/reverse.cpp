@@ -246,14 +246,17 @@ void Adjoints::visit(const Node& node, const Apply& form, const Share& share) {
 
 /// The loops that are left have few inputs, so they run once more with a tangent for each.
 void Adjoints::visit(const Node& node, const Loop& form, const Share& share) {
-  const std::optional<Exprs> inputs = few_scalar_inputs(setting_, activity_, node);
-  if (!inputs) internal_error("a loop with many inputs has become a recurrence");
+  Exprs inputs;
+  for (const Node* input : active_inputs(activity_, node)) {
+    ensure(!input->is_array(), "a loop that reads a varying array has become a recurrence");
+    inputs.push_back(Expr(input));
+  }
   const std::vector<const Node*> step =
       nodes_inside(binders_of(node), nodes_of(joined<Expr>(form.state, form.next)));
-  std::vector<Tangents> directions(inputs->size(), Tangents(setting_, activity_));
+  std::vector<Tangents> directions(inputs.size(), Tangents(setting_, activity_));
   std::vector<const Tangents*> all;
   for (Tangents& along : directions) {
-    const Expr& input = (*inputs)[all.size()];
+    const Expr& input = inputs[all.size()];
     along.set(input, number(slope_type(input->type()), 1));
     along.derive(step);
     all.push_back(&along);
@@ -265,7 +268,7 @@ void Adjoints::visit(const Node& node, const Loop& form, const Share& share) {
                                             joined(form.initial, {form.first}))
                                      .front();
   for (std::size_t k = 0; k != slopes.size(); ++k) {
-    const Expr& input = (*inputs)[k];
+    const Expr& input = inputs[k];
     Expr total;
     for (std::size_t leaf = 0; leaf != share.values.size(); ++leaf) {
       if (is_zero(share.values[leaf]) || is_zero(slopes[k][leaf])) continue;

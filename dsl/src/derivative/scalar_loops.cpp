@@ -86,31 +86,34 @@ Exprs as_sum(const Loop& loop, const Mask& is_active) {
   return spread_out(plus(picked(loop.initial, is_active), totals), is_active);
 }
 
-std::optional<Exprs> few_scalar_inputs(Setting& setting, const Activity& activity,
-                                       const Node& loop) {
+std::vector<const Node*> active_inputs(const Activity& activity, const Node& loop) {
   const auto& form = std::get<Loop>(loop.form);
   const std::vector<const Node*> step = nodes_inside(binders_of(loop), nodes_of(form.next));
-  // Tangents would go around a reverse rule.
-  const auto is_custom = [](const Node* node) { return node->as<CustomRule>() != nullptr; };
-  if (std::ranges::any_of(step, is_custom)) return std::nullopt;
-  const std::unordered_set<const Node*> inside(step.begin(), step.end());
-  const std::unordered_set<const Node*> sure = sure_nodes(loop);
-  const std::ptrdiff_t leaves = std::ranges::count(activity.leaves_of(loop), true);
-  Exprs inputs;
-  bool fits = true;
+  std::unordered_set<const Node*> seen(step.begin(), step.end());
+  std::vector<const Node*> inputs;
   const auto note = [&](const Node& operand) {
-    if (!fits || inside.contains(&operand) || !activity.is_active(operand) ||
-        std::ranges::count(inputs, &operand, &Handle::get) != 0)
-      return;
-    inputs.push_back(Expr(&operand));
-    // Nothing would tell whether any trip had needed it.
-    fits = !operand.is_array() && (sure.contains(&operand) || !setting.can_fail(inputs.back())) &&
-           leaves * std::ssize(inputs) <= most_tangents;
+    if (activity.is_active(operand) && seen.insert(&operand).second) inputs.push_back(&operand);
   };
   for (const Expr& root : joined(form.initial, form.next)) note(*root);
   for (const Node* node : step)
     if (activity.is_active(*node)) for_each_operand(*node, note);
-  return fits ? std::optional(inputs) : std::nullopt;
+  return inputs;
+}
+
+bool has_few_scalar_inputs(Setting& setting, const Activity& activity, const Node& loop) {
+  // Tangents would go around a reverse rule.
+  const auto is_custom = [](const Node* node) { return node->as<CustomRule>() != nullptr; };
+  if (std::ranges::any_of(nodes_inside(binders_of(loop), nodes_of(std::get<Loop>(loop.form).next)),
+                          is_custom))
+    return false;
+  const std::vector<const Node*> inputs = active_inputs(activity, loop);
+  const std::unordered_set<const Node*> sure = sure_nodes(loop);
+  // Of any other, nothing would tell whether a trip had needed it.
+  const auto is_safe = [&](const Node* input) {
+    return !input->is_array() && (sure.contains(input) || !setting.can_fail(Expr(input)));
+  };
+  return std::ranges::count(activity.leaves_of(loop), true) * std::ssize(inputs) <= most_tangents &&
+         std::ranges::all_of(inputs, is_safe);
 }
 
 Exprs as_recurrence(const Loop& loop) {

@@ -10,10 +10,10 @@ bool is_sum(const Loop& loop, const Mask& is_active);
 /// Those leaves of its last state, by a fold.
 Exprs as_sum(const Loop& loop, const Mask& is_active);
 
-/// The active scalars that the loop depends on, if it reads no active array, and they are so few
-/// that it can carry a tangent for each.
-std::optional<Exprs> few_scalar_inputs(Setting& setting, const Activity& activity,
-                                       const Node& loop);
+/// The active scalars and arrays that the loop depends on.
+std::vector<const Node*> active_inputs(const Activity& activity, const Node& loop);
+/// Whether they are all scalars, and so few that it can carry a tangent for each.
+bool has_few_scalar_inputs(Setting& setting, const Activity& activity, const Node& loop);
 
 /// Its last state, by a recurrence, whose history is then the tape.
 Exprs as_recurrence(const Loop& loop);
