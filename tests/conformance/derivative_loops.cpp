@@ -87,7 +87,8 @@ TEST_CASE("the derivatives of scalar loops") {
   });
   check_slopes({3}, [](Reals v) {
     const auto grow = [](Real a, Real b) {
-      return for_loop(0, 2, [&](Index k, Real s) { return cond(k == 1, s * a * b, s); }, 2.0);
+      return while_loop([](Real s) { return s < 9; },
+                        [&](Real s) { return cond(s > 2.5, s * (a + b + 1), s + 1); }, 2.0);
     };
     return v.at(1).combine(grow, v(0));
   });
