@@ -281,5 +281,18 @@ TEST_CASE("what unrelated arms share inside vmap is planned once") {
   });
 }
 
+TEST_CASE("work that an arm shares with the count of a loop before it is untangled") {
+  const auto flag = the(use(Scalar<bool>(true)));
+  const auto f = [&](Acc<Vector<int>> row) {
+    const Exp<int> total = the(sum(row));
+    const Exp<int> trips = cond(flag && total > 0, the(maximum(row)) + total % 2, 0);
+    const auto step = [&](Acc<Scalar<int>> k) { return k + 1 + the(minimum(row)) % 1; };
+    const Exp<int> last =
+        the(awhile([&](Acc<Scalar<int>> k) { return the(k) < trips; }, step, unit(0)));
+    return cond(last > 2, row(0), total);
+  };
+  check(vmap(f, Matrix<int>{{1, 1}, {5, 2}, {-3, 1}}), {2, 5, -2});
+}
+
 } // namespace
 } // namespace weft::test

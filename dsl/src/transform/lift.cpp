@@ -25,9 +25,10 @@ template <class Finish>
 auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choose,
              DeviceKind device, const Finish& finish) {
   Attribution where;
-  for (std::size_t most_nodes = 0;;) {
+  for (std::size_t most_nodes = 0, last_size = 0;;) {
     const RowCode code(space.index[axis], roots);
-    if (most_nodes != 0 && code.nodes().size() > most_nodes) {
+    const std::size_t size = code.nodes().size();
+    if (most_nodes != 0 && (size > most_nodes || size <= last_size)) {
       raise(ErrorKind::Unsupported, where,
             "too many conditions guard array work that they themselves may need; use that work "
             "once outside any condition, or compute it afresh in each arm");
@@ -39,7 +40,8 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choo
       Lifter lifter(space, axis, code, demand, order.arrays, device);
       return finish(lifter, roots);
     }
-    if (most_nodes == 0) most_nodes = 4 * code.nodes().size() + most_copied_nodes;
+    if (most_nodes == 0) most_nodes = 4 * size + most_copied_nodes;
+    last_size = size;
     where = attribute(demand.arm(*order.tangled_arms.begin()).owners.front()->origin, {"cond"});
     Handles copies = with_own_work(code, demand, roots, order.tangled_arms);
     roots = std::move(copies);

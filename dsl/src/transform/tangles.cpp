@@ -76,7 +76,8 @@ LiftOrder order_lifting(const RowCode& code, const RowDemand& demand, const Hand
 
   struct Visit {
     const Node* node;
-    std::size_t via = 0; ///< The arm by whose condition the walk last went.
+    std::size_t via =
+        0; ///< The arm, of those that share work, by whose condition the walk last went.
     bool is_ready = false;
   };
   std::vector<Visit> stack;
@@ -102,11 +103,14 @@ LiftOrder order_lifting(const RowCode& code, const RowDemand& demand, const Hand
     for_each_input(*node, [&, by = via](const Node& input) { stack.push_back({&input, by}); });
     if (const auto* loop = node->as<Repeat>())
       for (const ArrayExpr& state : loop->state) stack.push_back({state.get(), via});
+    // An arm that has the array to itself would gain nothing from a copy.
+    bool is_shared = false;
     for (std::set arms(scope.begin(), scope.end()); !arms.empty();) {
+      is_shared |= arms.size() > 1;
       const std::size_t number = arms.extract(std::prev(arms.end())).value();
       if (finished_arms.contains(number)) continue;
       const Arm& arm = demand.arm(number);
-      stack.push_back({arm.condition.get(), number});
+      stack.push_back({arm.condition.get(), is_shared || via == 0 ? number : via});
       arms.insert(arm.parent.begin(), arm.parent.end());
     }
   }
