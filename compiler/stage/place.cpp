@@ -27,8 +27,8 @@ namespace weft::compiler {
 namespace {
 
 constexpr int affordable_repeats = 24;
-/// For an array over pairs.
-constexpr int affordable_passes = 192;
+/// For an array over pairs. A cost counts a shared producer for each of its readers, so it is high.
+constexpr int affordable_passes = 512;
 /// How far a chain of views is followed, so that placing stays linear.
 constexpr int deepest_view = 8;
 constexpr int most_single_reads = 16;

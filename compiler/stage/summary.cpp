@@ -108,6 +108,12 @@ bool has_costly_constant(const ir::Exprs& element) {
   return cost > cheap_element;
 }
 
+bool is_plain(const ir::Expr& index) {
+  const auto* digit = index->as<ir::Unravel>();
+  return (digit != nullptr ? digit->position : index)->as<ir::Variable>() != nullptr ||
+         index->as<ir::Constant>() != nullptr;
+}
+
 Reading reading_of(const ir::Read& read, const ir::Access& access, const Pass& pass,
                    bool is_first) {
   std::vector<ir::Term> own;
@@ -127,11 +133,7 @@ Reading reading_of(const ir::Read& read, const ir::Access& access, const Pass& p
                   .is_lookup = std::ranges::any_of(access, is_data_dependent) &&
                                std::ranges::all_of(access, has_only_own_indices),
                   .is_in_first_pass = is_first,
-                  .is_plain = std::ranges::all_of(read.index,
-                                                  [](const ir::Expr& index) {
-                                                    return index->as<ir::Variable>() != nullptr ||
-                                                           index->as<ir::Constant>() != nullptr;
-                                                  }),
+                  .is_plain = std::ranges::all_of(read.index, is_plain),
                   .is_broadcast = !std::ranges::all_of(
                       own, [&](ir::Term index) { return depends_on(access, index); })};
   if (reading.index == nodes_of(pass.space->index)) reading.index.clear();

@@ -21,7 +21,7 @@ struct Reading {
   bool is_once;   ///< It meets each element of the source at most once.
   bool is_lookup; ///< Data picks one element for each of the reader's.
   bool is_in_first_pass;
-  bool is_plain;     ///< Each index is a variable or a constant.
+  bool is_plain;     ///< Each index is a variable, a digit of one, or a constant.
   bool is_broadcast; ///< It ignores one of the reader's axes.
 
   friend auto operator<=>(const Reading&, const Reading&) = default;

@@ -26,8 +26,8 @@ private:
   struct alignas(64) Seat {
     std::atomic<bool> is_taken = false;
     std::atomic<bool> is_working = false;
-    std::uint64_t last_job =
-        0; ///< It may change hands during a job, but its share is started only once.
+    /// A seat may change hands during a job, but its share is started only once.
+    std::uint64_t last_job = 0;
   };
 
   template <class Enqueue>

@@ -134,18 +134,27 @@ TEST_CASE("the derivative of a statistic of each window") {
 TEST_CASE("a gradient over all pairs stores nothing for each pair, and is exact beside a zero") {
   constexpr int64_t count = 300;
   const Matrix<double> points({count, 3}, some_reals(count * 3).to_vector());
+  const auto check_gradient = [&](const std::function<Acc<Scalar<double>>(Grid squares)>& energy) {
+    const auto gradient = grad([&](Grid x) {
+      const auto apart = replicate(x, all, x.extent(0), all) - x;
+      return energy(sum(apart * apart));
+    })(points);
+    check_close(flatten(gradient), run(interpreter(), flatten(gradient)).to_vector(), 1e-10);
+    on_each_backend([&](const Backend& backend) {
+      if (backend.name() != "cpu" && backend.name() != "ptx") return;
+      backend.release_memory();
+      const int64_t before = backend.stats().bytes_in_use;
+      run(backend, gradient);
+      CHECK(backend.stats().peak_bytes_in_use - before < count * count * 4);
+    });
+  };
   // A point's distance from itself has an infinite slope.
-  const auto gradient = grad([](Grid x) {
-    const auto apart = replicate(x, all, x.extent(0), all) - x;
-    return sum(sum(sqrt(sum(apart * apart))));
-  })(points);
-  check_close(flatten(gradient), run(interpreter(), flatten(gradient)).to_vector(), 1e-10);
-  on_each_backend([&](const Backend& backend) {
-    if (backend.name() != "cpu" && backend.name() != "ptx") return;
-    backend.release_memory();
-    const int64_t before = backend.stats().bytes_in_use;
-    run(backend, gradient);
-    CHECK(backend.stats().peak_bytes_in_use - before < count * count * 4);
+  check_gradient([](Grid squares) { return sum(sum(sqrt(squares))); });
+  check_gradient([](Grid squares) { return sum_all(1.0 / sqrt(squares + 1)); });
+  check_gradient([](Grid squares) {
+    const Grid soft = squares + 1;
+    const Grid sixth = 1.0 / (soft * soft * soft);
+    return sum_all(4.0 * (sixth * sixth - sixth));
   });
 }
 

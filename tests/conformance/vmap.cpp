@@ -294,5 +294,17 @@ TEST_CASE("work that an arm shares with the count of a loop before it is untangl
   check(vmap(f, Matrix<int>{{1, 1}, {5, 2}, {-3, 1}}), {2, 5, -2});
 }
 
+TEST_CASE("a condition that guards array work may be needed both inside a loop and after it") {
+  const auto f = [](Acc<Vector<int>> row) {
+    const Exp<int> shared = cond(row(0) > 0, the(maximum(scanl1(std::plus{}, row))), 1);
+    const auto step = [&](Acc<Scalar<int>> k) {
+      return k + 1 + cond(the(k) % 2 == row(1), shared, 0);
+    };
+    const auto goes_on = [](Acc<Scalar<int>> k) { return the(k) < 3; };
+    return cond(row(1) > 1, shared, the(awhile(goes_on, step, unit(0))));
+  };
+  check(vmap(f, Matrix<int>{{4, 1}, {5, 2}, {-3, 0}}), {7, 7, 4});
+}
+
 } // namespace
 } // namespace weft::test

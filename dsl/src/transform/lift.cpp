@@ -28,7 +28,8 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choo
   for (std::size_t most_nodes = 0, last_size = 0;;) {
     const RowCode code(space.index[axis], roots);
     const std::size_t size = code.nodes().size();
-    if (most_nodes != 0 && (size > most_nodes || size <= last_size)) {
+    ensure(most_nodes == 0 || size > last_size, "untangling copies something");
+    if (most_nodes != 0 && size > most_nodes) {
       raise(ErrorKind::Unsupported, where,
             "too many conditions guard array work that they themselves may need; use that work "
             "once outside any condition, or compute it afresh in each arm");

@@ -17,12 +17,11 @@ bool has_mask(const Node& node, const Nodeset& arrays) {
   return arrays.contains(&node) && node.as<Parameter>() == nullptr;
 }
 
-/// Adds the arms of the array's scope that are inside a loop which some other is not inside.
-void add_mixed_arms(const RowCode& code, const RowDemand& demand, const Node& array,
-                    std::set<std::size_t>& mixed) {
-  const Scope& scope = demand.scope_of(array);
-  if (scope.size() == 1) return;
-  const std::vector<const Node*> own = code.loops_of(array);
+/// Adds the arms of `scope` that are inside a loop which some other is not inside. The array that
+/// they guard is inside `own` anyway.
+void add_mixed_arms(const RowDemand& demand, const Scope& scope,
+                    const std::vector<const Node*>& own, std::set<std::size_t>& mixed) {
+  if (scope.size() <= 1) return;
   const auto other_loops = [&](std::size_t number) {
     std::vector<const Node*> loops;
     std::ranges::set_difference(demand.arm(number).loops, own, std::back_inserter(loops));
@@ -39,6 +38,25 @@ void add_mixed_arms(const RowCode& code, const RowDemand& demand, const Node& ar
       number = around->front();
     mixed.insert(number);
   }
+}
+
+/// An array's mask is made from its scope, and from those that the scope's arms are in.
+std::set<std::size_t> mixed_arms(const RowCode& code, const RowDemand& demand,
+                                 const Nodeset& arrays) {
+  std::set<std::size_t> mixed;
+  std::map<std::vector<const Node*>, std::set<std::size_t>> seen_inside;
+  for (const Node* array : code.nodes()) {
+    if (!has_mask(*array, arrays)) continue;
+    const std::vector<const Node*> own = code.loops_of(*array);
+    for (std::vector<const Scope*> pending{&demand.scope_of(*array)}; !pending.empty();) {
+      const Scope& scope = *pending.back();
+      pending.pop_back();
+      add_mixed_arms(demand, scope, own, mixed);
+      for (const std::size_t number : scope)
+        if (seen_inside[own].insert(number).second) pending.push_back(&demand.arm(number).parent);
+    }
+  }
+  return mixed;
 }
 
 /// For each arm: whether it is `outer`, or is reached through it.
@@ -69,15 +87,13 @@ void rewrite_arm(Form& owner, bool is_taken_if, Rewriter& copy) {
 
 LiftOrder order_lifting(const RowCode& code, const RowDemand& demand, const Handles& roots,
                         const Nodeset& arrays) {
-  LiftOrder order;
-  for (const Node* node : code.nodes())
-    if (has_mask(*node, arrays)) add_mixed_arms(code, demand, *node, order.tangled_arms);
+  LiftOrder order{{}, mixed_arms(code, demand, arrays)};
   if (arrays.empty() || !order.tangled_arms.empty()) return order;
 
   struct Visit {
     const Node* node;
-    std::size_t via =
-        0; ///< The arm, of those that share work, by whose condition the walk last went.
+    /// The arm, of those that share work, by whose condition the walk last went.
+    std::size_t via = 0;
     bool is_ready = false;
   };
   std::vector<Visit> stack;
