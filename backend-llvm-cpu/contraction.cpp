@@ -290,7 +290,8 @@ void run_contraction(Launcher& launcher) {
   const Call& call = launcher.call;
   const auto sizes = std::get<ProductSizes>(call.sizes);
   const auto shape = call.variant.shape.as<ProductShape>();
-  const auto block = block_product(call.traits, sizes, shape, launcher.machine);
+  const auto block = block_product(call.traits, sizes, std::get<ProductSizes>(call.whole), shape,
+                                   launcher.machine);
   const std::int64_t down = divide_up(sizes.rows, block.rows);
   const std::int64_t across = divide_up(sizes.columns, block.columns);
   const std::int64_t layers = sizes.planes * block.chunks.count;

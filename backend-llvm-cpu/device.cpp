@@ -134,9 +134,9 @@ public:
     return cpu::suits(traits, sizes);
   }
 
-  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
-                                    jit::Sizes sizes) const override {
-    return choose_variant(traits, sizes, machine_);
+  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits, jit::Sizes /*sizes*/,
+                                    jit::Sizes whole) const override {
+    return choose_variant(traits, whole, machine_);
   }
 
   [[nodiscard]] std::string code_target() const override {

@@ -61,8 +61,8 @@ int workers_for_product(ProductSizes sizes, Machine machine) {
 }
 
 ProductBlock<std::int64_t> block_product(const jit::KernelTraits& traits, ProductSizes sizes,
-                                         ProductShape shape, Machine machine) {
-  const jit::Chunks<std::int64_t> chunks = chunks_of(sizes);
+                                         ProductSizes whole, ProductShape shape, Machine machine) {
+  const jit::Chunks<std::int64_t> chunks = chunks_of(whole);
   const int workers = workers_for_product(sizes, machine);
   // The packed right factor takes half of the second-level cache that such processors have at
   // least.

@@ -32,7 +32,7 @@ struct ProductBlock {
 bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes);
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, Machine machine);
 ProductBlock<std::int64_t> block_product(const jit::KernelTraits& traits, ProductSizes sizes,
-                                         ProductShape shape, Machine machine);
+                                         ProductSizes whole, ProductShape shape, Machine machine);
 int workers_for_product(ProductSizes sizes, Machine machine);
 
 } // namespace weft::cpu

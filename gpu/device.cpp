@@ -7,6 +7,7 @@
 #include "dsl/src/ir/key.hpp"
 #include "gpu/gpu_memory.hpp"
 #include "gpu/latches.hpp"
+#include "gpu/product_schedule.hpp"
 #include "gpu/skeletons/skeletons.hpp"
 
 namespace weft::gpu {
@@ -171,9 +172,15 @@ public:
     return gpu::suits(traits, sizes, gpu_->geometry());
   }
 
-  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
-                                    jit::Sizes sizes) const override {
-    return choose_variant(traits, sizes, gpu_->geometry());
+  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                    jit::Sizes whole) const override {
+    jit::Variant variant = choose_variant(traits, whole, gpu_->geometry());
+    if (const auto* product = std::get_if<ProductSizes>(&sizes)) {
+      auto shape = variant.shape.as<ProductShape>();
+      shape.is_whole &= fills_tiles(*product, shape);
+      variant.shape = jit::Shape(shape);
+    }
+    return variant;
   }
 
   [[nodiscard]] std::string code_target() const override {

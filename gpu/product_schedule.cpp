@@ -107,6 +107,11 @@ jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape,
   return jit::cut_into_chunks(sizes.terms, wanted > 2 ? wanted : 1, shape.depth);
 }
 
+bool fills_tiles(ProductSizes sizes, ProductShape shape) {
+  return sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 &&
+         sizes.terms % shape.depth == 0;
+}
+
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes,
                            const Geometry& geometry) {
   for (std::int64_t* extent : {&sizes.rows, &sizes.columns, &sizes.planes, &sizes.terms})
@@ -125,8 +130,7 @@ ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes,
   };
   ProductShape shape = std::ranges::min(candidates_for(traits, geometry), {}, time_of).shape;
   const auto [length, count] = chunk_product(sizes, shape, geometry);
-  shape.is_whole = sizes.rows % shape.rows == 0 && sizes.columns % shape.columns == 0 &&
-                   sizes.terms % shape.depth == 0;
+  shape.is_whole = fills_tiles(sizes, shape);
   shape.is_chunked = count > 1;
   shape.has_runs = traits.product.has_float_sums && !shape.uses_matrix_unit && length > shape.run();
   return shape;

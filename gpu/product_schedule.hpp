@@ -22,6 +22,7 @@ struct ProductShape {
 
 bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes,
                        const Geometry& geometry);
+bool fills_tiles(ProductSizes sizes, ProductShape shape);
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes,
                            const Geometry& geometry);
 jit::Chunks<std::int64_t> chunk_product(ProductSizes sizes, ProductShape shape,

@@ -6,7 +6,7 @@
 
 #include "dsl/src/derivative/expand.hpp"
 #include "dsl/src/memory/buffer.hpp"
-#include "dsl/src/run/destination.hpp"
+#include "dsl/src/run/cut_inputs.hpp"
 #include "dsl/src/transform/associativity.hpp"
 #include "dsl/src/transform/expand.hpp"
 #include "interpreter/describe.hpp"
@@ -24,6 +24,7 @@ ir::StoragePtr without_borrowed_buffers(const ir::Storage& array, const ir::Sign
 
 /// The interpreter is given each program anew, so its host scalars never change.
 ir::Program primitives_of(const ir::Program& program) {
+  ir::require_whole_inputs(program.bindings());
   const auto value_of = [](const ir::Node& constant) {
     const auto [value, role] = std::get<ir::Constant>(constant.form);
     return role != ir::Constant::Role::Extent ? std::optional(value) : std::nullopt;
@@ -42,13 +43,16 @@ public:
     std::vector<ir::StoragePtr> results = compute_results(program_, bindings, request, *counters_);
     for (std::size_t k = 0; k != results.size(); ++k)
       results[k] = without_borrowed_buffers(*results[k], program_.results()[k]->signature);
-    if (const ir::Destination* destination = request.destination) {
-      destination->check_fit(results.front()->extents);
-      if (destination->bytes != 0)
-        std::memmove(destination->data, detail::host_data(*results.front(), 0), destination->bytes);
-      return {};
+    if (request.destinations.empty()) return results;
+    auto destination = request.destinations.begin();
+    for (const ir::StoragePtr& result : results) {
+      for (std::size_t leaf = 0; leaf != result->leaves.size(); ++leaf, ++destination) {
+        destination->check_fit(result->extents);
+        if (destination->bytes != 0)
+          std::memmove(destination->data, detail::host_data(*result, leaf), destination->bytes);
+      }
     }
-    return results;
+    return {};
   }
 
 private:
@@ -71,6 +75,15 @@ public:
 
   [[nodiscard]] ir::DeviceId device() const override { return {}; }
   ir::Block resident(ir::Buffer& buffer) override { return buffer.on_host(); }
+  std::shared_ptr<ir::Buffer> allocate(std::size_t bytes) override {
+    return std::make_shared<ir::Buffer>(ir::allocate_host(bytes), bytes);
+  }
+  void copy_to_host(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void copy_within(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
   void wait_for_application() noexcept override {}
   [[nodiscard]] bool can_spread() const override { return false; }
 

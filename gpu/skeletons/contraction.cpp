@@ -311,7 +311,8 @@ void run_contraction(Launcher& launcher) {
   const Geometry& geometry = launcher.gpu.geometry();
   const auto sizes = std::get<ProductSizes>(call.sizes);
   const auto shape = call.variant.shape.as<ProductShape>();
-  const Chunks<std::int64_t> chunks = chunk_product(sizes, shape, geometry);
+  const Chunks<std::int64_t> chunks =
+      chunk_product(std::get<ProductSizes>(call.whole), shape, geometry);
   const std::int64_t size = sizes.planes * sizes.rows * sizes.columns;
   append_words(call.words, chunks);
   launcher.add_leaf_buffers(call.kernel, shape.is_chunked ? chunks.count * size : 0);

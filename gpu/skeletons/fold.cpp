@@ -96,14 +96,15 @@ void run_fold(Launcher& launcher) {
   const Geometry& geometry = launcher.gpu.geometry();
   const std::size_t common_words = call.words.size();
   Words earlier(call.traits.leaf_count);
-  auto sizes = std::get<RowSizes>(call.sizes);
+  const std::int64_t rows = std::get<RowSizes>(call.sizes).rows;
+  auto sizes = std::get<RowSizes>(call.whole);
   for (Operands operands = Operands::Elements;; operands = Operands::Totals) {
     const auto level = shape_fold(sizes, launcher.strategy(), launcher.lanes(), geometry);
     call.words.resize(common_words);
     append_words(call.words, level);
     call.words.insert(call.words.end(), earlier.begin(), earlier.end());
-    launcher.add_leaf_buffers(call.kernel, level.chunks > 1 ? sizes.rows * level.chunks : 0);
-    Grid grid = fold_grid(sizes.rows, level, launcher.strategy(), launcher.lanes(), geometry);
+    launcher.add_leaf_buffers(call.kernel, level.chunks > 1 ? rows * level.chunks : 0);
+    Grid grid = fold_grid(rows, level, launcher.strategy(), launcher.lanes(), geometry);
     grid.shared_bytes = RowGroup::shared_slots * call.traits.leaf_bytes;
     launcher.run(static_cast<std::size_t>(operands), grid);
     if (level.chunks == 1) return;

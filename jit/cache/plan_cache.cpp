@@ -6,9 +6,9 @@
 
 namespace weft::jit {
 
-std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program,
-                                                const ir::ShortExtents& short_extents,
-                                                const Planner& plan) {
+AnyPlanCache::AnyPlan AnyPlanCache::find(const ir::Program& program,
+                                         const ir::ShortExtents& short_extents,
+                                         const Planner& plan) {
   const auto structure =
       short_extents.is_empty()
           ? structures_.find_or_add(program.structure())
@@ -27,7 +27,7 @@ std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program,
     };
     if (!std::ranges::all_of(program.slots(), fits)) continue;
     candidate.last_use = ++structure->uses;
-    return candidate.executor;
+    return candidate.plan;
   }
 
   std::vector<bool> is_promoted(scalars.size());
@@ -45,7 +45,7 @@ std::shared_ptr<const Executor> PlanCache::find(const ir::Program& program,
   // The new plan fits whatever the one that goes did.
   if (candidates.size() > plans_per_structure_)
     candidates.erase(std::ranges::min_element(candidates, {}, &Candidate::last_use));
-  return candidates.back().executor;
+  return candidates.back().plan;
 }
 
 } // namespace weft::jit

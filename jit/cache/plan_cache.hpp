@@ -8,7 +8,6 @@
 #include "dsl/src/ir/known_numbers.hpp"
 #include "jit/cache/cache_settings.hpp"
 #include "jit/cache/recently_used.hpp"
-#include "jit/runtime/executor.hpp"
 
 namespace weft::jit {
 
@@ -18,21 +17,21 @@ namespace weft::jit {
 /// another value there, the slot is promoted to an argument for good. Earlier plans stay, for the
 /// values that they were made with. Where one slot after another changes, as in a search, all the
 /// floats are soon promoted, and then all the slots.
-class PlanCache {
+class AnyPlanCache {
 public:
-  using Planner =
-      std::function<std::shared_ptr<const Executor>(const std::vector<bool>& is_promoted)>;
+  using AnyPlan = std::shared_ptr<const void>;
+  using Planner = std::function<AnyPlan(const std::vector<bool>& is_promoted)>;
 
-  explicit PlanCache(const CacheSettings& settings)
+  explicit AnyPlanCache(const CacheSettings& settings)
       : plans_per_structure_(settings.plans_per_structure), structures_(settings.structures) {}
 
-  std::shared_ptr<const Executor> find(const ir::Program& program,
-                                       const ir::ShortExtents& short_extents, const Planner& plan);
+  AnyPlan find(const ir::Program& program, const ir::ShortExtents& short_extents,
+               const Planner& plan);
 
 private:
   struct Candidate {
     std::vector<bool> is_promoted;
-    std::shared_ptr<const Executor> executor;
+    AnyPlan plan;
     std::uint64_t last_use;
   };
 
@@ -46,6 +45,20 @@ private:
 
   std::size_t plans_per_structure_;
   RecentlyUsed<Structure> structures_;
+};
+
+template <class Plan>
+class PlanCache : private AnyPlanCache {
+public:
+  using AnyPlanCache::AnyPlanCache;
+
+  std::shared_ptr<const Plan> find(const ir::Program& program,
+                                   const ir::ShortExtents& short_extents, const auto& plan) {
+    const auto typed = [&](const std::vector<bool>& is_promoted) -> std::shared_ptr<const Plan> {
+      return plan(is_promoted);
+    };
+    return std::static_pointer_cast<const Plan>(AnyPlanCache::find(program, short_extents, typed));
+  }
 };
 
 } // namespace weft::jit

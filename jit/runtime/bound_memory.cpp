@@ -17,10 +17,11 @@ bool is_lent(const ir::Buffer& buffer, const ir::Bindings& bindings) {
 } // namespace
 
 BoundMemory::BoundMemory(const Executor& executor, Allocator& allocator,
-                         const ir::Bindings& bindings, const ir::Destination* destination,
+                         const ir::Bindings& bindings, ir::Destinations destinations,
                          HostValues& host)
     : executor_(executor), plan_(executor.plan()), allocator_(allocator), bindings_(bindings),
-      destination_(destination), host_(host), slots_(plan_.buffers.size()) {
+      destinations_(destinations), is_given_(destinations.size()), host_(host),
+      slots_(plan_.buffers.size()) {
   for (const auto& [binding, array] : plan_.array_inputs) {
     for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf) {
       const auto& input = bindings.arrays[binding]->leaves[leaf];
@@ -65,44 +66,47 @@ std::uint8_t BoundMemory::alignment_of(const std::vector<BufferId>& buffers) con
   return addresses % 16 == 0 ? 16 : 1;
 }
 
-Block BoundMemory::reach_destination() {
-  ir::Buffer memory(ir::Buffer::Borrowed{destination_->data, destination_->device},
-                    destination_->bytes);
+Block BoundMemory::reach(const ir::Destination& destination) {
+  ir::Buffer memory(ir::Buffer::Borrowed{destination.data, destination.device}, destination.bytes);
   // It has an owner, so that an `Inherit` can count who holds it.
   return {allocator_.resident(memory).get(), [](void* /*the caller's*/) {}};
 }
 
-bool BoundMemory::can_write_directly(const compiler::Allocate& step, std::size_t position) {
-  if (destination_ == nullptr || has_given_destination_ || destination_->bytes == 0 ||
-      destination_->device != executor_.runtime().id)
-    return false;
+std::optional<std::size_t> BoundMemory::destination_for(const compiler::Allocate& step,
+                                                        std::size_t position) {
+  if (destinations_.empty()) return std::nullopt;
   const DirectWrites& writes = executor_.direct_writes();
   const auto direct = writes.allocations.find(position);
+  if (direct == writes.allocations.end() || is_given_[direct->second.leaf]) return std::nullopt;
+  const ir::Destination& destination = destinations_[direct->second.leaf];
   // An update may start from only the first part of a buffer.
-  if (direct == writes.allocations.end() || bytes_of(step.buffer) != destination_->bytes ||
-      !destination_->fits(host_.integers(direct->second.extents)))
-    return false;
+  if (destination.bytes == 0 || destination.device != executor_.runtime().id ||
+      bytes_of(step.buffer) != destination.bytes ||
+      !destination.fits(host_.integers(direct->second.extents)))
+    return std::nullopt;
 
   // An input that overlaps it must be dead by then, or be read only where it is being overwritten.
   const std::size_t writer = direct->second.writer;
   const auto* launch = std::get_if<compiler::Launch>(&plan_.steps[writer]);
-  return std::ranges::all_of(plan_.array_inputs, [&](const auto& each) {
+  const bool spares_inputs = std::ranges::all_of(plan_.array_inputs, [&](const auto& each) {
     const BufferId buffer = each.array.leaves.front(); // What is borrowed has one leaf.
     const ir::Buffer& input = *bindings_.arrays[each.binding]->leaves.front();
-    if (!destination_->overlaps(input) || writes.read_until[buffer] <= position) return true;
+    if (!destination.overlaps(input) || writes.read_until[buffer] <= position) return true;
     return writes.read_until[buffer] == writer + 1 && launch != nullptr &&
-           input.borrowed().data == destination_->data &&
+           input.borrowed().data == destination.data &&
            ir::bytes_of(plan_.buffers[buffer].type) ==
                ir::bytes_of(plan_.buffers[step.buffer].type) &&
            reads_in_place(*launch, buffer, step.buffer);
   });
+  return spares_inputs ? std::optional(direct->second.leaf) : std::nullopt;
 }
 
 void BoundMemory::allocate(const compiler::Allocate& step, std::size_t position) {
   Slot& slot = slots_[step.buffer];
   if (plan_.buffers[step.buffer].is_oversized) return; // That waits for `make_room`.
-  if (can_write_directly(step, position)) {
-    slot = {reach_destination(), nullptr};
+  if (const auto number = destination_for(step, position)) {
+    slot = {reach(destinations_[*number]), nullptr};
+    is_given_[*number] = true;
     has_given_destination_ = true;
     return;
   }

@@ -17,28 +17,30 @@ public:
   struct Slot {
     Block block;
     std::shared_ptr<ir::Buffer> input;
-    std::size_t capacity = 0; ///< In bytes; 0 for an input or the destination.
+    std::size_t capacity = 0; ///< In bytes; 0 for an input or a destination.
     /// An update has taken the block. Kernels that it spares still get the address.
     bool is_superseded = false;
   };
 
+  /// For each destination.
+  using Given = boost::container::small_vector<bool, 4>;
+
   /// All that the steps change.
   struct State {
     boost::container::small_vector<Slot, 16> slots;
-    bool has_given_destination;
+    Given is_given;
   };
 
-  /// `destination` may be null.
   BoundMemory(const Executor& executor, Allocator& allocator, const ir::Bindings& bindings,
-              const ir::Destination* destination, HostValues& host);
+              ir::Destinations destinations, HostValues& host);
 
   /// Makes the inputs that the caller has given up its own, so that kernels may overwrite them.
   void take_over_inputs();
   Slot& operator[](BufferId buffer) { return slots_[buffer]; }
-  [[nodiscard]] State state() const { return {slots_, has_given_destination_}; }
+  [[nodiscard]] State state() const { return {slots_, is_given_}; }
   void restore(State state) {
     slots_ = std::move(state.slots);
-    has_given_destination_ = state.has_given_destination;
+    is_given_ = std::move(state.is_given);
   }
   /// The sum of all that steps have allocated or inherited so far.
   [[nodiscard]] std::size_t bytes_claimed() const { return bytes_claimed_; }
@@ -51,10 +53,10 @@ public:
   }
   /// The `Variant::buffer_alignment` of these buffers. Call `address_of` on each first.
   [[nodiscard]] std::uint8_t alignment_of(const std::vector<BufferId>& buffers) const;
-  /// The destination, as kernels and copies on the device may use it.
-  Block reach_destination();
+  /// A destination, as kernels and copies on the device may use it.
+  Block reach(const ir::Destination& destination);
 
-  /// Gives the buffer of the step at `position` the destination, or an operand's memory, or new
+  /// Gives the buffer of the step at `position` a destination, or an operand's memory, or new
   /// memory.
   void allocate(const compiler::Allocate& step, std::size_t position);
   /// Gives a compaction's targets room for `count` elements.
@@ -65,7 +67,9 @@ public:
   [[nodiscard]] bool inherit(const compiler::Inherit& step);
 
 private:
-  [[nodiscard]] bool can_write_directly(const compiler::Allocate& step, std::size_t position);
+  /// The number of the destination that the step may take.
+  [[nodiscard]] std::optional<std::size_t> destination_for(const compiler::Allocate& step,
+                                                           std::size_t position);
   [[nodiscard]] bool can_inherit(BufferId buffer) const;
   [[nodiscard]] bool is_unshared(BufferId buffer) const {
     return !slots_[buffer].input && slots_[buffer].block.use_count() == 1;
@@ -75,7 +79,8 @@ private:
   const compiler::Plan& plan_;
   Allocator& allocator_;
   const ir::Bindings& bindings_;
-  const ir::Destination* destination_;
+  ir::Destinations destinations_;
+  Given is_given_;
   HostValues& host_;
   boost::container::small_vector<Slot, 16> slots_;
   std::size_t bytes_claimed_ = 0;

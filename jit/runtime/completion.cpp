@@ -49,15 +49,16 @@ struct Completion {
     return std::make_shared<ir::Storage>(std::move(storage));
   }
 
-  void deliver(const compiler::StoredArray& result, const ir::Destination& destination) const {
+  void deliver(const compiler::StoredArray& result, BufferId leaf,
+               const ir::Destination& destination) const {
     destination.check_fit(host.integers(result.extents));
     if (destination.bytes == 0) return;
-    normalise(result.leaves.front());
-    const void* made = submitter.address_of(result.leaves.front());
+    normalise(leaf);
+    const void* made = submitter.address_of(leaf);
     if (made == destination.data) return;
     ir::ensure(!destination.has_gaps, "a spread is written directly");
     if (destination.device == device.id()) {
-      submitter.queue().copy(memory.reach_destination().get(), made, destination.bytes);
+      submitter.queue().copy(memory.reach(destination).get(), made, destination.bytes);
       submitter.wait();
     } else {
       submitter.queue().read(destination.data, made, destination.bytes);
@@ -73,17 +74,19 @@ struct Completion {
 
 } // namespace
 
-std::vector<ir::StoragePtr> complete(const Executor& executor, const ir::Destination* destination,
+std::vector<ir::StoragePtr> complete(const Executor& executor, ir::Destinations destinations,
                                      HostValues& host, BoundMemory& memory, Submitter& submitter) {
   submitter.wait();
   const compiler::Plan& plan = executor.plan();
   const Completion completion{plan, *executor.runtime().device, host, memory, submitter};
   std::vector<ir::StoragePtr> arrays;
-  if (destination != nullptr) {
-    completion.deliver(plan.results.front(), *destination);
-  } else {
-    for (const compiler::StoredArray& result : plan.results)
+  auto destination = destinations.begin();
+  for (const compiler::StoredArray& result : plan.results) {
+    if (destinations.empty()) {
       arrays.push_back(completion.storage_of(result));
+    } else {
+      for (const BufferId leaf : result.leaves) completion.deliver(result, leaf, *destination++);
+    }
   }
   return arrays;
 }

@@ -83,6 +83,9 @@ struct Call {
   const compiler::Kernel& kernel;
   const KernelTraits& traits;
   Sizes sizes;
+  /// Of the job that the launch is a part of. Whatever changes the order of arithmetic follows
+  /// these.
+  Sizes whole;
   Variant variant;
   const Code& code;
   Words& words;          ///< Up to the skeleton's own.
@@ -151,7 +154,8 @@ public:
   [[nodiscard]] virtual bool gains_in_place(std::size_t bytes) const = 0;
   /// Asked of a launch that has other kernels for the sizes that its own does not suit.
   [[nodiscard]] virtual bool suits(const KernelTraits& traits, Sizes sizes) const = 0;
-  [[nodiscard]] virtual Variant choose(const KernelTraits& traits, Sizes sizes) const = 0;
+  [[nodiscard]] virtual Variant choose(const KernelTraits& traits, Sizes sizes,
+                                       Sizes whole) const = 0;
   /// All that `compile` depends on, beside its arguments and the library's build. It is part of
   /// the disk cache's key.
   [[nodiscard]] virtual std::string code_target() const = 0;

@@ -1,5 +1,6 @@
-// Follows the result back through the steps, into the arms of branches and to the buffers that it
-// inherits. The search ends where its shape is not yet known, since a mismatch must write nothing.
+// Follows each leaf of the results back through the steps, into the arms of branches and to the
+// buffers that it inherits. The search ends where its shape is not yet known, since a mismatch must
+// write nothing.
 #include "jit/runtime/direct_write.hpp"
 
 #include <algorithm>
@@ -29,8 +30,10 @@ public:
       : plan_(plan), steps_(plan.steps), brackets_(brackets), found_(found) {}
 
   void run() && {
-    const StoredArray& result = plan_.results.front();
-    for (pending_ = {{steps_.size(), result.leaves.front(), result.extents}}; !pending_.empty();) {
+    for (const StoredArray& result : plan_.results)
+      for (const BufferId leaf : result.leaves)
+        pending_.push_back({pending_.size(), steps_.size(), leaf, result.extents});
+    while (!pending_.empty()) {
       Result next = std::move(pending_.back());
       pending_.pop_back();
       follow(std::move(next));
@@ -40,6 +43,7 @@ public:
 private:
   /// What will be the result, as it is named before the step at `end`.
   struct Result {
+    std::size_t leaf;
     std::size_t end;
     BufferId buffer;
     Values extents;
@@ -76,7 +80,7 @@ private:
     std::size_t writer = at;
     while (is<Allocate>(steps_[writer])) ++writer;
     if (!plan_.buffers[result.buffer].is_oversized)
-      found_.allocations[at] = {result.extents, writer};
+      found_.allocations[at] = {result.leaf, result.extents, writer};
     return true;
   }
 
@@ -87,7 +91,7 @@ private:
       const auto& assign = std::get<Assign>(steps_[at]);
       if (move_to(assign.buffers, result.buffer) == nullptr) return false;
       Result& inner = pending_.emplace_back(
-          Result{at, source_of(assign.buffers, result.buffer), result.extents});
+          Result{result.leaf, at, source_of(assign.buffers, result.buffer), result.extents});
       for (Value& extent : inner.extents) extent = source_of(assign.symbols, extent);
     }
     return true;

@@ -1,4 +1,4 @@
-// Where a plan can make its result in the caller's memory, and so save copying it there.
+// Where a plan can make its results in the caller's memory, and so save copying them there.
 #pragma once
 
 #include <unordered_map>
@@ -9,8 +9,9 @@
 namespace weft::jit {
 
 struct DirectWrites {
-  /// One that may become the plan's first result. It is in no loop and in no deferred steps.
+  /// One that may become a leaf of a result. It is in no loop and in no deferred steps.
   struct Allocation {
+    std::size_t leaf;         ///< Among those of all the results.
     compiler::Values extents; ///< The result's, which the host knows by that step.
     std::size_t writer;       ///< The step that first writes it.
   };

@@ -2,10 +2,12 @@
 
 #include "compiler/compile.hpp"
 #include "dsl/src/run/boundary.hpp"
+#include "dsl/src/run/cut_inputs.hpp"
 #include "dsl/src/run/fork.hpp"
 #include "dsl/src/run/log.hpp"
 #include "dsl/src/run/stopwatch.hpp"
 #include "jit/cache/plan_cache.hpp"
+#include "jit/runtime/executor.hpp"
 
 namespace weft::jit {
 namespace {
@@ -25,7 +27,8 @@ public:
 
   [[nodiscard]] std::vector<ir::StoragePtr> run(const ir::Bindings& bindings,
                                                 const ir::Request& request) const override {
-    const ir::ShortExtents extents(program_, bindings, general_->runtime().id.kind);
+    const ir::ShortExtents extents(program_, request.whole != nullptr ? *request.whole : bindings,
+                                   general_->runtime().id.kind);
     return extents.is_empty() ? general_->run(bindings, request)
                               : plan_for(extents)->run(bindings, request);
   }
@@ -70,6 +73,21 @@ public:
 
   [[nodiscard]] ir::DeviceId device() const override { return runtime_->id; }
   Block resident(ir::Buffer& buffer) override { return runtime_->device->resident(buffer); }
+
+  std::shared_ptr<ir::Buffer> allocate(std::size_t bytes) override {
+    return runtime_->device->adopt(runtime_->device->allocate(bytes), bytes);
+  }
+
+  void copy_to_host(void* to, const void* from, std::size_t bytes) override {
+    runtime_->device->open_queue()->read(to, from, bytes);
+  }
+
+  void copy_within(void* to, const void* from, std::size_t bytes) override {
+    const auto queue = runtime_->device->open_queue();
+    queue->copy(to, from, bytes);
+    queue->wait();
+  }
+
   void wait_for_application() noexcept override { runtime_->device->wait_for_application(); }
   [[nodiscard]] bool can_spread() const override { return true; }
 
@@ -93,6 +111,7 @@ public:
 private:
   std::shared_ptr<const Executor> executor_for(const ir::Program& program,
                                                const ir::ShortExtents& extents) {
+    ir::require_whole_inputs(program.bindings());
     std::optional<ir::Stopwatch> planning;
     auto executor = plans_.find(program, extents, [&](const std::vector<bool>& is_promoted) {
       planning.emplace();
@@ -110,7 +129,7 @@ private:
   }
 
   std::shared_ptr<Runtime> runtime_;
-  PlanCache plans_;
+  PlanCache<Executor> plans_;
 };
 
 } // namespace

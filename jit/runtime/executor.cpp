@@ -34,6 +34,16 @@ Sizes sizes_of(const Launch& launch, HostValues& host, std::int64_t least_first 
   return std::visit(named, launch.kernel->body);
 }
 
+/// Only some skeletons round differently at different sizes.
+Sizes whole_sizes_of(const Launch& launch, HostValues& host, const Sizes& own) {
+  using enum compiler::Skeleton;
+  constexpr std::array rounding{Fold, RowPasses, Contraction, Fourier};
+  return host.whole() != nullptr &&
+                 std::ranges::count(rounding, skeleton_of(launch.kernel->body)) != 0
+             ? sizes_of(launch, *host.whole())
+             : own;
+}
+
 /// The buffers that share their memory: a result, and what it overwrites.
 BufferBits aliased_among(std::span<const Bits> addresses,
                          const std::vector<compiler::BufferId>& written) {
@@ -68,18 +78,17 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, compiler::Plan plan)
 std::vector<ir::StoragePtr> Executor::run(const ir::Bindings& bindings,
                                           const ir::Request& request) const {
   if (request.options != nullptr) ir::check_at_start(*request.options);
-  HostValues host(host_code_, bindings);
-  BoundMemory memory(*this, *runtime_->device, bindings, request.destination, host);
+  HostValues host(host_code_, bindings, request.whole);
+  BoundMemory memory(*this, *runtime_->device, bindings, request.destinations, host);
   // The submitter waits for its kernels, so it must be destroyed before the memory is.
   Submitter submitter(*this, bindings, request, host, memory);
   if (plan_.kernel_count > 1 && !has_run_.load(std::memory_order_relaxed) &&
       !has_run_.exchange(true))
-    submitter.timed(&Profiler::time_compilation,
-                    [&] { compile_ahead(*this, bindings, request.destination); });
+    submitter.timed(&Profiler::time_compilation, [&] { compile_ahead(*this, bindings, request); });
   if (!bindings.given_up.empty())
     submitter.timed(&Profiler::time_transfer, [&] { memory.take_over_inputs(); });
   submitter.submit_all();
-  return complete(*this, request.destination, host, memory, submitter);
+  return complete(*this, request.destinations, host, memory, submitter);
 }
 
 const DirectWrites& Executor::direct_writes() const {
@@ -92,14 +101,16 @@ const DirectWrites& Executor::direct_writes() const {
 
 bool Executor::prefers_others(const Launch& launch, HostValues& host) const {
   return !launch.otherwise.empty() &&
-         !runtime_->device->suits(state_of(launch).variants.traits(), sizes_of(launch, host));
+         !runtime_->device->suits(state_of(launch).variants.traits(),
+                                  whole_sizes_of(launch, host, sizes_of(launch, host)));
 }
 
 Submission Executor::prepare(const Launch& launch, HostValues& host, BoundMemory& memory) const {
   const LaunchState& state = state_of(launch);
   const Sizes sizes = sizes_of(launch, host);
-  Submission submission{&launch, sizes, argument_words(launch, host),
-                        runtime_->device->choose(state.variants.traits(), sizes)};
+  const Sizes whole = whole_sizes_of(launch, host, sizes);
+  Submission submission{&launch, sizes, whole, argument_words(launch, host),
+                        runtime_->device->choose(state.variants.traits(), sizes, whole)};
   Words& words = submission.words;
   for (const compiler::BufferId buffer : launch.buffers)
     words.push_back(word_of(memory.address_of(buffer)));
@@ -124,8 +135,8 @@ std::string Executor::source(const ir::Bindings& bindings) const {
   std::string text;
   const auto add_source = [&](const Launch& launch) {
     const Sizes sizes = sizes_of(launch, host, 1);
-    const Variant variant = device.choose(state_of(launch).variants.traits(), sizes);
-    const Submission submission{&launch, sizes, argument_words(launch, host), variant};
+    const Variant variant = device.choose(state_of(launch).variants.traits(), sizes, sizes);
+    const Submission submission{&launch, sizes, sizes, argument_words(launch, host), variant};
     const auto facts = analyse(*launch.kernel, submission.arguments(), variant.vectorisation);
     text += device.source(specialise(*launch.kernel, facts, variant.vectorisation), variant);
   };

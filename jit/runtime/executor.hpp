@@ -36,6 +36,7 @@ struct Runtime {
 struct Submission {
   const compiler::Launch* launch;
   Sizes sizes;
+  Sizes whole; ///< As in a `Call`.
   Words words; ///< The latch's word is filled in at launch.
   Variant variant;
 

@@ -26,7 +26,8 @@ HostCode::HostCode(const compiler::Plan& planned) : plan(planned) {
   }
 }
 
-HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
+HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings,
+                       const ir::Bindings* whole)
     : code_(&code), values_(code.constants.size(), boost::container::default_init) {
   std::ranges::copy(code.constants, values_.data());
   const compiler::Plan& plan = code.plan;
@@ -35,9 +36,15 @@ HostValues::HostValues(const HostCode& code, const ir::Bindings& bindings)
     for (std::size_t axis = 0; axis != array.extents.size(); ++axis)
       set(array.extents[axis], static_cast<ir::Bits>(bindings.arrays[binding]->extents[axis]));
   }
+  if (whole != nullptr) whole_.emplace_back(code, *whole);
 }
 
 void HostValues::set(Value symbol, ir::Bits value) {
+  set_own(symbol, value);
+  for (HostValues& other : whole_) other.set(symbol, value);
+}
+
+void HostValues::set_own(Value symbol, ir::Bits value) {
   if (std::exchange(values_[position(symbol)], value) == value) return;
   done_ = std::min<std::size_t>(done_, code_->slots[position(symbol)].needs);
 }
@@ -45,7 +52,8 @@ void HostValues::set(Value symbol, ir::Bits value) {
 void HostValues::assign(const compiler::Assign& step) {
   boost::container::small_vector<ir::Bits, 16> numbers;
   for (const auto& move : step.symbols) numbers.push_back(bits(move.from));
-  for (std::size_t k = 0; k != numbers.size(); ++k) set(step.symbols[k].to, numbers[k]);
+  for (std::size_t k = 0; k != numbers.size(); ++k) set_own(step.symbols[k].to, numbers[k]);
+  for (HostValues& other : whole_) other.assign(step);
 }
 
 void HostValues::evaluate_until(std::size_t end) {

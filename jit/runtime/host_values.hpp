@@ -37,7 +37,12 @@ struct HostCode {
 /// operations are total, so evaluating all of it up to a node is both right and cheap.
 class HostValues {
 public:
-  HostValues(const HostCode& code, const ir::Bindings& bindings);
+  /// `whole` is as in an `ir::Request`.
+  HostValues(const HostCode& code, const ir::Bindings& bindings,
+             const ir::Bindings* whole = nullptr);
+
+  /// The values for `whole`, if there is one.
+  HostValues* whole() { return whole_.empty() ? nullptr : whole_.data(); }
 
   void set(compiler::Value symbol, ir::Bits value);
   /// Sets several symbols at once.
@@ -54,11 +59,13 @@ public:
   std::vector<std::int64_t> integers(const compiler::Values& values);
 
 private:
+  void set_own(compiler::Value symbol, ir::Bits value);
   void evaluate_until(std::size_t end);
 
   const HostCode* code_;
   boost::container::small_vector<ir::Bits, 128> values_;
-  std::size_t done_ = 0; ///< Instructions.
+  std::size_t done_ = 0;          ///< Instructions.
+  std::vector<HostValues> whole_; ///< At most one.
 };
 
 } // namespace weft::jit

@@ -38,10 +38,10 @@ private:
 
 class Rehearsal {
 public:
-  Rehearsal(const Executor& executor, const ir::Bindings& bindings,
-            const ir::Destination* destination)
-      : executor_(executor), plan_(executor.plan()), host_(executor.host_code(), bindings),
-        memory_(executor, allocator_, bindings, destination, host_),
+  Rehearsal(const Executor& executor, const ir::Bindings& bindings, const ir::Request& request)
+      : executor_(executor), plan_(executor.plan()),
+        host_(executor.host_code(), bindings, request.whole),
+        memory_(executor, allocator_, bindings, request.destinations, host_),
         cursor_(plan_, executor.brackets()), is_unknown_(plan_.graph.size()) {}
 
   std::vector<Submission> run() && {
@@ -177,10 +177,10 @@ std::vector<Submission> distinct(std::vector<Submission> launches) {
 } // namespace
 
 void compile_ahead(const Executor& executor, const ir::Bindings& bindings,
-                   const ir::Destination* destination) try {
+                   const ir::Request& request) try {
   const Threads& threads = executor.runtime().compilers;
   if (threads.count() == 1) return;
-  const auto launches = distinct(Rehearsal(executor, bindings, destination).run());
+  const auto launches = distinct(Rehearsal(executor, bindings, request).run());
   if (launches.size() < 2) return;
   std::atomic<std::size_t> next = 0;
   threads.share(static_cast<int>(std::min<std::size_t>(threads.count(), launches.size())),

@@ -30,7 +30,7 @@ Submitter::Submitter(const Executor& executor, const ir::Bindings& bindings,
   if (request.options != nullptr && request.options->stream) {
     queue_->use_stream(*request.options->stream);
   } else if (memory.borrows_device_memory() ||
-             (request.destination != nullptr && !request.destination->device.is_host())) {
+             (!request.destinations.empty() && !request.destinations.front().device.is_host())) {
     queue_->use_stream(nullptr);
   }
   if (request.profile != nullptr)
@@ -115,13 +115,10 @@ void Submitter::launch(const Launch& launch, std::int64_t room) {
   submission.words[latch_word] = word_of(queue_->latch());
   std::shared_ptr<const Code> code;
   timed(&Profiler::time_compilation, [&] { code = executor_.code_for(submission); });
-  const Call call{*launch.kernel,
-                  executor_.state_of(launch).variants.traits(),
-                  submission.sizes,
-                  submission.variant,
-                  *code,
-                  submission.words,
-                  room};
+  const Call call{*launch.kernel,     executor_.state_of(launch).variants.traits(),
+                  submission.sizes,   submission.whole,
+                  submission.variant, *code,
+                  submission.words,   room};
   if (profiler_) {
     std::vector<std::int64_t> counts;
     for (const BufferId buffer : launch.buffers)

@@ -154,7 +154,8 @@ TEST_CASE("code is unloaded once neither the kernels nor a launch's variants kee
   jit::Variants variants(kernel);
   const std::vector<ir::Bits> arguments(kernel->arguments.size(), 1);
   const auto code_for = [&](std::uint8_t lanes) -> std::weak_ptr<const jit::Code> {
-    jit::Variant variant = device->choose(variants.traits(), compiler::Map::Sizes{1});
+    jit::Variant variant =
+        device->choose(variants.traits(), compiler::Map::Sizes{1}, compiler::Map::Sizes{1});
     variant.vectorisation.lanes = lanes;
     return variants.find(kernels, variant, arguments);
   };

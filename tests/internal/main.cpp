@@ -32,9 +32,9 @@ public:
   AlteredDevice(std::unique_ptr<Device> inner, bool is_wide, std::unique_ptr<Device> ptx_writer)
       : inner_(std::move(inner)), is_wide_(is_wide), ptx_writer_(std::move(ptx_writer)) {}
 
-  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits,
-                                    jit::Sizes sizes) const override {
-    jit::Variant variant = inner_->choose(traits, sizes);
+  [[nodiscard]] jit::Variant choose(const jit::KernelTraits& traits, jit::Sizes sizes,
+                                    jit::Sizes whole) const override {
+    jit::Variant variant = inner_->choose(traits, sizes, whole);
     variant.vectorisation.allows_narrowing = !is_wide_;
     return variant;
   }

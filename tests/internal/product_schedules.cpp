@@ -64,7 +64,8 @@ TEST_CASE("the CPU cuts a long sum into the same chunks for any number of thread
   const jit::KernelTraits traits = product_of(Type::F32);
   const auto chunks = [&](ProductSizes sizes, int threads) {
     const cpu::Machine machine{64, threads};
-    return cpu::block_product(traits, sizes, cpu::shape_product(traits, sizes, machine), machine)
+    return cpu::block_product(traits, sizes, sizes, cpu::shape_product(traits, sizes, machine),
+                              machine)
         .chunks;
   };
   CHECK(chunks(square, 16).count == 1);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include <weft/detail/storage.hpp>
 
@@ -10,7 +11,7 @@
 
 namespace weft::ir {
 
-/// The caller's memory, which is to hold a run's result in row-major order.
+/// The caller's memory, which is to hold one leaf of a run's result in row-major order.
 struct Destination {
   void* data;
   DeviceId device;
@@ -24,5 +25,6 @@ struct Destination {
   void check_fit(detail::ExtentSpan extents) const;
   [[nodiscard]] bool overlaps(const Buffer& input) const;
 };
+using Destinations = std::span<const Destination>;
 
 } // namespace weft::ir

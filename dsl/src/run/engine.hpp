@@ -11,6 +11,7 @@
 
 #include "dsl/src/ir/program.hpp"
 #include "dsl/src/memory/buffer.hpp"
+#include "dsl/src/run/destination.hpp"
 
 namespace weft {
 struct RunProfile;
@@ -18,13 +19,15 @@ struct RunProfile;
 
 namespace weft::ir {
 
-struct Destination;
-
-/// What a run is asked for beside its results. Each part may be null.
+/// What a run is asked for beside its results. Each part may be empty.
 struct Request {
   const RunOptions* options = nullptr;
-  const Destination* destination = nullptr; ///< It gets the one result, and none is returned.
+  /// They get the leaves of the results, in order, and none is returned.
+  Destinations destinations = {};
   RunProfile* profile = nullptr;
+  /// If the run is one part of a job: the scalars and extents with which it would do all of that.
+  /// They set the order of its arithmetic, so that no bit depends on how the job is cut.
+  const Bindings* whole = nullptr;
 };
 
 /// A program, ready to run. Safe to run from many threads at once.
@@ -52,6 +55,11 @@ public:
   [[nodiscard]] virtual DeviceId device() const = 0;
   /// The buffer's elements in that memory.
   virtual Block resident(Buffer& buffer) = 0;
+  /// A buffer in that memory, for the caller to fill.
+  virtual std::shared_ptr<Buffer> allocate(std::size_t bytes) = 0;
+  /// These two copy from that memory, and wait.
+  virtual void copy_to_host(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void copy_within(void* to, const void* from, std::size_t bytes) = 0;
   /// Waits for all that the application has queued on the device.
   virtual void wait_for_application() noexcept = 0;
   /// Whether it can run a `Spread`.

@@ -17,7 +17,7 @@ RunProfile detail::profile(const Backend& backend, const ArrayExprs& results) {
     const ir::Program program({}, results);
     const auto executable = backend.engine().prepare(program);
     measured.compile_seconds = stopwatch.seconds();
-    std::ignore = executable->run(program.bindings(), {backend.run_options(), nullptr, &measured});
+    std::ignore = executable->run(program.bindings(), {backend.run_options(), {}, &measured});
   });
   measured.total_seconds = stopwatch.seconds();
   return measured;

@@ -89,7 +89,7 @@ private:
   }
 
   void write(const ir::Executable& executable, const ir::Bindings& bindings) const {
-    std::ignore = executable.run(bindings, {backend_.run_options(), &destination_});
+    std::ignore = executable.run(bindings, {backend_.run_options(), {&destination_, 1}});
   }
 
   [[nodiscard]] bool kernels_can_spread() const {

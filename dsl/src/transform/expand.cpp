@@ -36,7 +36,7 @@ ArrayExpr steps_for(Origin origin, const Composite& solver, detail::DeviceKind d
 } // namespace
 
 Program expand_composites(const Program& program, const ShortExtents& extents,
-                          detail::DeviceKind device) {
+                          detail::DeviceKind device, OuterScans scans) {
   const auto is_part_of_composite = [&](const Node& node) {
     const auto* part = node.as<Part>();
     return part != nullptr && part->whole->as<Composite>() != nullptr;
@@ -52,7 +52,7 @@ Program expand_composites(const Program& program, const ShortExtents& extents,
     return formula.get() != nullptr ? formula : steps_for(whole->origin, composite, device);
   };
   Program expanded = rewrite(program, is_part_of_composite, body_of);
-  expanded = expand_outer_scans(expanded, extents);
+  expanded = expand_outer_scans(expanded, extents, scans);
   verify(expanded);
   return expanded;
 }

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "dsl/src/ir/known_numbers.hpp"
+#include "dsl/src/transform/outer_scans.hpp"
 
 namespace weft::ir {
 
-/// The program with each `Composite` replaced by its body or its steps, and with only flat scans.
+/// The program with each `Composite` replaced by its body or its steps, and with those scans flat.
 Program expand_composites(const Program& program, const ShortExtents& extents = {},
-                          detail::DeviceKind device = detail::DeviceKind::Host);
+                          detail::DeviceKind device = detail::DeviceKind::Host,
+                          OuterScans scans = OuterScans::All);
 
 } // namespace weft::ir

@@ -108,11 +108,12 @@ ArrayExprs side_by_side(const Scan& scan, const ShortAxes& columns, Origin origi
 
 } // namespace
 
-Program expand_outer_scans(const Program& program, const ShortExtents& extents) {
-  const auto is_outer_scan = [](const Node& node) {
+Program expand_outer_scans(const Program& program, const ShortExtents& extents, OuterScans which) {
+  const auto is_outer_scan = [&](const Node& node) {
     const auto* part = node.as<Part>();
     const auto* scan = part != nullptr ? part->whole->as<Scan>() : nullptr;
-    return scan != nullptr && scan->space.index.size() > 1;
+    return scan != nullptr && scan->space.index.size() > 1 &&
+           (which == OuterScans::All || node.is_nested);
   };
   if (std::ranges::none_of(program.nodes(), [&](const Node* node) { return is_outer_scan(*node); }))
     return program;
