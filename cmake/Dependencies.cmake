@@ -9,3 +9,8 @@ target_include_directories(weft_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(weft_llvm INTERFACE ${llvm_libraries})
 # LLVM names libraries, Z3 among them, that nothing here calls.
 target_link_options(weft_llvm INTERFACE LINKER:--as-needed)
+
+if(WEFT_BUILD_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 COMPONENTS CXX)
+endif()

@@ -13,12 +13,15 @@ function(weft_search_path target)
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
-weft_search_path(weft $ORIGIN)
 # So that programs in the build tree, too, find the library in ../lib.
-set(soname libweft.so.${PROJECT_VERSION_MAJOR})
-add_custom_command(TARGET weft POST_BUILD VERBATIM
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/lib
-  COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:weft> ${PROJECT_BINARY_DIR}/lib/${soname})
+function(weft_library_beside_programs target)
+  weft_search_path(${target} $ORIGIN)
+  add_custom_command(TARGET ${target} POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/lib
+    COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:${target}>
+      ${PROJECT_BINARY_DIR}/lib/$<TARGET_SONAME_FILE_NAME:${target}>)
+endfunction()
+weft_library_beside_programs(weft)
 
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 get_target_property(boost_folder Boost::headers INTERFACE_INCLUDE_DIRECTORIES)

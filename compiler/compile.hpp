@@ -6,9 +6,22 @@
 #include <weft/detail/device.hpp>
 
 #include "compiler/plan/plan.hpp"
-#include "dsl/src/ir/known_numbers.hpp"
+#include "dsl/src/transform/outer_scans.hpp"
 
 namespace weft::compiler {
+
+struct Transforming {
+  detail::DeviceKind device;
+  ir::ShortExtents short_extents = {};
+  bool is_fast_math = false;
+  ir::OuterScans scans = ir::OuterScans::All;
+};
+
+/// The program after the transformations, with only primitives. Operations that have to run in
+/// order are added to `in_order`.
+ir::Program primitives_of(const ir::Program& program, const ir::FixedValue& value_of,
+                          const Transforming& how,
+                          std::vector<ir::Attribution>* in_order = nullptr);
 
 /// The plan for `program`, and for any other of its structure whose slots have the same values,
 /// apart from those for which `is_promoted` holds. That has an entry for each scalar binding. It
@@ -24,5 +37,7 @@ std::string title_of(const Launch& launch);
 /// The steps, as text and for Graphviz.
 std::string to_string(const Plan& plan, const ir::Bindings& bindings);
 std::string to_dot(const Plan& plan);
+/// For a string in Graphviz's language.
+std::string escaped(const std::string& text);
 
 } // namespace weft::compiler

@@ -1,10 +1,12 @@
 // Finds the back ends by name: the one file that knows them all.
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include <weft/backend.hpp>
 #include <weft/error.hpp>
+#include <weft/run_options.hpp>
 
 #include "backend-llvm-cpu/device.hpp"
 #include "backend-ptx/cuda_gpu.hpp"
@@ -13,6 +15,8 @@
 #include "gpu/device.hpp"
 #include "interpreter/interpreter.hpp"
 #include "jit/runtime/engine.hpp"
+#include "jit/runtime/threads.hpp"
+#include "ranks/world.hpp"
 
 namespace weft {
 namespace {
@@ -43,6 +47,23 @@ public:
     return entries_.back().backend;
   }
 
+  /// The one that is like `model`, but with at most that many threads unless it has a limit
+  /// already.
+  Backend with_threads(const Backend& model, int threads) {
+
+    std::optional<Entry> like;
+    {
+      const ir::Lock lock(mutex_);
+      for (const Entry& entry : entries_)
+        if (&entry.backend.engine() == &model.engine() && entry.options.threads == 0) like = entry;
+    }
+    // A GPU's threads only compile, and its memory is its back end's.
+    if (!like || like->name != "cpu" || threads >= jit::Threads(0).count()) return model;
+    like->options.threads = threads;
+    const Backend limited = find(like->name, like->options);
+    return model.run_options() != nullptr ? limited.with(*model.run_options()) : limited;
+  }
+
 private:
   struct Entry {
     std::string name;
@@ -54,12 +75,23 @@ private:
   std::vector<Entry> entries_;
 };
 
+Registry& registry() {
+  // Never destroyed, so that programs may run from the destructors of static objects.
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
 } // namespace
 
 Backend backend(std::string_view name, const BackendOptions& options) {
-  // Never destroyed, so that programs may run from the destructors of static objects.
-  static auto* const registry = new Registry;
-  return ir::at_boundary([&] { return registry->find(name, options); });
+  return ir::at_boundary([&] { return registry().find(name, options); });
+}
+
+detail::WorldPtr detail::make_world(std::unique_ptr<Transport> transport, const Backend* backend) {
+  const int threads = transport->fair_threads();
+  return std::make_shared<ranks::World>(std::move(transport), [&] {
+    return registry().with_threads(backend != nullptr ? *backend : default_backend(), threads);
+  });
 }
 
 Backend default_backend() {

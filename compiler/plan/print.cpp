@@ -232,13 +232,13 @@ private:
   mutable std::map<Value, std::size_t> symbols_;
 };
 
+} // namespace
+
 std::string escaped(const std::string& text) {
   std::string safe;
   for (const char c : text) safe += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
   return safe;
 }
-
-} // namespace
 
 std::string text_of(const ir::Attribution& where) {
   return where.place.empty() ? where.operation : where.operation + " at " + where.place;

@@ -67,6 +67,17 @@ void InputFile::read(void* into, std::size_t bytes) {
   }
 }
 
+void InputFile::skip(std::int64_t bytes) {
+  if (lseek(file_.get(), bytes, SEEK_CUR) < 0) throw_system_error();
+  unread_bytes_ -= bytes;
+}
+
+OutputFile::OutputFile(const std::string& path, std::size_t offset)
+    : file_(open(c_path(path), O_WRONLY | O_CLOEXEC | O_NOFOLLOW)) {
+  if (!file_.is_open() || lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET) < 0)
+    throw_system_error();
+}
+
 ReplacementFile::ReplacementFile(const std::string& path, std::size_t bytes)
     : target_(behind_links(path)) {
   if (exceeds_file_size_limit(bytes)) throw_system_error(EFBIG);
@@ -94,7 +105,7 @@ ReplacementFile::~ReplacementFile() {
   if (!draft_.empty()) unlink(draft_.c_str());
 }
 
-void ReplacementFile::write(const void* from, std::size_t bytes) const {
+void OutputFile::write(const void* from, std::size_t bytes) const {
   for (std::size_t done = 0; done != bytes;) {
     const ssize_t count = TEMP_FAILURE_RETRY(
         ::write(file_.get(), static_cast<const char*>(from) + done, bytes - done));
@@ -103,11 +114,14 @@ void ReplacementFile::write(const void* from, std::size_t bytes) const {
   }
 }
 
+/// A full disk may show only here.
+void OutputFile::close() {
+  if (fsync(file_.get()) != 0 || ::close(file_.release()) != 0) throw_system_error();
+}
+
 void ReplacementFile::commit() {
-  // A full disk may show only here, and a crash must not leave the name on an empty file.
-  if (fsync(file_.get()) != 0 || close(file_.release()) != 0 ||
-      std::rename(draft_.c_str(), target_.c_str()) != 0)
-    throw_system_error();
+  close(); // A crash must not leave the name on an empty file.
+  if (std::rename(draft_.c_str(), target_.c_str()) != 0) throw_system_error();
   draft_.clear();
 }
 

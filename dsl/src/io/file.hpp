@@ -16,28 +16,42 @@ public:
 
   [[nodiscard]] std::int64_t unread_bytes() const { return unread_bytes_; }
   void read(void* into, std::size_t bytes);
+  void skip(std::int64_t bytes);
 
 private:
   Descriptor file_;
   std::int64_t unread_bytes_ = 0;
 };
 
+class OutputFile {
+public:
+  OutputFile() = default;
+  /// A file that is there already, to be written from `offset` on.
+  OutputFile(const std::string& path, std::size_t offset);
+
+  void write(const void* from, std::size_t bytes) const;
+  /// Waits until all is on the disk.
+  void close();
+
+protected:
+  Descriptor file_;
+};
+
 /// A draft beside the file at `path`, which `commit` puts in its place. Without that, it is
 /// removed.
-class ReplacementFile {
+class ReplacementFile : public OutputFile {
 public:
   ReplacementFile(const std::string& path, std::size_t bytes);
   ReplacementFile(const ReplacementFile&) = delete;
   ReplacementFile& operator=(const ReplacementFile&) = delete;
   ~ReplacementFile();
 
-  void write(const void* from, std::size_t bytes) const;
+  [[nodiscard]] const std::string& draft_name() const { return draft_; }
   void commit();
 
 private:
   std::string target_;
   std::string draft_;
-  Descriptor file_;
 };
 
 } // namespace weft::ir

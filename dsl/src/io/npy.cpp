@@ -2,10 +2,12 @@
 // so that no array is ever held twice.
 #include <algorithm>
 #include <bit>
+#include <cerrno>
+#include <system_error>
 
 #include <weft/npy.hpp>
 
-#include "dsl/src/io/npy_header.hpp"
+#include "dsl/src/io/npy_rows.hpp"
 #include "dsl/src/ir/failure.hpp"
 
 namespace weft {
@@ -83,7 +85,33 @@ Word decoded(Word word, const Header& header) {
   }
 }
 
-void read_elements(ir::InputFile& file, const Header& header, std::span<void*> leaves) {
+/// Reads runs of one length, and skips a gap after each.
+class Runs {
+public:
+  Runs(ir::InputFile& file, std::int64_t length, std::int64_t gap)
+      : file_(file), length_(length), gap_(gap), left_(length) {}
+
+  void read(void* into, std::size_t bytes) {
+    if (gap_ == 0) return file_.read(into, bytes);
+    for (std::size_t done = 0; done != bytes;) {
+      const std::int64_t count =
+          std::min<std::int64_t>(left_, static_cast<std::int64_t>(bytes - done));
+      file_.read(static_cast<char*>(into) + done, count);
+      done += count;
+      if ((left_ -= count) != 0) continue;
+      file_.skip(gap_);
+      left_ = length_;
+    }
+  }
+
+private:
+  ir::InputFile& file_;
+  std::int64_t length_;
+  std::int64_t gap_;
+  std::int64_t left_;
+};
+
+void read_elements(Runs file, const Header& header, std::span<void*> leaves) {
   Positions positions(header);
   if (leaves.size() == 1 && positions.are_consecutive() && !header.is_big_endian &&
       header.dtype.kind != 'b') {
@@ -106,7 +134,7 @@ void read_elements(ir::InputFile& file, const Header& header, std::span<void*> l
   });
 }
 
-void write_elements(const ir::ReplacementFile& file, Dtype dtype, const Storage& storage) {
+void write_elements(const ir::OutputFile& file, Dtype dtype, const Storage& storage) {
   const auto* first = static_cast<const char*>(host_data(storage, 0));
   if (dtype.kind == 'b') { // Borrowed memory may hold any byte for true.
     std::vector<char> piece;
@@ -153,7 +181,28 @@ StoragePtr load(const std::string& path, Dtype dtype, const Types& leaves, int r
     const ExtentSpan extents = rank == flattened ? ExtentSpan(&header.size, 1) : header.shape;
     std::vector<void*> addresses(leaves.size());
     StoragePtr storage = allocate_storage(leaves, extents, header.size, addresses);
-    read_elements(file, header, addresses);
+    read_elements({file, 0, 0}, header, addresses);
+    return storage;
+  });
+}
+
+StoragePtr load_rows(const std::string& path, Dtype dtype, const Types& leaves, int rank,
+                     const std::function<Rows(ExtentSpan shape)>& choose) {
+  return naming_file("load_npy", path, [&] {
+    ir::InputFile file(path);
+    Header header = read_header(file);
+    require_match(header, dtype, rank);
+    const auto [first, count] = choose(header.shape);
+    const std::int64_t all = std::exchange(header.shape.front(), count);
+    const std::int64_t row_size = header.size / std::max<std::int64_t>(all, 1);
+    header.size = count * row_size;
+    std::vector<void*> addresses(leaves.size());
+    StoragePtr storage = allocate_storage(leaves, header.shape, header.size, addresses);
+    if (header.size == 0) return storage;
+    // In Fortran's order, the rows have a stretch of each column.
+    const std::int64_t step = header.is_fortran_order ? dtype.bytes : row_size * dtype.bytes;
+    file.skip(first * step);
+    read_elements({file, count * step, (all - count) * step}, header, addresses);
     return storage;
   });
 }
@@ -165,6 +214,34 @@ void save(const std::string& path, Dtype dtype, const Storage& storage) {
     file.write(header.data(), header.size());
     write_elements(file, dtype, storage);
     file.commit();
+  });
+}
+
+Draft::Draft(std::string path, Dtype dtype, ExtentSpan shape) : path_(std::move(path)) {
+  naming_file("save_npy", path_, [&] {
+    const std::string header = header_bytes(dtype, shape);
+    file_.emplace(path_, header.size()).write(header.data(), header.size());
+  });
+}
+
+void Draft::commit() {
+  naming_file("save_npy", path_, [&] { file_->commit(); });
+}
+
+void write_rows(const std::string& path, const std::string& draft, Dtype dtype, ExtentSpan shape,
+                std::int64_t first_row, const Storage& rows) {
+  if (rows.size == 0) return;
+  naming_file("save_npy", path, [&] {
+    const std::size_t offset = header_bytes(dtype, shape).size() +
+                               first_row * (rows.size / rows.extents.front()) * dtype.bytes;
+    if (ir::exceeds_file_size_limit(offset + rows.size * dtype.bytes))
+      throw FileError(std::generic_category().message(EFBIG));
+    if (access(draft.c_str(), F_OK) != 0)
+      throw FileError(
+          "some rank cannot see its folder, which must be on a file system that all share");
+    ir::OutputFile file(draft, offset);
+    write_elements(file, dtype, rows);
+    file.close();
   });
 }
 
