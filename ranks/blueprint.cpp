@@ -6,6 +6,7 @@
 #include "dsl/src/ir/foreign.hpp"
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/walk.hpp"
+#include "dsl/src/transform/unroll.hpp"
 #include "ranks/fingerprint.hpp"
 #include "ranks/stages/fourier.hpp"
 #include "ranks/stages/stage.hpp"
@@ -46,13 +47,16 @@ std::vector<const Node*> operands_of(const Node& node) {
 } // namespace
 
 Blueprint::Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted,
-                     Devices devices)
+                     const ir::ShortExtents& short_extents, Devices devices)
     : program_print_(fingerprint(program)) {
   const auto value_of = [&](const Node& constant) {
     return compiler::fixed_value(program, is_promoted, constant);
   };
-  const ir::Program primitives = transform_along_rows(compiler::primitives_of(
-      program, value_of, {.device = devices.first, .scans = ir::OuterScans::Nested}));
+  ir::Program primitives = compiler::primitives_of(
+      program, value_of, {devices.first, short_extents, false, ir::OuterScans::Nested});
+  if (ir::has_short_axes(primitives, short_extents))
+    primitives = ir::unroll_short_axes(primitives, short_extents, value_of, devices.first);
+  primitives = transform_along_rows(primitives);
   const ir::Program& own =
       program_.emplace(program.parameters(), without_data(primitives, devices));
   const compiler::Placements placements = compiler::place_arrays(own, devices.first);
@@ -170,7 +174,7 @@ void Blueprint::add_holds() {
         while (loops[holder] != loops[operand]) holder = loops[holder];
         const bool is_initial =
             holder == k && vertex.role == Role::Repeat && operands == &vertex.needs;
-        if (!is_initial) vertices_[holder].holds.push_back(operand);
+        (is_initial ? vertices_[holder].initial_holds : vertices_[holder].holds).push_back(operand);
         ++vertices_[operand].holder_count;
       }
     }

@@ -4,6 +4,7 @@
 
 #include <weft/detail/device.hpp>
 
+#include "dsl/src/ir/known_numbers.hpp"
 #include "ranks/fusion.hpp"
 #include "ranks/job/job.hpp"
 
@@ -41,6 +42,8 @@ public:
     /// They stay until it is done or no longer wanted. A loop holds what its trips take from
     /// outside.
     Numbers holds = {};
+    /// A loop holds these only until its first trip.
+    Numbers initial_holds = {};
     std::uint32_t holder_count = 0;
     Numbers followers = {};
     /// A branch's false and true arms; a loop's test and its next state.
@@ -49,7 +52,8 @@ public:
     Exprs extents = {};
   };
 
-  Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted, Devices devices);
+  Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted,
+            const ir::ShortExtents& short_extents, Devices devices);
   Blueprint(const Blueprint&) = delete;
   Blueprint& operator=(const Blueprint&) = delete;
   ~Blueprint();

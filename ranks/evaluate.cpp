@@ -79,8 +79,7 @@ private:
     if (std::exchange(marks_[number].has_let_go, true)) return;
     const Vertex& vertex = vertices_[number];
     held.insert(held.end(), vertex.holds.begin(), vertex.holds.end());
-    if (vertex.role == Role::Repeat)
-      held.insert(held.end(), vertex.needs.begin(), vertex.needs.end());
+    held.insert(held.end(), vertex.initial_holds.begin(), vertex.initial_holds.end());
   }
   void let_go(std::uint32_t vertex) {
     Numbers held;
@@ -138,6 +137,10 @@ private:
     context_.begin_stage([this, number] { let_go(number); });
     std::vector<Held> arrays = blueprint_.stage_for(*vertex.node).run(context_);
     context_.release_operands();
+    // Idle ranks would take for ever to go through the exchanges of an array that no memory holds.
+    constexpr double huge_bytes = 1LL << 34;
+    if (std::ranges::any_of(arrays, [](const Held& each) { return each.bytes() > huge_bytes; }))
+      team_.agree();
     if (story_ != nullptr)
       for (const Held& array : arrays) story_->say("gives " + description_of(array, team_.rank()));
     yield(std::move(arrays));
@@ -186,6 +189,10 @@ private:
       return finish(std::move(arrays));
     }
     const bool is_start = frame.wanted == &vertex.needs;
+    if (is_start) {
+      hold(vertex.needs);
+      drop(vertex.initial_holds);
+    }
     std::vector<Held> arrays = take(*frame.wanted);
     if (is_start && story_ != nullptr) story_->enter(name_of(*vertex.node) + ", on each trip");
     if (!is_start && story_ != nullptr) return finish(std::move(arrays));

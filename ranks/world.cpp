@@ -44,6 +44,13 @@ std::string arguments_of(const Blueprint& blueprint, const ir::Bindings& binding
   return key.bytes();
 }
 
+/// The interpreter cannot run what unrolling makes.
+ir::ShortExtents short_extents_of(const ir::Program& program, const ir::Bindings& bindings,
+                                  Devices devices) {
+  return devices.has_interpreter ? ir::ShortExtents()
+                                 : ir::ShortExtents(program, bindings, devices.first);
+}
+
 /// A copy, where it is the application's own memory.
 StoragePtr owned(Team& team, const Types& types, const StoragePtr& array) {
   ir::Storage copy = *array;
@@ -124,9 +131,11 @@ const CutStorage& World::own(const char* name, const ir::Storage& array) const {
                                              "local() to this world's from_local");
 }
 
-std::shared_ptr<const Blueprint> World::blueprint_for(const ir::Program& program) {
-  return blueprints_->find(program, {}, [&](const std::vector<bool>& is_promoted) {
-    return std::make_shared<Blueprint>(program, is_promoted, devices_);
+std::shared_ptr<const Blueprint> World::blueprint_for(const ir::Program& program,
+                                                      const ir::Bindings& bindings) {
+  const ir::ShortExtents extents = short_extents_of(program, bindings, devices_);
+  return blueprints_->find(program, extents, [&](const std::vector<bool>& is_promoted) {
+    return std::make_shared<Blueprint>(program, is_promoted, extents, devices_);
   });
 }
 
@@ -184,7 +193,7 @@ std::vector<StoragePtr> World::run(const Request& request) {
         const ir::Program& program = request.program();
         if (bindings == nullptr) bindings = &program.bindings();
         std::ignore = inputs_of(*bindings);
-        blueprint = blueprint_for(program);
+        blueprint = blueprint_for(program, *bindings);
         arguments = arguments_of(*blueprint, *bindings, request.stays_cut);
       });
       const auto all = agree_on_call(team, "run", arguments,
@@ -213,7 +222,7 @@ Plan World::explain(const Request& request) {
     const ir::Program& program = request.program();
     // Its own, so that one rank may ask without its later plans coming to differ from the others'.
     const Blueprint blueprint(program, std::vector<bool>(program.bindings().scalars.size()),
-                              devices_);
+                              short_extents_of(program, program.bindings(), devices_), devices_);
     Story story;
     Team team(*transport_, backend_, thresholds_, traffic_, &story);
     results_of(team, blueprint, program.bindings(), request.stays_cut, false);

@@ -56,7 +56,8 @@ public:
   const CutStorage& own(const char* name, const ir::Storage& array) const;
 
 private:
-  std::shared_ptr<const Blueprint> blueprint_for(const ir::Program& program);
+  std::shared_ptr<const Blueprint> blueprint_for(const ir::Program& program,
+                                                 const ir::Bindings& bindings);
   std::vector<Held> inputs_of(const ir::Bindings& bindings) const;
   std::vector<Held> results_of(Team& team, const Blueprint& blueprint, const ir::Bindings& bindings,
                                const std::vector<bool>& stays_cut, bool is_watched);

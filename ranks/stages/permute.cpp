@@ -137,16 +137,16 @@ private:
     return merge_([&] { return RowStage(blueprint_, merged()); }).run_over(context, cut);
   }
 
+  /// The copies are combined first, so that a full bin of floats does not swallow them one by one.
   [[nodiscard]] ArrayExpr merged() const {
     const Space each = space_over(detail::extents_of(bins_));
-    const Accumulation how{0, From::Right, as_function(form_.combine), element_in(each, bins_),
-                           true};
+    const Accumulation how{0, From::Left, as_function(form_.combine), {}, true};
     const auto copy = [&](const Expr& k) {
       return read_inside(copies_, with_new_axis(each.index, 0, k));
     };
-    return generate(
-        origin_, each,
-        accumulate_in_loop(how, index_literal(0), detail::extents_of(copies_).front(), copy));
+    const Exprs all =
+        accumulate_in_loop(how, index_literal(0), detail::extents_of(copies_).front(), copy);
+    return generate(origin_, each, how.combine(all, element_in(each, bins_)));
   }
 
   /// The job that applies a rank's own elements, and where those go.

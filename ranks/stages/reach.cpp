@@ -145,7 +145,7 @@ std::optional<Held> RowStage::on_host(Context& context) const {
 
 bool RowStage::will_cut(Context& context) const {
   if (const auto alias = as_alias(context)) return alias->is_cut();
-  return array_->signature.rank != 0 && reach_.wants_cut(context, axis_);
+  return array_->signature.rank != 0 && !space_.index.empty() && reach_.wants_cut(context, axis_);
 }
 
 Held RowStage::run(Context& context, Operands operands) {
@@ -165,8 +165,14 @@ Held RowStage::run_whole(Context& context, Operands operands) {
 SplitJob& RowStage::split_job(const Digits& digits) {
   return split_[digits.empty() ? 0 : 1]([&] {
     Split split = Split::along(space_, axis_, digits);
-    Job job(blueprint_,
-            {ir::make_array(array_->signature, split.restricted(array_->form), array_->origin)},
+    ir::Form form = split.restricted(array_->form);
+    // The transformations make only spreads that fill their rows in order.
+    if (auto* spread = std::get_if<ir::Spread>(&form)) {
+      spread->extents.front() = split.space().extents.front();
+      spread->positions = ir::substitute(array_->as<ir::Spread>()->positions,
+                                         {space_.index.front()}, {split.rows().position});
+    }
+    Job job(blueprint_, {ir::make_array(array_->signature, std::move(form), array_->origin)},
             split);
     return SplitJob{std::move(split), std::move(job)};
   });

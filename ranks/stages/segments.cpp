@@ -86,8 +86,11 @@ private:
       const auto& [left, right, result] = form_.combine;
       const Exprs operands = form_.seeds_on_right ? joined(total, seed) : joined(seed, total);
       total = select(length > 0, ir::substitute(result, joined(left, right), operands), seed);
+      // A seed's failure counts even if the function ignores it.
+      for (std::size_t leaf = 0; leaf != seed.size(); ++leaf)
+        total[leaf] = apply(Op::After, seed[leaf], total[leaf]);
     }
-    for (Expr& leaf : total) leaf = apply(Op::After, length, leaf);
+    for (Expr& leaf : total) leaf = require({}, length >= 0, leaf, {}, {}); // If the bounds fail.
     return {blueprint_, {generate(array_->origin, split.space(), total)}, split};
   }
 

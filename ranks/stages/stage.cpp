@@ -115,7 +115,7 @@ std::unique_ptr<Stage> make_stage(const Blueprint& blueprint, const Node& array,
   using Made = std::unique_ptr<Stage>;
   const auto by_rows = [&]() -> Made { return std::make_unique<RowStage>(blueprint, fused); };
   return std::visit(ir::Overloaded{
-      [&](const ir::Generate&) { return by_rows(); },
+      [&](const ir::OneOf<ir::Generate, ir::Spread> auto&) { return by_rows(); },
       [&](const ir::Fold&) { return make_fold_stage(blueprint, fused); },
       [&](const ir::FoldSegments&) { return make_segments_stage(blueprint, fused); },
       [&](const ir::Permute&) { return make_permute_stage(blueprint, fused); },
@@ -134,8 +134,7 @@ std::unique_ptr<Stage> make_stage(const Blueprint& blueprint, const Node& array,
       },
       []<class F>(const F&) -> Made
         requires ir::ScalarForm<F> || ir::TransformedForm<F> ||
-                     ir::OneOf<F, ir::Parameter, ir::Input, ir::Spread, ir::Branch, ir::Repeat,
-                               ir::Part>
+                     ir::OneOf<F, ir::Parameter, ir::Input, ir::Branch, ir::Repeat, ir::Part>
       { ir::internal_error("this form is no stage"); },
       },
       fused->form);

@@ -158,6 +158,17 @@ TEST_CASE("a gradient over all pairs stores nothing for each pair, and is exact 
   });
 }
 
+TEST_CASE("a loop in an index has its value wherever the gradient takes a shortcut") {
+  constexpr int64_t width = 65;
+  const auto picked = [](Grid x) {
+    return sum(generate(shape(5), [&](Index i) {
+      const Index column = for_loop(0, i, [](Index k, Index s) { return 3 * s + k + 1; }, i);
+      return x(clamp(i + 1, 0, x.extent(0) - 1), column % width) * cast<double>(i + 1);
+    }));
+  };
+  check_against_interpreter(grad(picked)(fill(shape(16, width), 1.0)));
+}
+
 TEST_CASE("the derivatives of triangular sums, and of views inside a scalar function") {
   check_slopes(
       {7},

@@ -50,7 +50,8 @@ private:
                                    std::uint32_t number) const {
     std::minstd_rand dice(program_.nodes().size() * 1000 + number);
     dice.discard(2);
-    if (array->extents.empty() || dice() % 5 == 0) return array;
+    if (array->extents.empty() || array->leaves.front()->is_borrowed_on_device() || dice() % 5 == 0)
+      return array;
     const std::int64_t rows = array->extents.front();
     std::vector<std::int64_t> ends{0, rows};
     // Most programs have arrays with the same cut.
@@ -83,7 +84,9 @@ public:
   explicit CuttingEngine(detail::WorldPtr world)
       : world_(std::move(world)), own_(world_->backend().engine()) {}
 
-  [[nodiscard]] std::string name() const override { return "ranks"; }
+  [[nodiscard]] std::string name() const override {
+    return own_.name() == "interpreter" ? own_.name() : "ranks";
+  }
   [[nodiscard]] std::string device_name() const override { return own_.device_name(); }
   [[nodiscard]] Stats stats() const override { return own_.stats(); }
   void release_memory() override { own_.release_memory(); }

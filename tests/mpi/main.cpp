@@ -75,7 +75,7 @@ const Setting* setting = nullptr;
 } // namespace
 
 std::vector<Backend> backends() { return {setting->cutting}; }
-std::int64_t largest_size() { return 3'000; }
+std::int64_t largest_size() { return 30'000; }
 const Backend& own_backend() { return setting->own; }
 const mpi::World& world() { return setting->world; }
 

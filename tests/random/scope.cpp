@@ -147,8 +147,9 @@ Term Scope::smooth(int depth) {
   Dice& dice = draft_->dice;
   const Exp<double> x(value(Type::F64, depth));
   const Exp<double> y(value(Type::F64, dice.below(depth + 1)));
+  // Where `tanh` rounds to 1 differs between back ends, which a cast to an integer would show.
   return {dice.pick({x + y, x - y, x * y, x * y, x / (y * y + 1), max(x, y), abs(x), sin(x),
-                     tanh(x), sqrt(x * x + 1)})
+                     0.7 * tanh(x), sqrt(x * x + 1)})
               .expr(),
           Type::F64};
 }

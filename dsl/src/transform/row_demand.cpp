@@ -45,9 +45,14 @@ void RowDemand::pass_on(const Node& node, const Scope& scope) {
   if (apply != nullptr && apply->op == Op::Select) {
     const Exprs& operands = apply->operands;
     demand(*operands[0], scope);
+    // Each kernel takes a shortcut or not for itself, so any row may need the long way.
+    const auto* hint = operands[0]->as<Apply>();
+    const bool is_shortcut = hint != nullptr && hint->op == Op::Shortcut;
+    const Expr& condition = is_shortcut ? hint->operands[0] : operands[0];
     for (const bool is_taken_if : {true, false})
       if (const Node& value = *operands[is_taken_if ? 1 : 2]; leads_to_array_.contains(&value))
-        demand(value, under(scope, operands[0], is_taken_if, node));
+        demand(value,
+               is_shortcut && !is_taken_if ? scope : under(scope, condition, is_taken_if, node));
   } else if (const auto* loop = node.as<Loop>()) {
     demand_each(joined({loop->first, loop->limit}, loop->initial), scope);
     demand_each(joined({loop->test}, loop->next),
