@@ -16,6 +16,15 @@ target_compile_options(weft_openmp_peers PRIVATE -fopenmp)
 find_package(hwy CONFIG REQUIRED)
 target_link_libraries(weft_openmp_peers PRIVATE hwy::hwy_contrib weft_warnings)
 
+if(TARGET weft::mpi)
+  add_executable(weft-bench-mpi mpi/driver.cpp)
+  target_include_directories(weft-bench-mpi PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(weft-bench-mpi PRIVATE weft::mpi weft_warnings)
+  add_library(weft_mpi_peers OBJECT mpi/by_hand.cpp) # Never linked either.
+  target_link_libraries(weft_mpi_peers PRIVATE MPI::MPI_CXX weft_warnings)
+  target_compile_features(weft_mpi_peers PRIVATE cxx_std_20)
+endif()
+
 # At these sizes the times mean nothing, but each result is checked.
 function(weft_bench_test name)
   add_test(NAME bench.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${ARGN})
@@ -30,4 +39,9 @@ if(WEFT_BUILD_TESTS)
     workloads cliffs loops)
   weft_bench_test(cpu --backend cpu --no-jax --no-torch --once --scale 0.01)
   weft_bench_test(cuda-peers-compile --backend ptx --peers-only)
+  if(TARGET weft::mpi)
+    add_test(NAME bench.ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mpi/run --scale 0.001 2)
+    set_tests_properties(bench.ranks PROPERTIES TIMEOUT 600 PROCESSORS 2 ENVIRONMENT
+      "WEFT_BENCH_MPI_DRIVER=$<TARGET_FILE:weft-bench-mpi>;MPIEXEC=${MPIEXEC_EXECUTABLE};MPICXX=${MPI_CXX_COMPILER}")
+  endif()
 endif()

@@ -3,7 +3,6 @@
 // their back ends round differently.
 #include "ranks/context.hpp"
 
-#include <cstring>
 #include <utility>
 
 #include "dsl/src/ir/notation.hpp"
@@ -197,16 +196,11 @@ Bits Context::agreed_element(const Held& array, int leaf, Extents index) {
     index.front() -= array.cut[owner].first;
   }
   Bits value = 0;
-  const Type type = array.types[leaf];
   team_.attempt([&] {
-    if (team_.rank() != owner) return;
-    const ir::Block data = team_.engine().resident(*array.local->leaves[leaf]);
-    const std::int64_t offset = detail::checked_position(*array.local, index) * ir::bytes_of(type);
-    team_.engine().copy_to_host(&value, static_cast<char*>(data.get()) + offset,
-                                ir::bytes_of(type));
+    if (team_.rank() == owner)
+      value = element_of(team_, array, leaf, detail::checked_position(*array.local, index));
   });
-  value = static_cast<Bits>(team_.agree_on(static_cast<std::int64_t>(value))[owner]);
-  return type == Type::Bool ? std::min<Bits>(value, 1) : value;
+  return static_cast<Bits>(team_.agree_on(static_cast<std::int64_t>(value))[owner]);
 }
 
 } // namespace weft::ranks

@@ -106,11 +106,18 @@ private:
   /// Ends the vertex on top of the stack.
   void yield(std::vector<Held> arrays) {
     const std::uint32_t number = stack_.back().vertex;
+    const Numbers& last_wanted = *stack_.back().wanted;
     stack_.pop_back();
     let_go(number);
     if (!vertices_[number].node->signature.leaves.empty()) return set(number, std::move(arrays[0]));
     for (const std::uint32_t part : vertices_[number].followers) {
-      set(part, arrays[vertices_[part].node->as<ir::Part>()->number]);
+      const int k = vertices_[part].node->as<ir::Part>()->number;
+      if (story_ != nullptr) {
+        const std::uint32_t maker =
+            vertices_[number].role == Role::Stored ? number : last_wanted[k];
+        story_->note_same(*vertices_[part].node, *vertices_[maker].node);
+      }
+      set(part, arrays[k]);
       let_go(part);
     }
   }
@@ -127,6 +134,10 @@ private:
       case Role::Input: {
         Held input = inputs_[blueprint_.binding(*vertex.node)];
         input.types = detail::types_of(ArrayExpr(vertex.node));
+        if (story_ != nullptr) {
+          story_->begin(*vertex.node);
+          story_->say("gives " + description_of(input, team_.rank()));
+        }
         return yield({std::move(input)});
       }
       case Role::Branch: return advance_branch(frame, vertex);
@@ -200,7 +211,10 @@ private:
     for (const std::uint32_t member : vertex.members)
       marks_[member] = {vertices_[member].holder_count};
     for (const Numbers* held : std::array<const Numbers*, 3>{&state, &test, &next}) hold(*held);
-    for (std::size_t k = 0; k != state.size(); ++k) set(state[k], std::move(arrays[k]));
+    for (std::size_t k = 0; k != state.size(); ++k) {
+      if (story_ != nullptr) story_->note_same(*loop.state[k], *loop.initial[k]);
+      set(state[k], std::move(arrays[k]));
+    }
     want(frame, test);
   }
 

@@ -24,9 +24,12 @@ void Story::say(const std::string& line) {
 }
 
 void Story::note_read(const ir::Node& source) {
-  const auto* part = source.as<ir::Part>();
-  const auto known = paragraphs_.find(part != nullptr ? part->whole.get() : &source);
-  if (known != paragraphs_.end()) edges_.emplace(known->second, labels_.size() - 1);
+  if (const auto known = paragraphs_.find(&source); known != paragraphs_.end())
+    edges_.emplace(known->second, labels_.size() - 1);
+}
+
+void Story::note_same(const ir::Node& array, const ir::Node& other) {
+  if (paragraphs_.contains(&other)) paragraphs_[&array] = std::size_t{paragraphs_[&other]};
 }
 
 void Story::note_kernels(Plan plan) { plans_.push_back(std::move(plan)); }

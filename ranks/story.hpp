@@ -21,6 +21,8 @@ public:
   void begin(const ir::Node& array);
   void say(const std::string& line);
   void note_read(const ir::Node& source);
+  /// `array` comes from the paragraph that `other` does.
+  void note_same(const ir::Node& array, const ir::Node& other);
   void note_kernels(Plan plan);
   /// What follows, up to `leave`, is an arm or a trip.
   void enter(const std::string& title);

@@ -1,14 +1,21 @@
 add_subdirectory(pytorch)
 
-# Each source file here is one sample.
+# Each source file here is one sample. Those that need MPI are not bundled, as its ABI varies.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
+  if(name MATCHES _mpi$ AND NOT TARGET weft::mpi)
+    continue()
+  endif()
   add_executable(sample-${name} ${source})
   set_target_properties(sample-${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(sample-${name} PRIVATE weft::weft weft_sample_support weft_warnings
     ${CMAKE_DL_LIBS})
-  list(APPEND sample_targets sample-${name})
+  if(name MATCHES _mpi$)
+    target_link_libraries(sample-${name} PRIVATE weft::mpi)
+  else()
+    list(APPEND sample_targets sample-${name})
+  endif()
 
   if(WEFT_BUILD_TESTS)
     foreach(backend interpreter cpu ptx)

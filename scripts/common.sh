@@ -8,7 +8,7 @@ build_dir=$(realpath -m "${WEFT_BUILD_DIR:-$root/build}")
 # What running the tests needs, beyond debian-packages.txt.
 # shellcheck disable=SC2034
 test_packages=(clang-19 dataset-fashion-mnist dpkg-dev file git libllvm14 libthrust-dev
-  libtrilinos-kokkos-dev pkgconf python3-numpy python3-pil python3-png)
+  libopenmpi-dev libtrilinos-kokkos-dev openmpi-bin pkgconf python3-numpy python3-pil python3-png)
 
 say() { echo "weft: $*" >&2; }
 
@@ -69,6 +69,17 @@ reconfigure() {
   fi
   cmake -S "$root" -B "$build_dir" "${generator[@]}" "$@"
 } </dev/null >&2
+
+# As `configure`, with weft::mpi. Installs Open MPI unless there is an MPI already.
+configure_with_mpi() {
+  if command -v mpicxx >/dev/null; then
+    install_packages
+  else
+    install_packages libopenmpi-dev openmpi-bin
+  fi
+  reconfigure -DWEFT_BUILD_MPI=ON "$@"
+  [[ -d $build_dir/mpi ]] || fail "CMake finds no MPI; install one, or put its mpicxx on PATH"
+}
 
 # Builds the named targets, or everything.
 build() {

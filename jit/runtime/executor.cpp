@@ -34,14 +34,21 @@ Sizes sizes_of(const Launch& launch, HostValues& host, std::int64_t least_first 
   return std::visit(named, launch.kernel->body);
 }
 
-/// Only some skeletons round differently at different sizes.
+/// Only some skeletons round differently at different sizes. One that combines along the very axis
+/// that is cut rounds by the cut anyway.
 Sizes whole_sizes_of(const Launch& launch, HostValues& host, const Sizes& own) {
   using enum compiler::Skeleton;
   constexpr std::array rounding{Fold, RowPasses, Contraction, Fourier};
-  return host.whole() != nullptr &&
-                 std::ranges::count(rounding, skeleton_of(launch.kernel->body)) != 0
-             ? sizes_of(launch, *host.whole())
-             : own;
+  if (host.whole() == nullptr ||
+      std::ranges::count(rounding, skeleton_of(launch.kernel->body)) == 0)
+    return own;
+  const auto terms = []<class Named>(const Named& sizes) -> std::int64_t {
+    if constexpr (requires { sizes.terms; }) return sizes.terms;
+    if constexpr (requires { sizes.length; }) return sizes.length;
+    return 0;
+  };
+  const Sizes whole = sizes_of(launch, *host.whole());
+  return std::visit(terms, whole) == std::visit(terms, own) ? whole : own;
 }
 
 /// The buffers that share their memory: a result, and what it overwrites.

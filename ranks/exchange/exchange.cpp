@@ -136,6 +136,15 @@ void Exchange::finish() {
   held_.clear();
 }
 
+Bits element_of(Team& team, const Held& array, int leaf, std::int64_t position) {
+  const Type type = array.types[leaf];
+  const ir::Block data = team.engine().resident(*array.local->leaves[leaf]);
+  Bits value = 0;
+  team.engine().copy_to_host(&value, static_cast<char*>(data.get()) + position * ir::bytes_of(type),
+                             ir::bytes_of(type));
+  return type == Type::Bool ? std::min<Bits>(value, 1) : value;
+}
+
 StoragePtr blank(Team& team, const Types& types, const Extents& extents) {
   Exchange none(team);
   return none.take_window(none.add_window(types, extents, Exchange::Filling::OwnRows));

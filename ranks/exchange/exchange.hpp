@@ -54,6 +54,9 @@ private:
   bool is_under_way_ = false;
 };
 
+/// An element of this rank's own part, by its row-major position there.
+Bits element_of(Team& team, const Held& array, int leaf, std::int64_t position);
+
 /// An array in the back end's memory, with any elements. Null on a rank that is idle.
 StoragePtr blank(Team& team, const Types& types, const Extents& extents);
 

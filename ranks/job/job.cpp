@@ -261,7 +261,8 @@ std::vector<GroupFacts> Job::facts_of(Context& context, const std::vector<Held>&
 const Job::Prepared& Job::prepare(Context& context, const Share& share,
                                   const std::vector<Held>& sources) {
   ir::Key key;
-  key.add(share.rows, share.unit, share.is_last_alone, context.team().story() != nullptr);
+  key.add(share.rows, share.unit, share.is_last_alone, share.runs_if_empty,
+          context.team().story() != nullptr);
   key.add_lists(share.cut, share.result);
   std::vector<GroupFacts> facts = facts_of(context, sources, key);
   for (std::size_t group = 0; group != facts.size(); ++group) {

@@ -148,6 +148,11 @@ private:
 
   void add_pieces(Schedule::Round& round, int rank) const {
     const Range rows = round.cut[rank];
+    if (rows.is_empty() && share_.runs_if_empty && rank == team_.rank()) {
+      Schedule::Piece& piece = round.pieces.emplace_back(
+          Schedule::Piece{rows, std::vector<Schedule::Window>(groups_.size())});
+      for (const std::size_t group : boxed_) piece.windows[group].box = {Range()};
+    }
     if (rows.is_empty() || (boxed_.empty() && rank != team_.rank())) return;
     const Range interior = interior_of(rank, rows);
     std::vector<Need> needs;

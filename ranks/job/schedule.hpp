@@ -17,6 +17,9 @@ struct Share {
   Extents result = {};
   std::int64_t unit = 1;
   bool is_last_alone = false;
+  /// This rank launches it even for no rows. That changes no exchange, so it may differ between
+  /// ranks.
+  bool runs_if_empty = false;
 
   friend bool operator==(const Share&, const Share&) = default;
 };

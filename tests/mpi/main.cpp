@@ -54,7 +54,8 @@ struct Setting {
       : world(MPI_COMM_WORLD, open(name)),
         cutting(on_ranks(name == "ptx-host-direct" ? std::make_unique<DirectTransport>()
                                                    : detail::mpi_transport(MPI_COMM_WORLD),
-                         own)) {}
+                         own)),
+        is_mixed(name == "mixed") {}
 
   static Backend open(const std::string& name) {
     int rank = 0;
@@ -68,6 +69,7 @@ struct Setting {
   mpi::World world;
   Backend own = world.backend();
   Backend cutting;
+  bool is_mixed;
 };
 
 const Setting* setting = nullptr;
@@ -77,6 +79,7 @@ const Setting* setting = nullptr;
 std::vector<Backend> backends() { return {setting->cutting}; }
 std::int64_t largest_size() { return 30'000; }
 const Backend& own_backend() { return setting->own; }
+bool is_mixed() { return setting->is_mixed; }
 const mpi::World& world() { return setting->world; }
 
 } // namespace weft::test

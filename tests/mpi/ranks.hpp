@@ -29,6 +29,26 @@ mpi::Sharded<T, R> cut_evenly(const Array<T, R>& array) {
   return world().run(mpi::sharded(use(array)));
 }
 
+inline bool is_last_rank() { return world().rank() == world().size() - 1; }
+/// Whether the ranks have different back ends.
+bool is_mixed();
+
+/// The message of the `E` that `action` throws. It must be the same on all ranks, and they must
+/// still work together.
+template <class E>
+std::string error_of(const std::function<void()>& action) {
+  std::string message = "nothing was thrown";
+  try {
+    action();
+    FAIL_CHECK(message);
+  } catch (const E& error) {
+    message = error.what();
+  }
+  const auto hashes = use(world().from_local(Vector<uint64_t>{std::hash<std::string>()(message)}));
+  CHECK(world().run(minimum(hashes) == maximum(hashes))());
+  return message;
+}
+
 /// What `action` adds to this rank's totals.
 inline mpi::Stats traffic_of(const std::function<void()>& action) {
   const mpi::Stats before = world().stats();
