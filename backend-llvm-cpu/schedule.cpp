@@ -74,6 +74,8 @@ Strategy choose_sort(SortSizes sizes) {
 }
 
 int choose_lanes(const jit::KernelTraits& traits, Strategy strategy, Machine machine) {
+  // Lanes would gather each load, where one reads memory in order.
+  if (traits.walks_stretches && traits.skeleton == Skeleton::Map) return 1;
   // Several registers in flight hide the latency of a sum's additions and of a loop's trips.
   int registers = traits.nodes > largest_unrolled_kernel * traits.rows_at_once ? 1 : 2;
   const bool is_simple_fold = strategy == Strategy::FoldAlongRows && traits.leaf_count == 1;

@@ -3,6 +3,7 @@
 //
 //   weft-bench-mpi SCALE THREADS [WORKLOAD...]      THREADS is 0 for ranks.
 #include <complex>
+#include <fstream>
 #include <set>
 #include <string>
 
@@ -16,6 +17,16 @@ namespace bench {
 namespace {
 
 using namespace weft;
+
+std::int64_t status_bytes(const std::string& name) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != name) {
+  }
+  std::int64_t kilobytes = 0;
+  status >> kilobytes;
+  return 1024 * kilobytes;
+}
 
 class Runner {
 public:
@@ -36,12 +47,13 @@ public:
     return use(is_plain_ ? run(world_.backend(), array) : world_.run(array));
   }
 
-  /// The peak counts the inputs that are held in the back end's memory.
+  /// The peak counts the inputs, and all that the process has gained since it started.
   template <class A, class Check>
   void time(const char* name, const Acc<A>& program, const Check& checksum) const {
     world_.backend().release_memory();
+    std::ofstream("/proc/self/clear_refs") << 5; // Starts the peak afresh.
     const double seconds = best_seconds([&] { std::ignore = kept(program); });
-    const std::int64_t peak = world_.stats().peak_bytes_in_use;
+    const std::int64_t peak = status_bytes("VmHWM:") - first_bytes_;
     const Acc<Scalar<double>> sum = checksum(kept(program));
     report(name, seconds, is_plain_ ? run(world_.backend(), sum)() : world_.run(sum)(), peak);
   }
@@ -50,6 +62,7 @@ private:
   bool is_plain_;
   std::set<std::string> chosen_;
   mpi::World world_;
+  std::int64_t first_bytes_ = status_bytes("VmRSS:");
 };
 
 const auto squares = [](auto array) { return sum_all(pow(cast<double>(array), 2)); };

@@ -177,7 +177,9 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
     return builder_.any(active.get());
   };
   const auto trip = [&] {
-    const Reg live = active_lanes();
+    // A lone lane makes a trip only if it is active. Saying so keeps its loads from waiting for
+    // checks.
+    const Reg live = lanes_ == 1 ? entered : active_lanes();
     const Regs next = evaluate(loop.next, live);
     if (can_fail) {
       const Reg fails = live & evaluate(loop.failure.failed, live);

@@ -29,6 +29,38 @@ bool is_widely_strided(const compiler::Graph& graph, compiler::Value offset) {
   return stride > widest_shuffled_stride;
 }
 
+bool walks_stretches(const compiler::Kernel& kernel) {
+  struct Dependence {
+    bool on_index = false;
+    bool on_data = false;
+    bool on_trip = false; ///< Of a loop whose bounds depend on data.
+  };
+  constexpr std::int64_t most_work_for_load = 4;
+  std::vector<Dependence> found(kernel.graph.size());
+  std::int64_t spare_work = 0;
+  for (std::size_t k = 0; k != found.size(); ++k) {
+    const auto value = static_cast<compiler::Value>(k);
+    const compiler::GraphNode& node = kernel.graph[value];
+    Dependence& own = found[k];
+    if (const auto range = kernel.ranges.find(value); range != kernel.ranges.end()) {
+      own = {true, false,
+             found[position(range->second.first)].on_data ||
+                 found[position(range->second.limit)].on_data};
+    }
+    if (node.kind == Kind::Loop) continue;
+    for (const compiler::Value operand : node.operands) {
+      const Dependence& other = found[position(operand)];
+      own = {own.on_index || other.on_index, own.on_data || other.on_data,
+             own.on_trip || other.on_trip};
+    }
+    own.on_data |= node.kind == Kind::Load && own.on_index;
+    if (own.on_trip && node.kind == Kind::Load) spare_work += most_work_for_load;
+    if (own.on_trip && node.kind == Kind::Apply && ir::is_float(node.type))
+      spare_work -= cost_of(node);
+  }
+  return spare_work > 0;
+}
+
 ProductTraits product_traits(const compiler::Graph& graph, const compiler::Contraction& body) {
   const compiler::Values& left = body.left.element.results;
   const compiler::Values& right = body.right.element.results;
@@ -97,6 +129,7 @@ KernelTraits traits_of(const compiler::Kernel& kernel) {
     traits.widest_load = std::max(traits.widest_load, ir::bytes_of(node.type));
     traits.strided_accesses += is_widely_strided(kernel.graph, node.operands[0]) ? 1 : 0;
   }
+  traits.walks_stretches = traits.has_loop && walks_stretches(kernel);
   const auto* compact = std::get_if<compiler::Compact>(&body);
   for (const Type leaf : kernel.leaves) {
     if (compact == nullptr) note_data(leaf);

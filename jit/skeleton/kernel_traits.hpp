@@ -30,6 +30,8 @@ struct KernelTraits {
   bool updates_in_place = false;
   bool has_wide_sums = false; ///< A permute's leaves are wider than its targets.
   bool has_loop = false;
+  /// A loop does little but load from a stretch that data picks, as a sparse row's sum does.
+  bool walks_stretches = false;
   std::int64_t nodes = 0;
   std::int64_t cost = 1;             ///< Of one element, in simple operations; a guess if it loops.
   std::int64_t strided_accesses = 0; ///< Of known positions in rows too wide to shuffle.

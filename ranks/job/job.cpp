@@ -320,12 +320,9 @@ Cut Job::cut_for(Context& context, std::int64_t rows, Following following) {
     const Cut near = is_loose && source.extents.front() == rows
                          ? source.cut
                          : preimage(source.cut, rows, std::bind_front(position, leader));
-    // A rank may get a little more than its part of the source, as with padding.
-    const double growth =
-        static_cast<double>(rows) / static_cast<double>(source.extents.front() + 1);
-    const bool is_fair =
-        static_cast<double>(longest_in(near)) <=
-        1.25 * std::max(growth, 1.0) * static_cast<double>(longest_in(source.cut)) + 2;
+    // A rank may get a little more than its part, as with padding.
+    const std::int64_t part = std::max(longest_in(source.cut), longest_in(cut));
+    const bool is_fair = longest_in(near) - part <= part / 4 + 2;
     if (is_fair && (!is_loose || near == cut_by_counts(extents_of(near)))) cut = near;
   }
   cut_ = {key.bytes(), cut};

@@ -110,7 +110,8 @@ void LocalProgram::add_reads(std::size_t number, const ReadGroup& group, const R
                 read_inside(array_input(Kind::Slots, number, type, index.size()), index).front());
   }
   const auto in_window = [&](Exprs index) {
-    if (gather != nullptr) return joined({entry}, slice_of(index, key_axes, rank - key_axes));
+    if (gather != nullptr)
+      return joined({greatest(entry, 0)}, slice_of(index, key_axes, rank - key_axes));
     if (way.kind == Way::Kind::Aligned)
       return with_axis(index, 0, rows.row->as<ir::Apply>()->operands.front());
     for (std::size_t axis = 0; axis != rank; ++axis)
@@ -130,11 +131,20 @@ void LocalProgram::add_reads(std::size_t number, const ReadGroup& group, const R
     } else if (way.kind == Way::Kind::Whole) {
       value = read_leaf(*node, array, read.index, read.is_checked);
     } else {
-      const Expr element =
-          read_leaf(*node, array, in_window(read.index), read.is_checked || gather != nullptr);
-      value = read.is_checked
-                  ? if_inside(node->origin, ir::read_outside, read.index, extents, element)
-                  : element;
+      Expr element = read_leaf(*node, array, in_window(read.index),
+                               read.is_checked && (gather == nullptr || key_axes != rank));
+      Expr inside = is_inside(read.index, extents);
+      if (gather != nullptr) {
+        // The slot tells whether the entry is inside, so its index need not be loaded again.
+        const std::size_t rest = rank - key_axes;
+        inside = (entry >= 0) &
+                 is_inside(slice_of(read.index, key_axes, rest), slice_of(extents, key_axes, rest));
+        for (std::size_t axis = 0; axis != key_axes; ++axis)
+          inside = apply(Op::After, read.index[axis] >= 0, inside);
+      }
+      value = read.is_checked ? require(node->origin, inside, element, ir::read_outside,
+                                        shape_details(read.index, extents))
+                              : element;
     }
   }
 }

@@ -2,12 +2,13 @@
 # Fails, and names each one, if an #include under ROOT runs the wrong way.
 cmake_minimum_required(VERSION 3.25)
 
-set(root_folders dsl interpreter compiler jit gpu backend-[a-z-]+ registry samples tools bench tests)
+set(root_folders dsl interpreter compiler jit gpu ranks mpi backend-[a-z-]+ registry samples tools bench tests)
 list(JOIN root_folders "|" any_folder)
 
 # The kinds of header that come from outside, and that only some layers may see.
 set(llvm "^llvm(-c)?/")
-set(tbb "^(oneapi|tbb)/")
+set(libmpi "^mpi(-ext)?[.]h$")
+set(tbb  "^(oneapi|tbb)/")
 set(cuda "^(cuda|cublas|cusparse|nvrtc|nvvm|cub/|thrust/)")
 
 # Sets `kind` to the folder or the library that `header` belongs to, or to "" if anyone may use it.
@@ -25,7 +26,7 @@ function(classify file header)
   elseif(header MATCHES "^([.][.]/)*(${any_folder})/")
     set(kind ${CMAKE_MATCH_2} PARENT_SCOPE)
   else()
-    foreach(library llvm tbb cuda)
+    foreach(library llvm tbb cuda libmpi)
       if(header MATCHES "${${library}}")
         set(kind ${library} PARENT_SCOPE)
       endif()
@@ -54,7 +55,7 @@ function(layer folder)
   endforeach()
 endfunction()
 
-layer(dsl/include detail)
+layer(dsl/include detail libmpi)
 layer(dsl/src detail dsl)
 layer(interpreter detail dsl interpreter)
 layer(compiler detail dsl compiler)
@@ -65,7 +66,9 @@ foreach(backend IN LISTS backends)
   # Not CUDA's headers: the library builds without them.
   layer(${backend} detail dsl compiler jit gpu ${backend} llvm tbb)
 endforeach()
-layer(registry detail dsl interpreter jit gpu ${backends} registry llvm)
+layer(ranks detail dsl compiler jit ranks)
+layer(mpi libmpi)
+layer(registry detail dsl interpreter jit gpu ranks ${backends} registry llvm)
 layer(tools tools registry)
 layer(samples samples cuda tbb)
 

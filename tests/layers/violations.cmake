@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 
 file(REMOVE_RECURSE ${WORK})
 foreach(folder dsl/include/weft dsl/src dsl/src/ir interpreter compiler compiler/plan jit gpu
-    gpu/skeletons backend-a backend-b registry tools samples)
+    gpu/skeletons ranks mpi backend-a backend-b registry tools samples)
   file(WRITE ${WORK}/${folder}/own.hpp "#include <vector>\n#include <weft/weft.hpp>\n")
 endforeach()
 
@@ -45,6 +45,9 @@ expect(refused dsl/src/ir [["compiler/plan/own.hpp"]])
 expect(refused compiler/plan [["../../jit/own.hpp"]])
 expect(refused gpu <llvm/IR/Module.h>)
 expect(refused gpu/skeletons [["backend-a/own.hpp"]])
+expect(refused ranks <mpi.h>)
+expect(refused jit [["ranks/own.hpp"]])
+expect(refused mpi [["ranks/own.hpp"]])
 expect(refused backend-a [["backend-b/own.hpp"]])
 expect(refused backend-b [["registry/own.hpp"]])
 expect(refused backend-b <cuda.h>)
