@@ -6,5 +6,5 @@ set_target_properties(weft-mpi PROPERTIES EXPORT_NAME mpi LIBRARY_OUTPUT_DIRECTO
   CXX_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 weft_library_beside_programs(weft-mpi)
 
-install(TARGETS weft-mpi EXPORT weft-mpi-targets)
-install(EXPORT weft-mpi-targets NAMESPACE weft:: DESTINATION ${package_dir})
+install(TARGETS weft-mpi EXPORT weft-mpi-targets COMPONENT mpi)
+install(EXPORT weft-mpi-targets NAMESPACE weft:: DESTINATION ${package_dir} COMPONENT mpi)

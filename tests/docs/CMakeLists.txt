@@ -22,9 +22,18 @@ endfunction()
 
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  add_examples(${name} weft::weft dlpack::dlpack Eigen3::Eigen)
+    set(launcher "")
+  if(NOT name MATCHES -mpi$)
+    add_examples(${name} weft::weft dlpack::dlpack Eigen3::Eigen)
+  elseif(TARGET weft::mpi)
+    add_examples(${name} weft::mpi)
+    set(launcher ${CMAKE_COMMAND} -E env MPIEXEC=${MPIEXEC_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/ranks 3)
+  else()
+    continue()
+  endif()
+
   foreach(backend interpreter cpu)
-    add_test(NAME docs.${name}.${backend} COMMAND weft-docs-${name})
+    add_test(NAME docs.${name}.${backend} COMMAND ${launcher} $<TARGET_FILE:weft-docs-${name}>)
     # Examples write files.
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${backend})
     set_tests_properties(docs.${name}.${backend} PROPERTIES

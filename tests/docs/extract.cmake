@@ -63,7 +63,8 @@ endfunction()
 # and the rest are statements.
 #
 # A word after ```cpp sends a block elsewhere: another system's name to a program of that name, and
-# `followed` to followed.inc, for stages.cpp. check_pages.py refuses any other word.
+# `followed` to followed.inc, for stages.cpp. `mpi` marks a whole program that runs on ranks.
+# check_pages.py refuses any other word.
 function(extract_examples folder sources)
   set(preamble "#include \"tests/docs/transcript.hpp\"\n")
   set(systems kokkos sycl thrust)
@@ -98,7 +99,11 @@ function(extract_examples folder sources)
         if(program STREQUAL "followed")
           write_if_changed(${folder}/followed.inc "${checked}")
         elseif(block MATCHES "int main")
-          string(TOLOWER ${stem}-${first} name)
+                    string(TOLOWER ${stem}-${first} name)
+          if(program STREQUAL "mpi")
+            string(APPEND name -mpi)
+          endif()
+
           write_if_changed(${folder}/${name}.cpp "${preamble}${checked}")
           list(APPEND written ${folder}/${name}.cpp)
         elseif(block MATCHES "^ *struct ")

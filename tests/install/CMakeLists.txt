@@ -10,6 +10,10 @@ endfunction()
 
 weft_install_test(relocated)
 weft_install_test(fetched)
+if(TARGET weft::mpi)
+  weft_install_test(mpi)
+  set_tests_properties(install.mpi PROPERTIES TIMEOUT 300 ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE})
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   weft_install_test(packages)
 endif()
@@ -27,3 +31,7 @@ add_test(NAME install.search-paths
 # Never built here: it tells the linter how the outside project's source is compiled.
 add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
 target_link_libraries(weft_consumer PRIVATE weft::weft)
+if(TARGET weft::mpi)
+  target_sources(weft_consumer PRIVATE consumer/on_ranks.cpp)
+  target_link_libraries(weft_consumer PRIVATE weft::mpi)
+endif()

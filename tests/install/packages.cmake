@@ -6,7 +6,7 @@ file(GLOB deb ${WORK}/weft_*.deb)
 file(GLOB tarball ${WORK}/weft-*.tar.gz)
 
 output_of(needs dpkg-deb --field ${deb} Depends)
-if(NOT needs MATCHES libboost-dev OR NOT needs MATCHES libtbb OR needs MATCHES "llvm|cuda|nvidia")
+if(NOT needs MATCHES libboost-dev OR NOT needs MATCHES libtbb OR needs MATCHES "llvm|cuda|nvidia|mpi")
   message(FATAL_ERROR "the .deb depends on: ${needs}")
 endif()
 step(dpkg-deb --extract ${deb} ${WORK}/from-deb)

@@ -5,3 +5,25 @@ target_compile_options(weft-mpi-tests PRIVATE -O0 -ffp-contract=off)
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 target_link_libraries(weft-mpi-tests PRIVATE
   weft_conformance weft_internals Boost::context MPI::MPI_CXX weft_warnings)
+
+function(add_rank_test name ranks backend)
+  add_test(NAME mpi.${name}.${backend}.${ranks}
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/ranks ${ranks} $<TARGET_FILE:weft-mpi-tests> ${backend} ${ARGN})
+  set_tests_properties(mpi.${name}.${backend}.${ranks} PROPERTIES TIMEOUT 600 PROCESSORS ${ranks}
+    ENVIRONMENT "MPIEXEC=${MPIEXEC_EXECUTABLE};WEFT_TEST_SEED=${ranks}000;WEFT_TEST_PROGRAMS=${programs}")
+endfunction()
+
+set(programs 100)
+foreach(ranks 1 2 3 5)
+  add_rank_test(interface ${ranks} cpu --source-file=*/mpi/*)
+  # Left out: what counts one process's kernels, memory or time.
+  add_rank_test(conformance ${ranks} interpreter
+    --source-file-exclude=*/mpi/*,*/scale.cpp,*/running.cpp,*/reports.cpp)
+endforeach()
+foreach(backend mixed ptx-host-direct)
+  add_rank_test(interface 2 ${backend} --source-file=*/mpi/*)
+endforeach()
+
+set(programs 30)
+add_rank_test(random 3 cpu --source-file=*/random/programs.cpp)
+add_rank_test(random 2 ptx-host --source-file=*/random/programs.cpp)

@@ -6,7 +6,8 @@ if(WEFT_URL)
   FetchContent_Declare(weft GIT_REPOSITORY ${WEFT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(weft)
 else()
-  find_package(weft 0.1 REQUIRED)
+    find_package(weft 0.1 REQUIRED ${WEFT_COMPONENTS})
+
 endif()
 
 add_executable(consumer main.cpp)
@@ -16,3 +17,9 @@ target_compile_options(consumer PRIVATE -Wall -Wextra -Wpedantic -Werror)
 set_property(TARGET consumer PROPERTY NO_SYSTEM_FROM_IMPORTED ON)
 
 add_custom_target(run-consumer COMMAND consumer)
+
+if(WEFT_COMPONENTS STREQUAL mpi)
+  add_executable(on-ranks on_ranks.cpp)
+  target_link_libraries(on-ranks PRIVATE weft::mpi)
+  target_compile_options(on-ranks PRIVATE -Wall -Wextra -Wpedantic -Werror)
+endif()
