@@ -16,9 +16,10 @@ endfunction()
 set(programs 100)
 foreach(ranks 1 2 3 5)
   add_rank_test(interface ${ranks} cpu --source-file=*/mpi/*)
-  # Left out: what counts one process's kernels, memory or time.
+  # Left out: the cases about one process's memory, threads and profiles, and the longest programs.
   add_rank_test(conformance ${ranks} interpreter
-    --source-file-exclude=*/mpi/*,*/scale.cpp,*/running.cpp,*/reports.cpp)
+    --source-file-exclude=*/mpi/*,*/caching.cpp,*/scale.cpp
+    "--test-case-exclude=*no memory*,run_into writes in place*,run_into copies*,*threads*,profile*")
 endforeach()
 foreach(backend mixed ptx-host-direct)
   add_rank_test(interface 2 ${backend} --source-file=*/mpi/*)
