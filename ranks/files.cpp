@@ -14,7 +14,9 @@ StoragePtr load_cut(const WorldPtr& world, const std::string& path, npy::Dtype d
   world->together("load_npy", [&](Team& team) {
     ir::Key kind;
     kind.add_lists(types, ranks::Extents(rank));
-    World::agree_on_call(team, "load_npy", kind.bytes() + path);
+    World::agree_on_call(
+        team, "load_npy",
+        {{"the type or the rank that they ask for", kind.view()}, {"their paths", path}});
     team.attempt([&] {
       array.local = npy::load_rows(path, dtype, types, rank, [&](ExtentSpan shape) {
         array.extents.assign(shape.begin(), shape.end());
@@ -36,7 +38,9 @@ void save_cut(const WorldPtr& world, const std::string& path, npy::Dtype dtype,
               const StoragePtr& array) {
   world->together("save_npy", [&](Team& team) {
     const ranks::CutStorage& cut = world->own("save_npy", *array);
-    World::agree_on_call(team, "save_npy", std::to_string(cut.serial) + ' ' + path);
+    World::agree_on_call(
+        team, "save_npy",
+        {{"which Sharded they save", std::to_string(cut.serial)}, {"their paths", path}});
     std::optional<npy::Draft> draft;
     if (team.rank() == 0) team.attempt([&] { draft.emplace(path, dtype, array->extents); });
     team.agree();

@@ -27,22 +27,62 @@ private:
   std::atomic<bool>& flag_;
 };
 
-/// All that must be the same on every rank, as far as it is cheap to compare.
-std::string arguments_of(const Blueprint& blueprint, const ir::Bindings& bindings,
-                         const std::vector<bool>& stays_cut) {
-  constexpr std::size_t most_compared_bytes = 256;
-  ir::Key key;
-  key.add(blueprint.program_print());
-  key.add_lists(bindings.scalars, std::vector<char>(stays_cut.begin(), stays_cut.end()));
-  for (const StoragePtr& array : bindings.arrays) {
-    key.add_lists(array->extents);
-    key.add(ir::is_cut(*array) ? CutStorage::of(*array).serial : 0);
-    for (const auto& leaf : array->leaves)
-      if (leaf->bytes() <= most_compared_bytes && !leaf->is_borrowed())
-        key.add_lists(std::span(static_cast<const char*>(leaf->on_host().get()), leaf->bytes()));
+/// All of a small leaf, and evenly spread pieces of a larger one, so that the cost does not grow.
+void add_sample(ir::Key& key, ir::Engine& engine, ir::Buffer& leaf, Type type) {
+  constexpr std::size_t pieces = 8;
+  constexpr std::size_t longest_piece = 512;
+  const std::size_t length = std::min(leaf.bytes(), longest_piece);
+  const std::size_t count = std::min(pieces, (leaf.bytes() + longest_piece - 1) / longest_piece);
+  const bool is_on_host = leaf.is_on_host();
+  const ir::Block memory = is_on_host ? leaf.on_host() : engine.resident(leaf);
+  std::string piece(length, 0);
+  for (std::size_t k = 0; k != count; ++k) {
+    const char* from = static_cast<const char*>(memory.get()) +
+                       (leaf.bytes() - length) * k / std::max<std::size_t>(count - 1, 1);
+    is_on_host ? void(piece.assign(from, length)) : engine.copy_to_host(piece.data(), from, length);
+    if (type == Type::Bool) ir::normalise_bools(piece.data(), length);
+    key.add_lists(piece);
   }
-  return key.bytes();
 }
+
+/// All that must be the same on every rank. A rank that has failed leaves them empty.
+struct RunArguments {
+  ir::Key program;
+  ir::Key scalars;
+  ir::Key arrays;
+  ir::Key elements;
+  ir::Key marks;
+
+  void describe(Team& team, const Blueprint& blueprint, const ir::Program& traced,
+                const ir::Bindings& bindings, const std::vector<bool>& stays_cut) {
+    program.add(blueprint.program_print());
+    scalars.add_lists(bindings.scalars);
+    marks.add_lists(std::vector<char>(stays_cut.begin(), stays_cut.end()));
+    for (const StoragePtr& array : bindings.arrays) {
+      arrays.add_lists(array->extents);
+      arrays.add(ir::is_cut(*array) ? CutStorage::of(*array).serial : 0);
+    }
+    if (team.size() == 1) return;
+    for (const Node* node : traced.nodes()) {
+      if (!node->is_array() ||
+          (node->as<ir::Input>() == nullptr &&
+           std::ranges::count(traced.parameters(), node, &ir::Handle::get) == 0))
+        continue;
+      const ir::Storage& array = *bindings.arrays[traced.binding(*node)];
+      for (std::size_t leaf = 0; leaf != array.leaves.size(); ++leaf)
+        add_sample(elements, team.engine(), *array.leaves[leaf], node->signature.leaves[leaf]);
+    }
+  }
+
+  [[nodiscard]] std::vector<World::Argument> list() const {
+    return {{"their programs", program.view()},
+            {"a host scalar or an extent", scalars.view()},
+            {"which Sharded they use, or in an ordinary array's shape", arrays.view()},
+            {"the elements of an ordinary array; from_local makes a Sharded of each rank's own",
+             elements.view()},
+            {"which results they mark as sharded", marks.view()}};
+  }
+};
 
 /// The interpreter cannot run what unrolling makes.
 ir::ShortExtents short_extents_of(const ir::Program& program, const ir::Bindings& bindings,
@@ -101,20 +141,24 @@ void World::together(const char* name, const std::function<void(Team&)>& work,
 }
 
 std::vector<std::array<std::int64_t, 2>> World::agree_on_call(Team& team, const char* name,
-                                                              std::string_view arguments,
+                                                              std::vector<Argument> arguments,
                                                               std::array<std::int64_t, 2> words) {
-  const auto all = team.agree({fingerprint(name + std::string(arguments)), words[0], words[1]});
-  std::vector<std::array<std::int64_t, 2>> found;
-  for (const auto& [call, first, second] : all) {
-    // The message must not depend on which call this rank made.
-    if (call != all.front()[0]) {
-      throw UnsupportedError(
-          "world: ranks 0 and " + std::to_string(found.size()) +
-          " differ in what they ask for; all must make the same calls, with the same program, host "
-          "scalars, extents, ordinary arrays, sharded marks and paths");
-    }
-    found.push_back({first, second});
+  arguments.insert(arguments.begin(), {"which call they make", name});
+  ir::Key call;
+  for (const Argument& argument : arguments) call.add(fingerprint(argument.bytes));
+  const auto all = team.agree({fingerprint(call.view()), words[0], words[1]});
+  const bool differ = std::ranges::any_of(all, [&](auto each) { return each[0] != all[0][0]; });
+  for (const auto& [what, bytes] : std::span(arguments).first(differ ? arguments.size() : 0)) {
+    const std::vector<std::int64_t> prints = team.agree_on(fingerprint(bytes));
+    const auto odd = std::ranges::find_if(prints, [&](auto each) { return each != prints[0]; });
+    if (odd == prints.end()) continue;
+    // The message must be the same on all ranks.
+    throw UnsupportedError(std::string(what == arguments.front().what ? "world" : name) +
+                           ": ranks 0 and " + std::to_string(odd - prints.begin()) + " differ in " +
+                           std::string(what));
   }
+  std::vector<std::array<std::int64_t, 2>> found;
+  for (const Team::Words& each : all) found.push_back({each[1], each[2]});
   return found;
 }
 
@@ -183,33 +227,40 @@ std::vector<StoragePtr> World::run(const Request& request) {
     const RunOptions* options = team.backend().run_options();
     const bool is_watched =
         options != nullptr && (options->progress || options->stop.stop_possible());
+    gather_plans_.drop_stale();
     // A rank's plan depends on which scalars it has seen change, so ranks that differ start afresh.
     for (int tries = 0;; ++tries) {
       std::shared_ptr<const Blueprint> blueprint;
       const ir::Bindings* bindings = request.bindings;
-      std::string arguments;
+      RunArguments arguments;
       team.attempt([&] {
         if (options != nullptr) ir::check_at_start(*options);
         const ir::Program& program = request.program();
         if (bindings == nullptr) bindings = &program.bindings();
         std::ignore = inputs_of(*bindings);
         blueprint = blueprint_for(program, *bindings);
-        arguments = arguments_of(*blueprint, *bindings, request.stays_cut);
+        arguments.describe(team, *blueprint, program, *bindings, request.stays_cut);
       });
-      const auto all = agree_on_call(team, "run", arguments,
+      const auto all = agree_on_call(team, "run", arguments.list(),
                                      {blueprint ? blueprint->own_print() : 0, is_watched ? 1 : 0});
       if (std::ranges::all_of(all, [&](auto each) { return each[0] == all.front()[0]; })) {
         results = results_of(team, *blueprint, *bindings, request.stays_cut,
                              std::ranges::any_of(all, [](auto each) { return each[1] != 0; }));
+        gather_plans_.drop_stale();
         return;
       }
       ir::ensure(tries == 0, "all ranks make the same plan for one program");
       blueprints_.emplace(jit::CacheSettings{});
     }
   };
-  gather_plans_.drop_stale();
-  together("run", work, request.backend);
-  gather_plans_.drop_stale();
+  try {
+    together("run", work, request.backend);
+  } catch (...) {
+    // A plan may be half made. A call from a callback has touched none, and its caller uses them.
+    if (!is_busy_) gather_plans_.clear();
+    throw;
+  }
+
   std::vector<StoragePtr> arrays;
   for (Held& result : results)
     arrays.push_back(result.is_cut() ? keep(std::move(result)) : result.local);
@@ -270,7 +321,8 @@ StoragePtr from_local(const WorldPtr& world, const Types& types, const StoragePt
     team.attempt([&] { array.local = ranks::owned(team, types, rows); });
     ir::Key kind;
     kind.add_lists(types, ranks::Extents(rows->extents.size()));
-    World::agree_on_call(team, "from_local", kind.view());
+    World::agree_on_call(team, "from_local",
+                         {{"the type or the rank of their arrays", kind.view()}});
     const std::vector<std::int64_t> all = team.all_gather(rows->extents);
     const auto shape_on = [&](std::size_t rank) {
       return std::span(all).subspan(rank * rows->extents.size(), rows->extents.size());
@@ -305,7 +357,8 @@ StoragePtr all_rows(const StoragePtr& array) {
   const CutStorage& cut = CutStorage::of(*array);
   StoragePtr whole;
   cut.world->together("whole", [&](Team& team) {
-    World::agree_on_call(team, "whole", std::to_string(cut.serial));
+    World::agree_on_call(team, "whole",
+                         {{"which Sharded they ask for", std::to_string(cut.serial)}});
     whole = made_whole(team, cut.array, "").local;
   });
   return whole;

@@ -45,10 +45,14 @@ public:
   /// Does a collective call. `work` starts with `agree_on_call`.
   void together(const char* name, const std::function<void(Team&)>& work,
                 const Backend* backend = nullptr);
+  struct Argument {
+    std::string_view what; ///< Follows "differ in".
+    std::string_view bytes;
+  };
   /// `UnsupportedError` unless every rank is making this call, with the same `arguments`. Returns
   /// each rank's `words`.
   static std::vector<std::array<std::int64_t, 2>>
-  agree_on_call(Team& team, const char* name, std::string_view arguments,
+  agree_on_call(Team& team, const char* name, std::vector<Argument> arguments,
                 std::array<std::int64_t, 2> words = {});
   /// All ranks must call it together.
   StoragePtr keep(Held array);

@@ -215,7 +215,8 @@ void Gather::inspect(Context& context, GatherPlan& plan, const Cut& owners, cons
   StoragePtr entries = inspector().run(context, share).front();
   bool is_same = plan.owners == owners;
   team.attempt([&] {
-    if (!entries) entries = empty_storage({Type::I64}, {0});
+    if (!entries)
+      entries = empty_storage({Type::I64}, Extents(std::max<std::size_t>(counters_.size(), 1)));
     void* slots = nullptr;
     plan.slots = allocate_storage({slot_type_}, entries->extents, entries->size, {&slots, 1});
     std::vector<std::int64_t> wanted =

@@ -250,6 +250,7 @@ std::vector<GroupFacts> Job::facts_of(Context& context, const std::vector<Held>&
   for (std::size_t group = 0; group != groups_.size(); ++group) {
     const std::size_t number = groups_[group].source();
     GroupFacts& each = facts.emplace_back(GroupFacts{.source = &sources[number], .number = number});
+    each.is_own = !each.source->is_cut() && !blueprint_.has(*survey_.sources[number]);
     if (!each.source->is_cut() || (each.is_aligned = groups_[group].is_aligned(rows_))) continue;
     each.footprint = &footprint_of(group);
     each.numbers = each.footprint->numbers(context);

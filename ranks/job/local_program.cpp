@@ -12,8 +12,7 @@ using namespace detail;
 
 namespace {
 
-/// An extent that no back end takes for short.
-constexpr std::int64_t long_extent = 256;
+constexpr std::int64_t long_extent = ir::ShortExtents::least_large_size;
 
 StoragePtr outline(Extents extents) {
   const std::int64_t size = size_of(extents);
@@ -48,6 +47,12 @@ LocalProgram::LocalProgram(const ArrayExprs& results, const Rows& rows, const Su
     const Node& scalar = *survey.scalars[k];
     const auto* constant = scalar.as<ir::Constant>();
     const auto* extent = scalar.as<ir::ExtentOf>();
+    if (const auto whole =
+            extent != nullptr ? whole_input(survey.number_of(*extent->array)) : std::nullopt) {
+      // The back end then sees that a copy of it is one, and can update it in place.
+      local.replace(scalar, detail::extents_of(*whole)[extent->axis]);
+      continue;
+    }
     // A stage's own parameters may differ between ranks, so no plan is made for their values.
     const bool may_be_short = constant != nullptr
                                   ? constant->role == ir::Constant::Role::Extent
@@ -74,13 +79,18 @@ Expr LocalProgram::scalar_input(Kind kind, std::size_t number, std::size_t part,
   return node;
 }
 
+std::optional<ArrayExpr> LocalProgram::whole_input(std::size_t source) const {
+  for (const Input& input : inputs_)
+    if (input.kind == Kind::Array && groups_[input.number].source == source &&
+        groups_[input.number].way.kind == Way::Kind::Whole)
+      return ArrayExpr(input.node.get());
+  return std::nullopt;
+}
+
 ArrayExpr LocalProgram::array_input(Kind kind, std::size_t number, const Types& types,
                                     std::size_t rank) {
   // An array that is one parameter can be overwritten, and its loads shared.
-  for (const Input& input : inputs_)
-    if (input.kind == kind && groups_[number].way.kind == Way::Kind::Whole &&
-        groups_[input.number].source == groups_[number].source)
-      return ArrayExpr(input.node.get());
+  if (const auto whole = whole_input(groups_[number].source)) return *whole;
   ArrayExpr node = array_parameter(types, static_cast<int>(rank));
   inputs_.push_back({kind, number, 0, node});
   return node;

@@ -61,6 +61,7 @@ private:
   };
 
   Expr scalar_input(Kind kind, std::size_t number, std::size_t part, Type type = Type::I64);
+  [[nodiscard]] std::optional<ArrayExpr> whole_input(std::size_t source) const;
   ArrayExpr array_input(Kind kind, std::size_t number, const Types& types, std::size_t rank);
   void add_reads(std::size_t number, const ReadGroup& group, const Rows& rows, const Gather* gather,
                  ir::Redirections& redirections);

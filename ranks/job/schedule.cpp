@@ -7,12 +7,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "dsl/src/ir/known_numbers.hpp"
+
 namespace weft::ranks {
 namespace {
 
 constexpr std::int64_t most_slabs = 32;
 /// A back end may unroll an axis of up to this extent, so a window has all of it.
-constexpr std::int64_t longest_short = 9;
+constexpr std::int64_t longest_short = ir::ShortExtents::longest_short;
 
 Box box_for(const GroupFacts& group, const Way& way, Range rows) {
   const Extents& extents = group.source->extents;
@@ -189,7 +191,9 @@ private:
 Schedule::Schedule(const Team& team, const Share& share, const std::vector<GroupFacts>& groups) {
   double largest_source = 0;
   for (const GroupFacts& group : groups)
-    largest_source = std::max(largest_source, static_cast<double>(size_of(group.source->extents)));
+    if (!group.is_own)
+      largest_source =
+          std::max(largest_source, static_cast<double>(size_of(group.source->extents)));
   for (const GroupFacts& group : groups)
     ways.push_back(way_for(group, share, largest_source, team.thresholds()));
   rounds = Scheduler(team, share, groups, ways).rounds();

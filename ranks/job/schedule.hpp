@@ -51,6 +51,8 @@ struct GroupFacts {
   /// If the reads can be gathered: how many look-ups they make in a range of rows.
   std::function<double(Range rows)> lookups = {};
   std::size_t number = 0; ///< Of the source.
+  /// Whether it is a stage's own, whose extents may differ between ranks and must decide nothing.
+  bool is_own = false;
 };
 
 struct Schedule {

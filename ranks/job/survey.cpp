@@ -73,11 +73,19 @@ Survey::Survey(const Blueprint& blueprint, const ArrayExprs& arrays, const Exprs
 
 std::vector<ReadGroup> ReadGroup::all_in(const Survey& survey) {
   std::vector<ReadGroup> groups;
-  std::map<std::pair<const Node*, const Node*>, std::size_t> numbers;
+  std::map<std::pair<const Node*, std::vector<const Node*>>, std::size_t> numbers;
+  ir::Search search;
+  const auto is_data = [](const Node& node, const ir::NodeVisitor& go_to) {
+    if (node.is_nested && !node.is_array()) ir::for_each_operand(node, go_to);
+    return node.is_nested && node.as<ir::Read>() != nullptr;
+  };
   for (const Node* read : survey.reads) {
     const auto& [array, leaf, index, is_checked] = form_of(read);
-    const Node* centre = index.empty() ? nullptr : centre_of(index.front().get());
-    const auto [entry, is_new] = numbers.try_emplace({array.get(), centre}, groups.size());
+    // No window holds what data picks, and a gather serves one index.
+    std::vector<const Node*> place = ir::nodes_of(index);
+    if (!place.empty() && !search.finds(*place.front(), is_data))
+      place = {centre_of(place.front())};
+    const auto [entry, is_new] = numbers.try_emplace({array.get(), place}, groups.size());
     is_new ? void(groups.emplace_back(survey.number_of(*array), *read))
            : groups[entry->second].reads_.push_back(read);
   }

@@ -31,10 +31,11 @@ public:
       case Way::Tree: break;
     }
     const double total_bytes = bytes_of(types_of(array_), result);
-    const std::int64_t fan_in = chunk_length(context, total_bytes, total_bytes);
     Held totals = first_level(context, space[form_.axis], result);
-    while (totals.extents.front() > fan_in) {
+    for (;;) {
       const std::int64_t length = totals.extents.front();
+      const std::int64_t fan_in = chunk_length(context, length, total_bytes, total_bytes);
+      if (length <= fan_in) break;
       context.bind(totals_, std::move(totals));
       totals = level(context, later_([&] { return in_chunks(over_totals({})); }), length, fan_in,
                      result);
@@ -65,10 +66,14 @@ private:
   }
 
   /// Long chunks fold quickly and leave few totals, but one that straddles two ranks must be sent.
-  static std::int64_t chunk_length(Context& context, double term_bytes, double total_bytes) {
+  /// Of a few large terms it has fewer still, so that all ranks get some chunks.
+  static std::int64_t chunk_length(Context& context, std::int64_t terms, double term_bytes,
+                                   double total_bytes) {
     constexpr double longest = 1 << 16;
     const Thresholds& thresholds = context.team().thresholds();
-    const auto shortest = static_cast<double>(thresholds.shortest_chunk);
+    const double shortest =
+        std::clamp(std::max(thresholds.slab_bytes / total_bytes, static_cast<double>(terms) / 64),
+                   2.0, static_cast<double>(thresholds.shortest_chunk));
     const double room = std::max(thresholds.chunk_bytes, shortest * total_bytes);
     const double length =
         std::clamp(room / std::max(term_bytes, total_bytes / longest), shortest, longest);
@@ -84,10 +89,13 @@ private:
       return totals_of(context, part.job, part.share(context), result);
     }
     const double term_bytes = reach.bytes_along(context, form_.axis) / static_cast<double>(length);
-    // With no source to follow, the chunks must still be enough to share out.
-    const std::int64_t most = std::max(context.team().thresholds().shortest_chunk, length >> 10);
-    const std::int64_t chunk =
-        chunk_length(context, term_bytes, bytes_of(types_of(array_), result));
+    const Thresholds& thresholds = context.team().thresholds();
+    const double total_bytes = bytes_of(types_of(array_), result);
+    // With no source to follow, the chunks must be enough to share out, but their totals not large.
+    const auto chunks =
+        static_cast<std::int64_t>(std::clamp(thresholds.large_bytes / total_bytes, 16.0, 1024.0));
+    const std::int64_t most = std::max(thresholds.shortest_chunk, length / chunks);
+    const std::int64_t chunk = chunk_length(context, length, term_bytes, total_bytes);
     return level(context, first_([&] { return in_chunks(array_); }), length,
                  term_bytes == 0 ? std::min(chunk, most) : chunk, result);
   }

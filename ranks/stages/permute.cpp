@@ -62,17 +62,23 @@ public:
     const Extents shape = context.extents(shape_);
     const Extents space = context.extents(form_.space.extents);
     const Extents result = context.extents(detail::extents_of(array_));
+    const bool follows_rows = !result.empty() && keeps_to_rows(context);
     const bool stays_cut =
-        !result.empty() && (defaults_.will_cut(context) || defaults_.reach().is_large(context));
+        follows_rows ||
+        (!result.empty() && (defaults_.will_cut(context) || defaults_.reach().is_large(context)));
     bool is_shared = stays_cut || pairs_.reach().is_large(context);
     for (int axis = 0; axis != std::ssize(space); ++axis)
       is_shared = is_shared || pairs_.reach().touches(context, axis);
     if (!is_shared) return {run_whole(context, result)};
 
     Held bins = defaults_.run(context, Operands::Keep);
-    if (!bins.is_cut())
-      bins = recut(team, std::move(bins), even_cut(shape.front(), team.size()), "");
-    if (size_of(space) != 0) bins = updated(context, std::move(bins), space);
+    if (!bins.is_cut()) {
+      const Cut cut = follows_rows && shape.front() == space.front()
+                          ? pairs_.split_job({}).share(context).cut
+                          : even_cut(shape.front(), team.size());
+      bins = recut(team, std::move(bins), cut, "");
+    }
+    if (size_of(space) != 0) bins = updated(context, std::move(bins), space, follows_rows);
     if (!stays_cut)
       bins = reshaped(made_whole(team, std::move(bins), "the result, as it is small"), result);
     return {std::move(bins)};
@@ -101,8 +107,15 @@ private:
                            "the result on rank 0, as the order of updates differs between ranks");
   }
 
-  Held updated(Context& context, Held bins, const Extents& space) {
-    if (monoids_ && !form_.has_unique_targets &&
+  /// Whether each row of a cut source goes to a row of its own, as under `vmap`.
+  [[nodiscard]] bool keeps_to_rows(Context& context) const {
+    const Node* row = form_.target.front().get();
+    while (const auto* check = row->as<ir::Require>()) row = check->value.get();
+    return row == form_.space.index.front().get() && pairs_.reach().touches(context, 0);
+  }
+
+  Held updated(Context& context, Held bins, const Extents& space, bool follows_rows) {
+    if (monoids_ && !follows_rows && !form_.has_unique_targets &&
         bins.bytes() < context.team().thresholds().large_bytes &&
         bins.bytes() <= bytes_of(types_, space))
       return through_copies(context, std::move(bins), *monoids_);

@@ -13,18 +13,18 @@ function(add_rank_test name ranks backend)
     ENVIRONMENT "MPIEXEC=${MPIEXEC_EXECUTABLE};WEFT_TEST_SEED=${ranks}000;WEFT_TEST_PROGRAMS=${programs}")
 endfunction()
 
-set(programs 100)
+set(programs 200)
 foreach(ranks 1 2 3 5)
   add_rank_test(interface ${ranks} cpu --source-file=*/mpi/*)
   # Left out: the cases about one process's memory, threads and profiles, and the longest programs.
-  add_rank_test(conformance ${ranks} interpreter
-    --source-file-exclude=*/mpi/*,*/caching.cpp,*/scale.cpp
-    "--test-case-exclude=*no memory*,run_into writes in place*,run_into copies*,*threads*,profile*")
+  add_rank_test(conformance ${ranks} interpreter --source-file=*/conformance/*,*/random/programs.cpp
+    --source-file-exclude=*/caching.cpp,*/run_into.cpp,*/scale.cpp
+    "--test-case-exclude=*no memory*,*threads*,profile*")
 endforeach()
 foreach(backend mixed ptx-host-direct)
   add_rank_test(interface 2 ${backend} --source-file=*/mpi/*)
 endforeach()
 
-set(programs 30)
-add_rank_test(random 3 cpu --source-file=*/random/programs.cpp)
+set(programs 20)
+add_rank_test(random 3 cpu --source-file=*/random/*)
 add_rank_test(random 2 ptx-host --source-file=*/random/programs.cpp)

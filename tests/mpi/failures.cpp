@@ -30,17 +30,32 @@ TEST_CASE("ranks whose programs differ are told so") {
   const auto cut = cut_evenly(Vector<int>{1, 2, 3});
   const auto other = cut_evenly(Vector<int>{4, 5, 6});
   const Ints v = use(cut);
-  const std::vector<std::function<void()>> calls{
-      [&] { world().run(odd != 0 ? v + 1 : v * 1); },
-      [&] { world().run(v + odd); },
-      [&] { world().run(v + Scalar<int>(odd)); },
-      [&] { world().run(iota(shape(3 + odd))); },
-      [&] { world().run(use(odd != 0 ? other : cut)); },
-      [&] { odd != 0 ? void(world().run(mpi::sharded(v))) : void(world().run(v)); },
-      [&] { odd != 0 ? void(std::ignore = cut.whole()) : void(world().run(v)); },
-      [&] { world().save_npy("/nowhere/" + std::to_string(odd), cut); }};
-  for (const auto& call : calls)
-    CHECK(error_of<UnsupportedError>(call).find("differ") != std::string::npos);
+  const auto long_cut = world().run(mpi::sharded(iota<int>(shape(100'000 * world().size()))));
+  const std::vector<std::pair<std::string, std::function<void()>>> calls{
+      {"their programs", [&] { world().run(odd != 0 ? v + 1 : v * 1); }},
+      {"a host scalar", [&] { world().run(v + odd); }},
+      {"an extent", [&] { world().run(iota(shape(3 + odd))); }},
+      {"the elements", [&] { world().run(v + Scalar<int>(odd)); }},
+      {"the elements", [&] { world().run(sum(use(long_cut.local()) % 2)); }},
+      {"which Sharded", [&] { world().run(use(odd != 0 ? other : cut)); }},
+      {"as sharded", [&] { odd != 0 ? void(world().run(mpi::sharded(v))) : void(world().run(v)); }},
+      {"which call", [&] { odd != 0 ? void(std::ignore = cut.whole()) : void(world().run(v)); }},
+      {"their paths", [&] { world().save_npy("/nowhere/" + std::to_string(odd), cut); }}};
+  for (const auto& [what, call] : calls)
+    check_message(error_of<UnsupportedError>(call), {"differ in", what}, Location::current());
+}
+
+TEST_CASE("a gather that fails leaves no plan for the next to trust") {
+  const Ints divisors = use(world().run(mpi::sharded(iota<int>(shape(4000)) + 1)));
+  const auto first = cut_evenly(Vector<int>{0, 1, 2, 3});
+  const auto second = cut_evenly(Vector<int>{3999, 2999, 1999, 999});
+  const auto look_up = [&](const mpi::Sharded<int, 1>& indices, int less) {
+    return world().run(gather(use(indices), compute(400'000 / (divisors - less))));
+  };
+  for (const int less : {0, -1}) look_up(first, less); // From here on, one plan serves any `less`.
+  CHECK(look_up(first, 0) == Vector<int>{400'000, 200'000, 133'333, 100'000});
+  error_of<ArithmeticError>([&] { look_up(second, 1); });
+  CHECK(look_up(second, 0) == Vector<int>{100, 133, 200, 400});
 }
 
 TEST_CASE("ranks that have planned a program differently still run it together") {

@@ -136,6 +136,13 @@ TEST_CASE("the ranks read their rows of a big-endian file in Fortran's order") {
   CHECK(world().load_npy<int16_t, 3>(folder / "f.npy").whole() == run(expected));
 }
 
+TEST_CASE("ranks with unequal parts of a stage's own arrays still read a table in the same way") {
+  const auto table = use(cut_evenly(run(iota<double>(shape(1024)))));
+  const auto lengths = use(cut_at(run(fill(shape(20'000), 1)), {0, 15'000}));
+  const auto entries = gather(cast<int>(iota<double>(shape(20'000)) * 0.05), table);
+  CHECK(world().run(sum(fold_seg(std::plus{}, 0, entries, lengths)))() == 9'990'000);
+}
+
 TEST_CASE("a file that one rank cannot write stays as it was, and all are told") {
   const SharedFolder folder;
   const std::string path = folder / "a.npy";

@@ -39,10 +39,14 @@ const auto diffuse = [](Grid u) {
 std::string text_of(const Plan& plan) { return (std::ostringstream() << plan).str(); }
 
 TEST_CASE("work within rows sends nothing") {
+  const auto histogram = [](auto row) {
+    return scatter(std::plus{}, cast<int>(row * 4), fill(shape(4), 0), 1);
+  };
+
   const Grid u = some_grid();
   for (const mpi::Stats& sent : {sent_for(2 * u + u * u), sent_for(sum(u)), sent_for(sort(u)),
                                  sent_for(scanl1(std::plus{}, u)), sent_for(flatten(u) + 1),
-                                 sent_for(u.at(all, 3).set(1))}) {
+                                 sent_for(u.at(all, 3).set(1)), sent_for(vmap(histogram, u))}) {
     CHECK(sent.bytes_sent <= 256);
     CHECK(sent.messages_sent <= 2 + 2 * world().size()); // A scan shares a total and a flag.
   }
@@ -88,6 +92,8 @@ TEST_CASE("a gather sends the entries that are needed, and their positions once"
   CHECK(first <= 100 * (4 + 8) + overhead);
   const int64_t again = sent_for(gather(near, v * 1)).bytes_sent;
   CHECK(again <= first);
+  const auto pair = [&](auto i) { return v(i) + v(i - 1); };
+  CHECK(sent_for(map(pair, near)).bytes_sent <= 2 * 100 * (4 + 8) + overhead);
   const auto step = [&](auto x) { return gather(near, x); };
   const int64_t few = sent_for(aiterate(2, step, v)).bytes_sent;
   CHECK(sent_for(aiterate(12, step, v)).bytes_sent - few <= 10 * (100 * 4 + 64));
@@ -112,6 +118,29 @@ TEST_CASE("no rank holds the whole of a large array") {
   CHECK(peak_of(mpi::sharded(transpose(u))) <= share + (17 << 20));
   const auto sorted = world().run(mpi::sharded(sort(cast<int>(flatten(u) * 3))));
   CHECK(sorted.local().size() <= 1.2 * share / 4);
+}
+
+TEST_CASE("a fold of few long rows, or into a large result, stores few totals") {
+  if (world().size() != 3 || own_backend().name() != "cpu" || is_mixed()) return;
+  constexpr int64_t length = 1 << 20;
+  const auto rows = use(world().run(mpi::sharded(fill(shape(24, length), 1.0))));
+  CHECK(sent_for(sum<0>(rows)).bytes_sent <= 6 * 8 * length);
+
+  own_backend().release_memory();
+  const int64_t before = world().stats().bytes_in_use;
+  const auto term = [](Index k, Index i, Index j) { return cast<float>((k ^ i) & j); };
+  world().run(sum<0>(generate(shape(8192, 16, 8192), term)));
+  CHECK(world().stats().peak_bytes_in_use - before <= 32 << 20);
+}
+
+TEST_CASE("an update of a row is made in place") {
+  if (own_backend().name() != "cpu" || is_mixed()) return;
+  const Grid u = some_grid();
+  const auto add_previous = [](Index i, Grid t) { return t.at(i, all).add(slice(t, i - 1, all)); };
+  own_backend().release_memory();
+  const int64_t before = world().stats().bytes_in_use;
+  world().run(mpi::sharded(afor(1, 20, add_previous, u)));
+  CHECK(world().stats().peak_bytes_in_use - before <= 1.5 * side * row_bytes / world().size());
 }
 
 TEST_CASE("explain shows each exchange, its size and its reason, with no help from other ranks") {

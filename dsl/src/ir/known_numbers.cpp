@@ -10,9 +10,6 @@
 namespace weft::ir {
 namespace {
 
-/// With no array or extent of this size, a run takes a few microseconds whatever its plan.
-constexpr std::int64_t least_large_size = 256;
-constexpr std::int64_t longest_short = 9;
 /// Loops may give up their extents one after another, so after this many rounds all do.
 constexpr int most_rounds = 4;
 

@@ -16,6 +16,10 @@ namespace weft::ir {
 /// but only if the run is large enough to gain.
 class ShortExtents {
 public:
+  static constexpr std::int64_t longest_short = 9;
+  /// With no array or extent of this size, a run takes a few microseconds whatever its plan.
+  static constexpr std::int64_t least_large_size = 256;
+
   ShortExtents() = default;
   /// A parameter that has no value in `bindings` counts as long.
   ShortExtents(const Program& program, const Bindings& bindings, detail::DeviceKind device);

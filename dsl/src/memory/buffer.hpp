@@ -59,6 +59,8 @@ public:
   [[nodiscard]] bool is_borrowed_on_device() const {
     return borrowed_ && !borrowed_->device.is_host();
   }
+  /// Whether `on_host` has nothing to fetch.
+  [[nodiscard]] bool is_on_host() const { return is_on_host_ && !is_borrowed_on_device(); }
   /// Of a buffer that `is_borrowed`.
   [[nodiscard]] const Borrowed& borrowed() const { return *borrowed_; }
 

@@ -4,7 +4,8 @@
 
 namespace weft::ir {
 
-/// The program with each `Composite` replaced by its body or its steps, and with those scans flat.
+/// The program with each `Composite` replaced by its body or its steps, and with the outer
+/// `scans` flat.
 Program expand_composites(const Program& program, const ShortExtents& extents = {},
                           detail::DeviceKind device = detail::DeviceKind::Host,
                           OuterScans scans = OuterScans::All);
