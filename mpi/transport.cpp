@@ -1,6 +1,8 @@
 // All that Weft asks of MPI. An error of MPI's own ends the job, as a rank that is lost cannot be
 // told of it.
 #include <algorithm>
+#include <array>
+
 #include <climits>
 #include <memory>
 #include <thread>
@@ -131,8 +133,10 @@ private:
   std::size_t receive_count_ = 0;
   std::vector<MPI_Status> statuses_;
   std::vector<int> discarded_;
+  using Sink = std::array<char, longest_part>;
   /// Set aside now, as a rank that has run out of memory needs it. Until then no page is touched.
-  std::unique_ptr<char[]> sink_ = std::make_unique_for_overwrite<char[]>(longest_part);
+
+  std::unique_ptr<Sink> sink_ = std::make_unique_for_overwrite<Sink>();
 };
 
 } // namespace

@@ -126,7 +126,8 @@ void Blueprint::add_vertex(const Node& node, bool is_fused) {
       if (has(*each)) numbers.push_back(number(*each));
     return numbers;
   };
-  Vertex vertex{&node, is_fused ? Role::Fused : node.is_array() ? Role::Stored : Role::Scalar};
+  Vertex vertex{&node, node.is_array() ? Role::Stored : Role::Scalar};
+  if (is_fused) vertex.role = Role::Fused;
   if (const auto* branch = node.as<ir::Branch>()) {
     vertex = {&node, Role::Branch, numbers_of({branch->condition.get()})};
     vertex.ways = {numbers_of(ir::nodes_of(branch->if_false)),
@@ -166,7 +167,7 @@ void Blueprint::add_holds() {
   }
   for (std::uint32_t k = 0; k != outside; ++k) {
     const Vertex& vertex = vertices_[k];
-    for (const Numbers* operands : {&vertex.needs, &vertex.ways[0], &vertex.ways[1]}) {
+    for (const Numbers* operands : {&vertex.needs, &vertex.ways.front(), &vertex.ways.back()}) {
       for (const std::uint32_t operand : *operands) {
         // A trip holds its own test and state itself.
         if (loops[operand] == k) continue;

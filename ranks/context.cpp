@@ -136,7 +136,8 @@ Context::Outcome Context::advance(const Node& node, const ir::Apply& form, Effor
   Exprs needed = form.operands;
   if (form.op == Op::Select) {
     const Bits* condition = known(*needed.front());
-    needed = {needed[condition == nullptr ? 0 : *condition != 0 ? 1 : 2]};
+    if (condition == nullptr) return {{needed.front()}};
+    needed = {needed[*condition != 0 ? 1 : 2]};
   }
   if (Exprs missing = unknown_among(needed); !missing.empty()) return {std::move(missing)};
   if (form.op == Op::Select || ir::is_hint(form.op)) return {{}, *known(*needed.back())};

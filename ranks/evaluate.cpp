@@ -109,7 +109,10 @@ private:
     const Numbers& last_wanted = *stack_.back().wanted;
     stack_.pop_back();
     let_go(number);
-    if (!vertices_[number].node->signature.leaves.empty()) return set(number, std::move(arrays[0]));
+    if (!vertices_[number].node->signature.leaves.empty()) {
+      set(number, std::move(arrays[0]));
+      return;
+    }
     for (const std::uint32_t part : vertices_[number].followers) {
       const int k = vertices_[part].node->as<ir::Part>()->number;
       if (story_ != nullptr) {
@@ -130,7 +133,7 @@ private:
       case Role::Fused: context_.extents(vertex.extents); [[fallthrough]];
       case Role::Scalar:
       case Role::Follower:
-      case Role::State: return stack_.pop_back();
+      case Role::State: stack_.pop_back(); return;
       case Role::Input: {
         Held input = inputs_[blueprint_.binding(*vertex.node)];
         input.types = detail::types_of(ArrayExpr(vertex.node));
@@ -138,10 +141,11 @@ private:
           story_->begin(*vertex.node);
           story_->say("gives " + description_of(input, team_.rank()));
         }
-        return yield({std::move(input)});
+        yield({std::move(input)});
+        return;
       }
-      case Role::Branch: return advance_branch(frame, vertex);
-      case Role::Repeat: return advance_loop(frame, vertex);
+      case Role::Branch: advance_branch(frame, vertex); return;
+      case Role::Repeat: advance_loop(frame, vertex); return;
       case Role::Stored: break;
     }
     if (story_ != nullptr) story_->begin(*vertex.node);
@@ -170,7 +174,8 @@ private:
       take_arm(context_.bits(condition) != 0 || frame.shows_both_arms);
       hold(*frame.wanted);
       if (frame.shows_both_arms) hold(vertex.ways[0]);
-      return let_go(frame.vertex);
+      let_go(frame.vertex);
+      return;
     }
     if (story_ != nullptr) story_->leave();
     std::vector<Held> arrays = take(*frame.wanted);
@@ -195,9 +200,13 @@ private:
       const bool goes_on = context_.bits(blueprint_.fused(loop.test)) != 0 || story_ != nullptr;
       drop(test);
       std::vector<Held> arrays = take(state);
-      if (goes_on) return want(frame, next);
+      if (goes_on) {
+        want(frame, next);
+        return;
+      }
       drop(next);
-      return finish(std::move(arrays));
+      finish(std::move(arrays));
+      return;
     }
     const bool is_start = frame.wanted == &vertex.needs;
     if (is_start) {
@@ -206,7 +215,10 @@ private:
     }
     std::vector<Held> arrays = take(*frame.wanted);
     if (is_start && story_ != nullptr) story_->enter(name_of(*vertex.node) + ", on each trip");
-    if (!is_start && story_ != nullptr) return finish(std::move(arrays));
+    if (!is_start && story_ != nullptr) {
+      finish(std::move(arrays));
+      return;
+    }
     if (!is_start) end_trip(++frame.trips, *vertex.node);
     for (const std::uint32_t member : vertex.members)
       marks_[member] = {vertices_[member].holder_count};

@@ -123,9 +123,8 @@ World::World(std::unique_ptr<detail::Transport> transport,
     devices_.first = static_cast<detail::DeviceKind>(all.front()[0]);
     for (const auto& [each, is_interpreter] : all) {
       const bool is_host = static_cast<detail::DeviceKind>(each) == detail::DeviceKind::Host;
-      (is_interpreter != 0 ? devices_.has_interpreter
-       : is_host           ? devices_.has_host
-                           : devices_.has_cuda) = true;
+      devices_.has_interpreter |= is_interpreter != 0;
+      (is_host ? devices_.has_host : devices_.has_cuda) |= is_interpreter == 0;
     }
   });
 }

@@ -54,10 +54,9 @@ std::optional<std::size_t> fetch(Exchange& exchange, int rank, const Need& need,
   using enum Exchange::Filling;
   const Extents extents = extents_of(need.box);
   const bool has_whole_rows = extents == with_rows(source.extents, extents.front());
-  const std::size_t window = exchange.add_window(
-      source.types, extents,
-      has_whole_rows ? (source.cut[rank].contains(need.box.front()) ? OwnRows : AnyRows)
-                     : PartsOfRows);
+  const auto rows_from = source.cut[rank].contains(need.box.front()) ? OwnRows : AnyRows;
+  const std::size_t window =
+      exchange.add_window(source.types, extents, has_whole_rows ? rows_from : PartsOfRows);
   for (int owner = 0; owner != std::ssize(source.cut); ++owner) {
     for_each_stretch(need, source, owner, [&](Range rows, std::int64_t place) {
       owner == rank ? exchange.copy(window, place, source.local, own_box(rows))

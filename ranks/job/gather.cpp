@@ -67,7 +67,7 @@ std::vector<std::int64_t> list_distinct(std::span<const std::int64_t> entries, c
   if (low > high || (high - low) / 64 > std::ssize(entries)) {
     std::ranges::copy_if(entries, std::back_inserter(distinct), [](auto x) { return x >= 0; });
     std::ranges::sort(distinct);
-    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
     set_slots(
         [&](std::int64_t x) { return std::ranges::lower_bound(distinct, x) - distinct.begin(); });
     return distinct;

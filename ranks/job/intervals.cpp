@@ -58,6 +58,7 @@ private:
   Intervals found_;
 };
 
+// NOLINTBEGIN(readability-avoid-return-with-void-value): these are tables, with a line for a case.
 void add_mirrored(Collector& out, Wide low, Wide high, Wide last) {
   if (low < -last || high > 2 * last) return out.add(0, last);
   out.add(std::max<Wide>(low, 0), std::min(high, last));
@@ -92,7 +93,7 @@ void add_result(Collector& out, Op op, Type type, Interval a, Interval b) {
     case Op::Mul: return corners(std::multiplies<Wide>{});
     case Op::Div: return b.low > 0 || b.high < 0 ? corners(std::divides<Wide>{}) : out.add_all();
     case Op::Neg: return out.add(-high, -low);
-    case Op::Abs: return out.add(std::max<Wide>({low, -high, 0}), std::max(-low, high));
+    case Op::Abs: return out.add(std::max({low, -high, Wide{0}}), std::max(-low, high));
     case Op::Min: return out.add(std::min(a.low, b.low), std::min(a.high, b.high));
     case Op::Max: return out.add(std::max(a.low, b.low), std::max(a.high, b.high));
     case Op::Cast: return out.add(low, high);
@@ -138,6 +139,7 @@ void add_result(Collector& out, Op op, Type type, Interval a, Interval b) {
     default: return out.add_all();
   }
 }
+// NOLINTEND(readability-avoid-return-with-void-value)
 
 } // namespace
 
@@ -157,9 +159,8 @@ Intervals applied(Op op, Type type, Type operand_type, std::span<const Intervals
   }
   for (const Interval& a : operands.front()) {
     for (const Interval& b : operands.size() == 1 ? Intervals{a} : operands[1]) {
-      operand_type == Type::U64&& std::min(a.low, b.low) < 0
-          ? add_with_huge(out, op, a, b)
-          : add_result(out, op, operand_type, a, b);
+      const bool is_huge = operand_type == Type::U64 && std::min(a.low, b.low) < 0;
+      is_huge ? add_with_huge(out, op, a, b) : add_result(out, op, operand_type, a, b);
     }
   }
   return std::move(out).merged();

@@ -251,7 +251,8 @@ std::vector<GroupFacts> Job::facts_of(Context& context, const std::vector<Held>&
     const std::size_t number = groups_[group].source();
     GroupFacts& each = facts.emplace_back(GroupFacts{.source = &sources[number], .number = number});
     each.is_own = !each.source->is_cut() && !blueprint_.has(*survey_.sources[number]);
-    if (!each.source->is_cut() || (each.is_aligned = groups_[group].is_aligned(rows_))) continue;
+    each.is_aligned = each.source->is_cut() && groups_[group].is_aligned(rows_);
+    if (!each.source->is_cut() || each.is_aligned) continue;
     each.footprint = &footprint_of(group);
     each.numbers = each.footprint->numbers(context);
     for (const Bounds::Numbers& numbers : each.numbers) add_to_key(key, numbers);

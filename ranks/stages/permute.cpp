@@ -194,7 +194,7 @@ private:
     const Bounds& bounds = owned().rows;
     if (bounds.depends_on_data()) return std::nullopt;
     const Bounds::Numbers numbers = bounds.numbers(context);
-    const Cut cut = preimage(bins.cut, rows, [&](std::int64_t row) {
+    Cut cut = preimage(bins.cut, rows, [&](std::int64_t row) {
       const Intervals targets = bounds.over({row, row + 1}, numbers).front();
       return targets.empty() ? 0 : targets.front().low;
     });

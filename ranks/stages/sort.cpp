@@ -98,9 +98,8 @@ private:
     for (std::size_t k = 0; k != splitters.size(); ++k) {
       const Sample& splitter = splitters[k];
       const bool has_wrapped = rank < splitter.rank && bounds[k] == 0;
-      parts.back().limit = rank == splitter.rank ? splitter.position
-                           : has_wrapped         ? size
-                                                 : places[k];
+      const std::int64_t place = has_wrapped ? size : places[k];
+      parts.back().limit = rank == splitter.rank ? splitter.position : place;
       parts.push_back({parts.back().limit, size});
     }
     return parts;

@@ -142,6 +142,7 @@ public:
 
   /// As `weft::run`. A result comes whole to every rank, unless it is marked `sharded`.
   template <class X, class... More>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): one may run a program for its errors alone.
   auto run(const X& first, const More&... more) const {
     if constexpr (sizeof...(More) == 0) {
       detail::ArrayExprs exprs;

@@ -92,13 +92,17 @@ public:
       : file_(file), length_(length), gap_(gap), left_(length) {}
 
   void read(void* into, std::size_t bytes) {
-    if (gap_ == 0) return file_.read(into, bytes);
+    if (gap_ == 0) {
+      file_.read(into, bytes);
+      return;
+    }
     for (std::size_t done = 0; done != bytes;) {
       const std::int64_t count =
           std::min<std::int64_t>(left_, static_cast<std::int64_t>(bytes - done));
       file_.read(static_cast<char*>(into) + done, count);
       done += count;
-      if ((left_ -= count) != 0) continue;
+      left_ -= count;
+      if (left_ != 0) continue;
       file_.skip(gap_);
       left_ = length_;
     }
