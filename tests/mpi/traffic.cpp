@@ -178,7 +178,12 @@ TEST_CASE("the ranks of a host share its cores") {
     const std::string name = cpu.device_name();
     return std::stoi(name.substr(name.rfind(", ", name.find(" thread")) + 2));
   };
-  CHECK(threads_of(own_backend()) <= std::max(threads_of(backend("cpu")) / world().size(), 1));
+    MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int neighbours = 0;
+  MPI_Comm_size(host, &neighbours);
+  MPI_Comm_free(&host);
+  CHECK(threads_of(own_backend()) <= std::max(threads_of(backend("cpu")) / neighbours, 1));
   const Backend chosen = backend("cpu", {.threads = 2});
   CHECK(mpi::World(MPI_COMM_WORLD, chosen).backend() == chosen);
 }
