@@ -33,7 +33,7 @@ Box box_for(const GroupFacts& group, const Way& way, Range rows) {
 }
 
 /// Judges by a typical range, and not by any rank's.
-Way way_for(const GroupFacts& group, const Share& share, double largest_source,
+Way way_for(const GroupFacts& group, const std::vector<GroupFacts>& all, const Share& share,
             const Thresholds& thresholds) {
   const Held& source = *group.source;
   if (!source.is_cut()) return {source.on_host.empty() ? Way::Kind::Whole : Way::Kind::OnHost};
@@ -50,9 +50,15 @@ Way way_for(const GroupFacts& group, const Share& share, double largest_source,
   const bool is_scattered = group.footprint->depends_on_data() ||
                             static_cast<double>(touched.front()) > 8 * group.lookups(typical);
   // A gather stores a number for each look-up, which must not dwarf what is stored anyway.
-  const bool fits = group.lookups({0, share.rows}) <=
-                    std::max(8 * static_cast<double>(size_of(source.extents)), 2 * largest_source);
-  return is_scattered && fits ? Way{Way::Kind::Gathered} : way;
+  double lookups = 0;
+  double room = 8 * static_cast<double>(size_of(source.extents));
+  for (const GroupFacts& each : all) {
+    if (!each.is_own) room = std::max(room, 2 * static_cast<double>(size_of(each.source->extents)));
+    if (each.source == &source && each.lookups &&
+        (&each == &group || each.footprint->depends_on_data()))
+      lookups += each.lookups({0, share.rows});
+  }
+  return is_scattered && lookups <= room ? Way{Way::Kind::Gathered} : way;
 }
 
 class Scheduler {
@@ -189,13 +195,8 @@ private:
 } // namespace
 
 Schedule::Schedule(const Team& team, const Share& share, const std::vector<GroupFacts>& groups) {
-  double largest_source = 0;
   for (const GroupFacts& group : groups)
-    if (!group.is_own)
-      largest_source =
-          std::max(largest_source, static_cast<double>(size_of(group.source->extents)));
-  for (const GroupFacts& group : groups)
-    ways.push_back(way_for(group, share, largest_source, team.thresholds()));
+    ways.push_back(way_for(group, groups, share, team.thresholds()));
   rounds = Scheduler(team, share, groups, ways).rounds();
   for (const Round& round : rounds) piece_count += round.pieces.size();
 }

@@ -119,9 +119,32 @@ private:
         bins.bytes() < context.team().thresholds().large_bytes &&
         bins.bytes() <= bytes_of(types_, space))
       return through_copies(context, std::move(bins), *monoids_);
-    if (const std::optional<Cut> cut = owners_cut(context, bins, space.front()))
-      return by_owners(context, std::move(bins), *cut);
+    Team& team = context.team();
+    if (const std::optional<Cut> cut = owners_cut(context, bins, space.front())) {
+      // Slabs may cost a copy of the bins, so none is smaller than a rank's part of those.
+      const double room = std::max(team.thresholds().slab_bytes, bins.bytes() / team.size());
+      for (const auto& [slab, operands] : slabs_of(team, *cut, types_of(values_), space, room))
+        bins = by_owners(context, std::move(bins), slab, operands);
+      return bins;
+    }
     return through_pairs(context, std::move(bins), space);
+  }
+
+  /// Parts of each rank's rows whose elements take about `room` bytes. The last ends the stage.
+  static std::vector<std::pair<Cut, Operands>> slabs_of(const Team& team, const Cut& cut,
+                                                        const Types& types, const Extents& space,
+                                                        double room) {
+    const std::int64_t longest = std::ranges::max(extents_of(cut));
+    const double wanted = std::ceil(bytes_of(types, with_rows(space, longest)) / room);
+    const auto count =
+        team.story() != nullptr
+            ? 1
+            : static_cast<std::int64_t>(std::min(wanted, static_cast<double>(longest)));
+    std::vector<std::pair<Cut, Operands>> slabs(count, {cut, Operands::ReleaseBound});
+    for (std::int64_t k = 0; k != count; ++k)
+      for (Range& rows : slabs[k].first) rows = rows.part(k, count);
+    slabs.back().second = Operands::ReleaseAll;
+    return slabs;
   }
 
   Held through_copies(Context& context, Held bins, const ir::Monoids& monoids) {
@@ -207,7 +230,7 @@ private:
   }
 
   /// The elements are stored first, as they may read the rows that are then changed in place.
-  Held by_owners(Context& context, Held bins, const Cut& cut) {
+  Held by_owners(Context& context, Held bins, const Cut& cut, Operands operands) {
     const int rank = context.team().rank();
     RowStage& elements = elements_([&] {
       return RowStage(blueprint_,
@@ -218,7 +241,7 @@ private:
     context.bind(start_, bins.cut[rank].first);
     context.bind(bins_, local_part(std::move(bins), rank));
     const Share share{cut, context.integer(form_.space.extents.front())};
-    const StoragePtr changed = owned().part.job.run(context, share, Operands::ReleaseAll).front();
+    const StoragePtr changed = owned().part.job.run(context, share, operands).front();
     if (changed) result.local = changed;
     return result;
   }
@@ -227,23 +250,15 @@ private:
     Team& team = context.team();
     const Cut cut = pairs_.split_job({}).share(context).cut;
     const Types types = joined({Type::I64}, types_);
-    const std::int64_t longest = std::ranges::max(extents_of(cut));
-    const double slabs =
-        std::ceil(bytes_of(types, with_rows(space, longest)) / team.thresholds().slab_bytes);
-    const auto count =
-        team.story() != nullptr
-            ? 1
-            : static_cast<std::int64_t>(std::min<double>(slabs, static_cast<double>(longest)));
     tell_exchange(team, bytes_of(types, space),
                   "each element with its target, to the rank that has that");
     Scatterer& scatterer = scatterer_([&] { return Scatterer(blueprint_, origin_, form_); });
-    for (std::int64_t k = 0; k != count; ++k) {
-      Cut slab = cut;
-      for (Range& rows : slab) rows = rows.part(k, count);
+    for (const auto& [slab, operands] :
+         slabs_of(team, cut, types, space, team.thresholds().slab_bytes)) {
       Held pairs = local_part(pairs_.run_over(context, slab), team.rank());
       const Extents flat{size_of(pairs.extents)};
-      bins = scatterer.scatter(context, std::move(bins), reshaped(std::move(pairs), flat),
-                               k + 1 == count ? Operands::ReleaseAll : Operands::ReleaseBound);
+      bins =
+          scatterer.scatter(context, std::move(bins), reshaped(std::move(pairs), flat), operands);
     }
     return bins;
   }

@@ -14,12 +14,19 @@ function(add_rank_test name ranks backend)
 endfunction()
 
 set(programs 200)
+# Left out: the cases about one process's memory, threads and profiles, and the longest programs.
+set(left_out --source-file-exclude=*/caching.cpp,*/run_into.cpp,*/scale.cpp
+  "--test-case-exclude=*no memory*,*threads*,profile*")
+add_rank_test(conformance 3 interpreter --source-file=*/conformance/*,*/random/programs.cpp ${left_out})
+# The other counts take a file for each kind of exchange, to keep CI short.
+set(files array_control errors filter fold fourier programs rearrange recur segmented sort stencil update views)
+list(JOIN files ".cpp,*/" files)
+foreach(ranks 1 2 5)
+  add_rank_test(conformance ${ranks} interpreter --source-file=*/${files}.cpp ${left_out})
+endforeach()
+
 foreach(ranks 1 2 3 5)
   add_rank_test(interface ${ranks} cpu --source-file=*/mpi/*)
-  # Left out: the cases about one process's memory, threads and profiles, and the longest programs.
-  add_rank_test(conformance ${ranks} interpreter --source-file=*/conformance/*,*/random/programs.cpp
-    --source-file-exclude=*/caching.cpp,*/run_into.cpp,*/scale.cpp
-    "--test-case-exclude=*no memory*,*threads*,profile*")
 endforeach()
 foreach(backend mixed ptx-host-direct)
   add_rank_test(interface 2 ${backend} --source-file=*/mpi/*)

@@ -133,6 +133,16 @@ TEST_CASE("a fold of few long rows, or into a large result, stores few totals") 
   CHECK(world().stats().peak_bytes_in_use - before <= 32 << 20);
 }
 
+TEST_CASE("a histogram of each row stores its elements a slab at a time") {
+  if (own_backend().name() != "cpu" || is_mixed()) return;
+  const auto bytes = use(world().run(mpi::sharded(cast<uint8_t>(iota(shape(48, 1 << 20))))));
+  const auto histogram = [](auto row) { return scatter(std::plus{}, row, fill(shape(256), 0), 1); };
+  own_backend().release_memory();
+  const int64_t before = world().stats().bytes_in_use;
+  CHECK(world().run(all_of(flatten(vmap(histogram, bytes)) == 4096))());
+  CHECK(world().stats().peak_bytes_in_use - before <= 16 << 20);
+}
+
 TEST_CASE("an update of a row is made in place") {
   if (own_backend().name() != "cpu" || is_mixed()) return;
   const Grid u = some_grid();
@@ -178,7 +188,7 @@ TEST_CASE("the ranks of a host share its cores") {
     const std::string name = cpu.device_name();
     return std::stoi(name.substr(name.rfind(", ", name.find(" thread")) + 2));
   };
-    MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   int neighbours = 0;
   MPI_Comm_size(host, &neighbours);
