@@ -2,7 +2,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
 
 file(GLOB parts RELATIVE ${WEFT_SOURCE} ${WEFT_SOURCE}/backend-*)
-foreach(part IN LISTS parts ITEMS CMakeLists.txt LICENSE cmake compiler dsl gpu interpreter jit registry)
+foreach(part IN LISTS parts ITEMS CMakeLists.txt LICENSE cmake compiler dsl gpu interpreter jit mpi ranks registry)
   file(COPY ${WEFT_SOURCE}/${part} DESTINATION ${WORK}/origin)
 endforeach()
 # From within a git hook, these would name the developer's repository.
