@@ -242,6 +242,7 @@ private:
     context.bind(bins_, local_part(std::move(bins), rank));
     const Share share{cut, context.integer(form_.space.extents.front())};
     const StoragePtr changed = owned().part.job.run(context, share, operands).front();
+    context.free(*values_);
     if (changed) result.local = changed;
     return result;
   }

@@ -28,9 +28,9 @@ endforeach()
 foreach(ranks 1 2 3 5)
   add_rank_test(interface ${ranks} cpu --source-file=*/mpi/*)
 endforeach()
-foreach(backend mixed ptx-host-direct)
-  add_rank_test(interface 2 ${backend} --source-file=*/mpi/*)
-endforeach()
+add_rank_test(interface 2 ptx-host-direct --source-file=*/mpi/*)
+# Different back ends round differently, so their bits are not compared.
+add_rank_test(interface 2 mixed --source-file=*/mpi/sharded.cpp,*/mpi/failures.cpp)
 
 set(programs 20)
 add_rank_test(random 3 cpu --source-file=*/random/*)

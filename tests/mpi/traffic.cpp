@@ -171,7 +171,7 @@ TEST_CASE("explain shows each exchange, its size and its reason, with no help fr
 }
 
 TEST_CASE("the samples' solvers run on ranks as they are") {
-  if (!is_compiled(own_backend()) || has_own_memory(own_backend())) return;
+  if (!is_compiled(own_backend()) || has_own_memory(own_backend()) || is_mixed()) return;
   const sparse_solver::CsrMatrix a = sparse_solver::diffusion(12);
   const auto b = run(random_uniform<double>(1, shape(12 * 12 * 12)));
   const auto [x, steps] = world().run(sparse_solver::solve(a, use(cut_evenly(b)), 1e-10, 100));
