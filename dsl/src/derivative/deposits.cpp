@@ -273,7 +273,8 @@ private:
     }
     const Space kept = in_order_of_use(reduced);
     // The last axes stay last, so that they are unrolled and vectorised as in the function.
-    const auto trailing = std::find(is_used.rbegin(), is_used.rend(), false) - is_used.rbegin();
+    const auto trailing =
+        std::ranges::find(is_used.rbegin(), is_used.rend(), false) - is_used.rbegin();
     reduced.values = values_at(
         folded(deposit.origin, kept, over, reduced.values, static_cast<int>(trailing)), kept.index);
     return reduced;

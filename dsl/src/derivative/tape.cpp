@@ -115,10 +115,9 @@ private:
 
 class Reverser {
 public:
-  Reverser(Setting& setting, const Node& node, const BackwardTrip& back,
-           const Redirections& redirections)
+  Reverser(Setting& setting, const Node& node, BackwardTrip back, const Redirections& redirections)
       : setting_(setting), node_(node), loop_(std::get<Repeat>(node.form)),
-        origin_(setting.origin_for(node)), back_(back),
+        origin_(setting.origin_for(node)), back_(std::move(back)),
         is_steady_(std::ranges::equal(loop_.state, loop_.next,
                                       [&](const ArrayExpr& a, const ArrayExpr& b) {
                                         return setting.are_equal(extents_of(a), extents_of(b));
