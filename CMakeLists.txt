@@ -48,6 +48,7 @@ weft_component(weft_ranks ranks)
 weft_component(weft_cpu backend-llvm-cpu weft_llvm TBB::tbb ${CMAKE_DL_LIBS})
 weft_component(weft_gpu gpu)
 weft_component(weft_ptx backend-ptx weft_llvm TBB::tbb ${CMAKE_DL_LIBS})
+weft_component(weft_opencl backend-opencl weft_llvm weft_opencl_headers ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(weft_internals INTERFACE LINKER:--build-id=sha1)
 

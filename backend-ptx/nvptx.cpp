@@ -131,12 +131,7 @@ Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
       builder.dialect().is_fast_math && is_single && std::ranges::count(approximated, op) != 0;
   const std::string name =
       (is_fast ? "__nv_fast_" : "__nv_") + std::string(ir::name_of(op)) + (is_single ? "f" : "");
-  Reg results = model;
-  for (int k = 0; k != model.lanes; ++k) {
-    Regs lane = operands;
-    for (Reg& operand : lane) operand = builder.lane(operand, builder.index(k));
-    results = builder.with_lane(results, k, builder.call(name, model.type, lane, Effects::None));
-  }
+  const Reg results = builder.call_for_each_lane(name, operands);
   return op == Op::Hypot ? without_false_overflow(operands[0], operands[1], results) : results;
 }
 

@@ -10,6 +10,11 @@ target_link_libraries(weft_llvm INTERFACE ${llvm_libraries})
 # LLVM names libraries, Z3 among them, that nothing here calls.
 target_link_options(weft_llvm INTERFACE LINKER:--as-needed)
 
+# Only the headers: the loader is opened at run time.
+find_path(WEFT_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+add_library(weft_opencl_headers INTERFACE)
+target_include_directories(weft_opencl_headers SYSTEM INTERFACE ${WEFT_OPENCL_INCLUDE_DIR})
+
 if(WEFT_BUILD_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI 3 COMPONENTS CXX)

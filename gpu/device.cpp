@@ -22,13 +22,14 @@ jit::SkeletonHalves<EntryWriter, Launcher> halves_of(Strategy strategy) {
     case Strategy::FoldAcrossRows: return {write_fold, run_fold};
     case Strategy::FoldShortRows: return {write_short_rows, run_short_rows};
     case Strategy::FoldSegments: return {write_fold_segments, run_fold_segments};
-    case Strategy::Scan: return {write_scan, run_looking_back};
+    case Strategy::Scan: return {write_scan, run_scan};
     case Strategy::Recur: return {write_recur, run_recur};
     case Strategy::Compact: return {write_compact, run_compact};
     case Strategy::SortShortRows: return {write_short_sort, run_short_sort};
     case Strategy::RadixSort: return {write_radix_sort, run_radix_sort};
     case Strategy::Fourier: return {write_fourier, run_fourier};
     case Strategy::Contraction: return {write_contraction, run_contraction};
+    case Strategy::PermuteQueued: return {write_queued_permute, run_queued_permute};
     case Strategy::PermuteGlobal:
     case Strategy::PermuteShared: break;
   }
@@ -53,12 +54,17 @@ public:
   [[nodiscard]] const void* latch() const override { return own_latch().on_device.get(); }
 
   void launch(const jit::Call& call) override {
-    is_busy_ = true;
+    is_busy_ = is_record_stale_ = true;
     Launcher launcher(call, gpu_, memory_.pool(), batch_, gate_);
     halves_of(launcher.strategy()).run(launcher);
   }
 
-  void end_trip() override { batch_.end_trip(); }
+  void end_trip() override {
+    if (gpu_.geometry().replays_graphs) batch_.end_trip();
+    // A record on the device tells the host nothing until the host asks.
+    if (gpu_.dialect().keeps_record_in_latch && ++trips_ % trips_between_looks == 0) finish();
+  }
+
   void set_gate(const void* flag) override { gate_ = flag; }
 
   void clear(void* device, std::size_t bytes) override {
@@ -108,6 +114,8 @@ public:
   }
 
 private:
+  static constexpr std::int64_t trips_between_looks = 256;
+
   /// Taking one may allocate and copy, which must wait until the run's stream has been accepted.
   [[nodiscard]] const Latches::Latch& own_latch() const {
     if (!latch_.record) latch_ = latches_.take();
@@ -116,8 +124,12 @@ private:
 
   void finish() {
     batch_.stop();
-    if (is_busy_) gpu_.wait();
-    is_busy_ = false;
+    if (is_record_stale_ && gpu_.dialect().keeps_record_in_latch) {
+      latches_.fetch_record(own_latch());
+    } else if (is_busy_) {
+      gpu_.wait();
+    }
+    is_busy_ = is_record_stale_ = false;
   }
 
   Entered entered_;
@@ -128,7 +140,9 @@ private:
   std::shared_ptr<void> callers_stream_;
   Batch batch_;
   const void* gate_ = nullptr;
+  std::int64_t trips_ = 0;
   bool is_busy_ = false;
+  bool is_record_stale_ = false;
 };
 
 class GpuDevice final : public jit::Device {
@@ -185,11 +199,12 @@ public:
 
   [[nodiscard]] std::string code_target() const override {
     // A skeleton may use any part of the geometry. This stops compiling if one is added.
-    const auto [warp_size, block_size, multiprocessors, blocks, shared_bytes, most_shared_bytes,
-                longest_run, halves, doubles] = gpu_->geometry();
+    const auto [warp_size, block_size, largest_block, multiprocessors, blocks, shared_bytes,
+                most_shared_bytes, longest_run, progress, graphs, halves, doubles] =
+        gpu_->geometry();
     ir::Key geometry;
-    geometry.add(warp_size, block_size, multiprocessors, blocks, shared_bytes, most_shared_bytes,
-                 longest_run, halves, doubles);
+    geometry.add(warp_size, block_size, largest_block, multiprocessors, blocks, shared_bytes,
+                 most_shared_bytes, longest_run, progress, graphs, halves, doubles);
     return gpu_->code_target() + geometry.bytes();
   }
 
@@ -215,6 +230,10 @@ private:
     const bool names_this_device = memory.device == gpu_->id();
     if (names_this_device && gpu_->holds(first) && gpu_->holds(last)) return;
     if (gpu_->is_managed(first) && gpu_->is_managed(last)) return;
+    if (memory.device.kind != gpu_->id().kind) {
+      throw UnsupportedError(gpu_->backend_name() + ": a view borrows CUDA device memory, which "
+                                                    "only the ptx back end can read");
+    }
     if (!names_this_device) {
       throw UnsupportedError(gpu_->backend_name() + ": a view borrows the memory of device " +
                              std::to_string(memory.device.ordinal) +

@@ -1,5 +1,5 @@
-// All that the GPU skeletons know of the hardware. CUDA is one implementation; the tests have
-// another, which runs the same skeletons on the host.
+// All that the GPU skeletons know of the hardware. CUDA and OpenCL are two implementations; the
+// tests have a third, which runs the same skeletons on the host.
 #pragma once
 
 #include <cstddef>
@@ -16,18 +16,26 @@
 namespace weft::gpu {
 
 struct Geometry {
-  int warp_size = 32;
-  int block_size = 256; ///< Threads; a power of two.
+  int warp_size = 32;   ///< A power of two, up to 64. Threads that cannot shuffle are warps of one.
+  int block_size = 256; ///< Threads: a power of four, at least 16 and at least a warp.
+  int largest_block = 1024;
   int multiprocessors = 1;
   int blocks_per_multiprocessor = 8;
   std::int64_t shared_bytes = 48 << 10; ///< What a block can have and leave room for others.
   std::int64_t most_shared_bytes = shared_bytes; ///< What it can have by itself.
   int longest_run = 32;                          ///< How many strips a thread adds up in sequence.
+  /// Whether a thread may wait for any other that has started, in its own warp or another block.
+  bool has_forward_progress = true;
+  bool replays_graphs = true; ///< Otherwise `Gpu::record` is never called.
   /// Whether a warp can multiply small matrices of these types, as `Intrinsics` describes.
   bool multiplies_halves = false;
   bool multiplies_doubles = false;
 
   [[nodiscard]] int warps_per_block() const { return block_size / warp_size; }
+  /// Looking back also takes a warp with a thread for each warp of its block.
+  [[nodiscard]] bool looks_back() const {
+    return has_forward_progress && warps_per_block() <= warp_size;
+  }
   [[nodiscard]] std::int64_t resident_blocks() const {
     return std::int64_t{multiprocessors} * blocks_per_multiprocessor;
   }
@@ -63,7 +71,8 @@ struct Fragment {
   jit::Reg in_warp;
 };
 
-/// What a kernel's code can ask of the hardware. Numbers are `Type::I32`.
+/// What a kernel's code can ask of the hardware. Numbers are `Type::I32`. A warp of one thread is
+/// never asked to shuffle, vote or wait.
 class Intrinsics {
 public:
   virtual ~Intrinsics() = default;
@@ -76,7 +85,8 @@ public:
   virtual void barrier(jit::Builder& builder) const = 0;
   /// The 32-bit `value` of the warp's thread `source`, modulo its size. The whole warp must call.
   [[nodiscard]] virtual jit::Reg shuffle(jit::Reg value, jit::Reg source) const = 0;
-  /// A bit for each thread of the warp, set where `condition` holds. The whole warp must call.
+  /// A bit for each thread of the warp, set where `condition` holds: an `I64` if there are more
+  /// than 32. The whole warp must call.
   [[nodiscard]] virtual jit::Reg ballot(jit::Reg condition) const = 0;
   /// A barrier for the warp alone.
   virtual void sync_warp(jit::Builder& builder) const = 0;
@@ -150,7 +160,8 @@ public:
 
   /// Calls `ir::release_idle_memory` before it gives up.
   virtual ir::Block allocate(std::size_t bytes) = 0;
-  /// Host memory that kernels can write at the same address.
+  /// Host memory that kernels can write at the same address. A device whose dialect
+  /// `keeps_record_in_latch` needs none.
   virtual ir::Block allocate_mapped(std::size_t bytes) = 0;
   /// Both copies return when they are complete.
   virtual void upload(void* device, const void* host, std::size_t bytes) = 0;

@@ -10,8 +10,9 @@
 
 namespace weft::gpu {
 
-/// Each run has a latch of its own. Its record is in host memory, so a run that succeeds copies
-/// nothing back, and leaves the latch ready for the next.
+/// Each run has a latch of its own. Where kernels can write the host's memory the record lies
+/// there, so that a run which succeeds copies nothing back. Such a run leaves the latch ready for
+/// the next.
 class Latches {
 public:
   struct Latch {
@@ -25,8 +26,10 @@ public:
     Latch latch = take_idle();
     if (!latch.record) {
       latch = {gpu_.allocate(sizeof(jit::FailureLatch)),
-               std::static_pointer_cast<jit::FailureRecord>(
-                   gpu_.allocate_mapped(sizeof(jit::FailureRecord)))};
+               gpu_.dialect().keeps_record_in_latch
+                   ? std::make_shared<jit::FailureRecord>()
+                   : std::static_pointer_cast<jit::FailureRecord>(
+                         gpu_.allocate_mapped(sizeof(jit::FailureRecord)))};
     } else if (latch.record->site == jit::FailureRecord::no_site) {
       return latch;
     }
@@ -34,6 +37,12 @@ public:
     const jit::FailureLatch unclaimed{0, latch.record.get()};
     gpu_.upload(latch.on_device.get(), &unclaimed, sizeof unclaimed);
     return latch;
+  }
+
+  /// Waits for the kernels, and copies the record that a device keeps in the latch itself.
+  void fetch_record(const Latch& latch) {
+    const char* own = static_cast<char*>(latch.on_device.get()) + offsetof(jit::FailureLatch, own);
+    gpu_.download(latch.record.get(), own, sizeof(jit::FailureRecord));
   }
 
   void give_back(Latch latch) {

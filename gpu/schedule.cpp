@@ -59,7 +59,8 @@ bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& ge
   if (const auto* product = std::get_if<ProductSizes>(&sizes))
     return suits_contraction(traits, *product, geometry);
   if (const auto* tiles = std::get_if<TileSizes>(&sizes))
-    return std::min(tiles->rows, tiles->columns) >= geometry.warp_size / 2 && tiles->planes > 0;
+    return std::min(tiles->rows, tiles->columns) >= shape_tile(1, geometry).rows / 2 &&
+           tiles->planes > 0;
   const auto [rows, length, width] = std::get<RowSizes>(sizes);
   if (traits.rows_at_once > 1) return length >= geometry.warp_size && fills_groups(traits, width);
   const bool fills_device =
@@ -93,6 +94,10 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
     }
     case Skeleton::Permute: break;
   }
+  if (!geometry.has_forward_progress && !traits.has_monoids) {
+    return traits.update == jit::UpdateKind::Locked ? Strategy::PermuteQueued
+                                                    : Strategy::PermuteGlobal;
+  }
   const auto [size, bins] = std::get<BinSizes>(sizes);
   const bool fits = bins <= geometry.shared_bytes / shared_bin_bytes(traits) - slot_alignment;
   const bool repays_merge = bins <= size / 4 && size > geometry.block_size;
@@ -101,7 +106,6 @@ Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,
 }
 
 int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy strategy) {
-
   if (traits.has_loop || traits.nodes > largest_unrolled_kernel) return 1;
   const int one_access = widest_access / traits.widest_data;
   // A thread that loops needs two loads in flight to keep the memory busy. Only what is loaded
@@ -135,6 +139,7 @@ int choose_lanes(const jit::KernelTraits& traits, jit::Sizes sizes, Strategy str
     case Strategy::PermuteGlobal:
       if (traits.has_wide_sums) return widest_access / std::max(traits.widest_load, 4);
       return updates_at_once ? one_access : 1;
+    case Strategy::PermuteQueued:
     case Strategy::SortShortRows:
     case Strategy::RadixSort:
     case Strategy::Fourier:
@@ -176,9 +181,11 @@ jit::Variant choose_variant(const jit::KernelTraits& traits, jit::Sizes sizes,
 
 int choose_block_size(Strategy strategy, const Geometry& geometry) {
   // A recurrence may have few rows, which small blocks spread over more multiprocessors.
-  if (strategy == Strategy::Recur) return std::min(2 * geometry.warp_size, geometry.block_size);
+  if (strategy == Strategy::Recur) return std::min(64, geometry.block_size);
   // Larger blocks leave more shared memory to each, and fewer copies to merge.
-  return strategy == Strategy::PermuteShared ? 2 * geometry.block_size : geometry.block_size;
+  return strategy == Strategy::PermuteShared
+             ? std::min(2 * geometry.block_size, geometry.largest_block)
+             : geometry.block_size;
 }
 
 LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
@@ -201,6 +208,7 @@ LaunchBounds choose_bounds(const jit::KernelTraits& traits, Strategy strategy,
     case Strategy::Contraction:
     case Strategy::FoldShortRows:
     case Strategy::PermuteGlobal:
+    case Strategy::PermuteQueued:
     case Strategy::PermuteShared: break;
   }
 
@@ -278,7 +286,8 @@ std::int64_t segment_slots(const jit::KernelTraits& traits, const Geometry& geom
 }
 
 TileShape shape_tile(int lanes, const Geometry& geometry) {
-  return {geometry.warp_size, geometry.warps_per_block() * lanes, geometry.warp_size / 4};
+  const int strips = (geometry.block_size < 256 ? 1 : 2) * TileShape::patch_strips;
+  return {geometry.block_size / strips, strips * lanes};
 }
 
 SharedBins<std::int64_t> shape_shared_bins(const jit::KernelTraits& traits, BinSizes sizes,

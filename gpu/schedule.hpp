@@ -33,6 +33,7 @@ enum class Strategy : std::uint8_t {
   FoldAcrossRows, ///< A thread for each chunk of a strip of rows.
   PermuteGlobal,  ///< Straight into the result.
   PermuteShared,  ///< Into bins in shared memory, which each block adds to the result.
+  PermuteQueued,  ///< Through queues that one thread each empties, where a lock could hang.
 };
 
 /// Overwriting an operand pays where the second-level cache would not hold it and a result too.
@@ -89,9 +90,10 @@ std::int64_t segment_slots(const jit::KernelTraits& traits, const Geometry& geom
 
 /// What a block of a map in tiles covers.
 struct TileShape {
+  /// So many neighbouring threads lie side by side, and the next ones in the row below.
+  static constexpr int patch_strips = 4;
   int rows;
   int columns;
-  int warp_rows;
 };
 TileShape shape_tile(int lanes, const Geometry& geometry);
 

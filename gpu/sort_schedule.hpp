@@ -23,10 +23,16 @@ struct RadixShape {
   bool has_wide_posts;
 };
 
+/// While it ranks keys, a warp has two words of this type for each digit.
+inline ir::Type ranking_word(int warp_size) {
+  return warp_size > 32 ? ir::Type::I64 : ir::Type::I32;
+}
+
 /// A block's tables of digits, and then its tile, one leaf at a time.
 inline std::int64_t shared_bytes_for(RadixShape shape, const jit::KernelTraits& traits,
                                      const Geometry& geometry) {
-  const int tables = 8 + 4 + 8 + 8 + 8 * (shape.block_size / geometry.warp_size);
+  const int of_warp = 2 * ir::bytes_of(ranking_word(geometry.warp_size));
+  const int tables = 8 + 4 + 8 + 8 + of_warp * (shape.block_size / geometry.warp_size);
   return std::int64_t{digit_count} * tables +
          std::int64_t{shape.block_size} * shape.rounds * traits.widest_target;
 }
@@ -35,12 +41,20 @@ inline std::int64_t shared_bytes_for(RadixShape shape, const jit::KernelTraits& 
 /// registers.
 inline RadixShape shape_radix_sort(const jit::KernelTraits& traits, SortSizes sizes,
                                    const Geometry& geometry) {
-  RadixShape shape{static_cast<std::uint16_t>(geometry.block_size +
-                                              geometry.warps_per_block() / 2 * geometry.warp_size),
+  const int warps = std::min(
+      {geometry.warps_per_block() * 3 / 2, 12, geometry.largest_block / geometry.warp_size});
+  RadixShape shape{static_cast<std::uint16_t>(warps * geometry.warp_size),
                    static_cast<std::uint8_t>(traits.target_bytes <= 4 ? 22 : 16),
                    sizes.length >= 1 << (32 - post_tag_bits)};
-  while (shape.rounds > 1 && shared_bytes_for(shape, traits, geometry) > geometry.most_shared_bytes)
-    --shape.rounds;
+  while (shared_bytes_for(shape, traits, geometry) > geometry.most_shared_bytes) {
+    if (shape.rounds <= 8 && shape.block_size > geometry.warp_size) {
+      shape.block_size -= geometry.warp_size;
+    } else if (shape.rounds > 1) {
+      --shape.rounds;
+    } else {
+      break;
+    }
+  }
   return shape;
 }
 

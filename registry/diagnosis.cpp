@@ -2,6 +2,7 @@
 
 #include <llvm/Config/llvm-config.h>
 
+#include "backend-opencl/opencl_gpu.hpp"
 #include "backend-ptx/driver.hpp"
 #include "backend-ptx/libdevice.hpp"
 #include "jit/cache/cache_folder.hpp"
@@ -16,6 +17,8 @@ int gpu_count() {
   ptx::Driver::instance().device_count(&count);
   return count;
 }
+
+int opencl_device_count() { return opencl::device_count(); }
 
 std::string libdevice() { return ptx::read_libdevice().path; }
 

@@ -11,6 +11,8 @@ namespace weft::diagnosis {
 WEFT_API std::string versions();
 /// `BackendError` if there is no working driver.
 WEFT_API int gpu_count();
+/// `BackendError` if there is no loader, or no device.
+WEFT_API int opencl_device_count();
 /// Its path. `BackendError` if there is none.
 WEFT_API std::string libdevice();
 /// Its folder, or "off" and the reason.

@@ -9,6 +9,7 @@
 #include <weft/run_options.hpp>
 
 #include "backend-llvm-cpu/device.hpp"
+#include "backend-opencl/opencl_gpu.hpp"
 #include "backend-ptx/cuda_gpu.hpp"
 #include "dsl/src/run/boundary.hpp"
 #include "dsl/src/run/fork.hpp"
@@ -29,17 +30,19 @@ std::shared_ptr<ir::Engine> make_engine(std::string_view name, const BackendOpti
   if (name == "interpreter") return interpreter::make_engine();
   if (name == "cpu")
     return jit::make_engine(cpu::make_device(options), jit::user_cache_settings(), options.threads);
-  if (name == "ptx")
-    return jit::make_engine(gpu::make_device(ptx::open_cuda_gpu(options)),
-                            jit::user_cache_settings(), options.threads);
+  if (name == "ptx" || name == "opencl") {
+    const auto gpu = name == "ptx" ? ptx::open_cuda_gpu(options) : opencl::open_gpu(options);
+    return jit::make_engine(gpu::make_device(gpu), jit::user_cache_settings(), options.threads);
+  }
   throw BackendError("there is no back end called \"" + std::string(name) +
-                     R"("; the names are "cpu", "ptx" and "interpreter")");
+                     R"("; the names are "cpu", "ptx", "opencl" and "interpreter")");
 }
 
 class Registry {
 public:
   Backend find(std::string_view name, const BackendOptions& options) {
     if (name == "ptx") ptx::require_own_cuda();
+    if (name == "opencl") opencl::require_own_opencl();
     const ir::Lock lock(mutex_);
     for (const Entry& entry : entries_)
       if (entry.name == name && entry.options == options) return entry.backend;
@@ -50,7 +53,6 @@ public:
   /// The one that is like `model`, but with at most that many threads unless it has a limit
   /// already.
   Backend with_threads(const Backend& model, int threads) {
-
     std::optional<Entry> like;
     {
       const ir::Lock lock(mutex_);
@@ -101,14 +103,14 @@ Backend default_backend() {
 
 std::vector<Backend> available_backends() {
   std::vector<Backend> available;
-  for (const char* name : {"interpreter", "cpu", "ptx"}) {
+  for (const std::string_view name : {"interpreter", "cpu", "ptx", "opencl"}) {
     try {
       available.push_back(backend(name));
     } catch (const BackendError&) {
       continue; // Asking for it by name tells why.
     } catch (const OutOfMemoryError&) {
-      if (std::string_view(name) != "ptx")
-        throw; // A GPU that others have filled does not work here.
+      // A GPU that others have filled does not work here.
+      if (name == "interpreter" || name == "cpu") throw;
     }
   }
   return available;

@@ -25,26 +25,34 @@ bool report(const std::string& label, Describe describe) {
     return true;
   } catch (const weft::Error& error) {
     std::string_view reason = error.what();
-    if (reason.starts_with("ptx: ")) reason.remove_prefix(reason.find(' ') + 1);
+    if (reason.starts_with("ptx: ") || reason.starts_with("opencl: "))
+      reason.remove_prefix(reason.find(' ') + 1);
     std::cout << "unavailable: " << reason << '\n';
     return false;
   }
+}
+
+/// Returns how many there are.
+int report_devices(const char* backend, int (*count_devices)()) {
+  int count = 0;
+  report(backend, [&] {
+    count = count_devices();
+    return std::to_string(count) + (count == 1 ? " device" : " devices");
+  });
+  for (int device = 0; device != count; ++device) {
+    report("  device " + std::to_string(device),
+           [&] { return weft::backend(backend, {.device = device}).device_name(); });
+  }
+  return count;
 }
 
 bool report_all() {
   for (const char* name : {"interpreter", "cpu"})
     report(name, [&] { return weft::backend(name).device_name(); });
 
-  int gpu_count = 0;
-  report("ptx", [&] {
-    gpu_count = weft::diagnosis::gpu_count();
-    return std::to_string(gpu_count) + (gpu_count == 1 ? " device" : " devices");
-  });
-  for (int device = 0; device != gpu_count; ++device) {
-    report("  device " + std::to_string(device),
-           [&] { return weft::backend("ptx", {.device = device}).device_name(); });
-  }
-  if (gpu_count != 0) report("  libdevice", weft::diagnosis::libdevice);
+  if (report_devices("ptx", weft::diagnosis::gpu_count) != 0)
+    report("  libdevice", weft::diagnosis::libdevice);
+  report_devices("opencl", weft::diagnosis::opencl_device_count);
 
   report("disk cache", weft::diagnosis::disk_cache);
   return report("default back end", [] { return weft::default_backend().name(); });

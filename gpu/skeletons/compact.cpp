@@ -1,7 +1,7 @@
-// Compact, in one pass over memory. Each warp gathers what its part of a tile keeps into shared
+// Compact. Each warp gathers what its part of a tile keeps into shared
 // memory, in rounds of a strip for each thread. It then learns how many were kept before it
-// (look_back.hpp), and copies them out as one contiguous run.
-#include "gpu/skeletons/look_back.hpp"
+// (tile_prefix.hpp), and copies them out as one contiguous run.
+#include "gpu/skeletons/tile_prefix.hpp"
 #include "gpu/skeletons/warp.hpp"
 #include "jit/skeleton/reduce.hpp"
 
@@ -13,15 +13,14 @@ namespace {
 
 class CompactWriter {
 public:
-  CompactWriter(KernelEmitter& kernel, Thread& thread, int lanes)
+  CompactWriter(KernelEmitter& kernel, Thread& thread, TilePrefix& tile, int lanes)
       : kernel_(kernel), thread_(thread), b_(kernel.builder()), lanes_(lanes),
-        room_(kernel.read_words<Reg>()), look_back_(kernel, thread),
-        first_(look_back_.warp_first()), limit_(look_back_.warp_limit()),
-        in_warp_(b_.cast(Type::I32, thread.in_warp())), targets_(kernel.targets()),
-        count_(targets_.back()) {
+        room_(kernel.read_words<Reg>()), tile_(tile), first_(tile_.warp_first()),
+        limit_(tile_.warp_limit()), in_warp_(b_.cast(Type::I32, thread.in_warp())),
+        targets_(kernel.targets()), count_(targets_.back()) {
     targets_.pop_back();
     for (const Pointer& target : targets_) types_.push_back(target.element);
-    staged_ = thread.shared_arrays(types_, look_back_.tile_size());
+    staged_ = thread.shared_arrays(types_, tile_.tile_size());
   }
 
   void write() {
@@ -38,24 +37,29 @@ public:
       kept.set(thread_.shuffle({up_to_own}, b_.index(thread_.warp_size() - 1)).front());
     });
 
-    const Reg total = b_.cast(Type::I64, kept.get());
-    const Reg before = look_back_.exchange({total}).front();
+    tile_.exchange({wide(kept.get())}, [&](const Regs& before) {
+      copy_out(before.front(), kept.get(), own_place.get(), own.get());
+    });
+  }
+
+private:
+  void copy_out(Reg before, Reg kept, Reg own_place, const Regs& own) {
+    const Reg total = wide(kept);
     for (Pointer& target : targets_) target = target + before;
     b_.if_(before + total <= room_, [&] {
       if (lanes_ == 1) {
-        store_kept(targets_, own_place.get(), own.get());
+        store_kept(targets_, own_place, own);
       } else {
-        b_.for_(in_warp_, kept.get(), like(first_, thread_.warp_size()),
+        b_.for_(in_warp_, kept, like(first_, thread_.warp_size()),
                 [&](Reg k) { store_each(targets_, k, load_each(staged_, first_ + k)); });
       }
     });
     const Reg has_last =
-        look_back_.tile_begin() + b_.cast(Type::I64, limit_) == kernel_.extents<LineExtents>().size;
+        tile_.tile_begin() + b_.cast(Type::I64, limit_) == kernel_.extents<LineExtents>().size;
     b_.if_(has_last & (first_ < limit_) & (in_warp_ == 0),
            [&] { b_.store(count_, before + total); });
   }
 
-private:
   Regs nothing() {
     Types results = types_;
     results.insert(results.begin(), Type::Bool);
@@ -67,7 +71,7 @@ private:
     b_.if_(at < limit_, [&] {
       const Reg count = lanes_ == 1 ? like(at, 1) : min(limit_ - at, lanes_);
       results.set(kernel_.kept_and_results(
-          {{look_back_.tile_begin() + b_.cast(Type::I64, at)}, 0, lanes_, count}));
+          {{tile_.tile_begin() + b_.cast(Type::I64, at)}, 0, lanes_, count}));
     });
     return results.get();
   }
@@ -92,7 +96,7 @@ private:
   Builder& b_;
   int lanes_;
   Reg room_;
-  LookBack look_back_;
+  TilePrefix& tile_;
   Reg first_;
   Reg limit_;
   Reg in_warp_;
@@ -105,14 +109,14 @@ private:
 } // namespace
 
 void write_compact(EntryWriter& writer) {
-  writer.add("compact", 1 + LookBack::word_count, [&](KernelEmitter& kernel, Thread& thread) {
-    CompactWriter(kernel, thread, writer.lanes()).write();
-  });
+  write_in_tiles(writer, "compact", 1,
+                 [&](KernelEmitter& kernel, Thread& thread, TilePrefix& tile) {
+                   CompactWriter(kernel, thread, tile, writer.lanes()).write();
+                 });
 }
 
 void run_compact(Launcher& launcher) {
-  append_words(launcher.call.words, launcher.call.room);
-  run_looking_back(launcher);
+  run_in_tiles(launcher, {static_cast<Bits>(launcher.call.room)});
 }
 
 } // namespace weft::gpu

@@ -105,7 +105,7 @@ void run_fold(Launcher& launcher) {
     call.words.insert(call.words.end(), earlier.begin(), earlier.end());
     launcher.add_leaf_buffers(call.kernel, level.chunks > 1 ? rows * level.chunks : 0);
     Grid grid = fold_grid(rows, level, launcher.strategy(), launcher.lanes(), geometry);
-    grid.shared_bytes = RowGroup::shared_slots * call.traits.leaf_bytes;
+    grid.shared_bytes = RowGroup::shared_slots(geometry.warps_per_block()) * call.traits.leaf_bytes;
     launcher.run(static_cast<std::size_t>(operands), grid);
     if (level.chunks == 1) return;
     earlier.assign(call.words.end() - call.traits.leaf_count, call.words.end());

@@ -1,8 +1,14 @@
-#include "gpu/skeletons/look_back.hpp"
-
+// A tile's prefix in one pass, by looking back (after Merrill and Garland).
+//
+// A block draws its tile's number from a counter, so every tile before it has started. It looks
+// back through a tree of totals with a warp's width of children to a node. A warp for each level
+// adds up the tile's earlier siblings there, one to a thread, and a last child posts its parent's
+// total. Unlike a chain of prefixes, this brackets alike on every run, and pairwise.
 #include <bit>
 
+#include "gpu/skeletons/tile_prefix.hpp"
 #include "gpu/skeletons/warp.hpp"
+#include "jit/skeleton/mailboxes.hpp"
 
 namespace weft::gpu {
 
@@ -10,42 +16,35 @@ using namespace jit;
 
 namespace {
 
-/// For each shared array; the most warps that a block has, and levels that the tree has.
-constexpr std::int64_t shared_slots = 16;
+class LookBack final : public TilePrefix {
+public:
+  LookBack(KernelEmitter& kernel, Thread& thread)
+      : TilePrefix(kernel, thread), counter_(kernel.read_buffer(Type::U64)),
+        tree_(counter_ + 1, kernel.leaves()), by_level_(shared_arrays(kernel.leaves())) {
+    tile_ = draw_tile();
+  }
 
-} // namespace
+  void exchange(const Regs& warp_total, const Finish& finish) override;
 
-void run_looking_back(Launcher& launcher) {
-  const Call& call = launcher.call;
-  const Geometry& geometry = launcher.gpu.geometry();
-  const int block_size = choose_block_size(launcher.strategy(), geometry);
-  const std::int64_t share =
-      tile_share(call.traits, std::get<LineSizes>(call.sizes).size, launcher.lanes(), geometry);
-  const std::int64_t tiles = divide_up(std::get<LineSizes>(call.sizes).size, share * block_size);
-  std::int64_t nodes = 1;
-  for (std::int64_t level = tiles; level > 1; level = divide_up(level, geometry.warp_size))
-    nodes += level;
-  const std::int64_t words = 1 + nodes * Mailboxes::words_each(call.kernel.leaves);
+private:
+  Reg draw_tile();
+  Regs scan_warp_totals();
+  [[nodiscard]] Reg ancestor(Reg tile, Reg level) const;
+  [[nodiscard]] Reg earlier_siblings(Reg level) const;
+  [[nodiscard]] Reg posts(Reg level) const;
+  Reg box_of(Reg level);
+  void for_each_level(Reg first, int step, const std::function<void(Reg)>& body);
+  void post_parent(Reg level, const Vars& subtree);
+  void total_earlier_siblings(const Vars& subtree);
+  Regs prefix_of_warp();
 
-  append_words(call.words, tiles);
-  append_words(call.words, share * geometry.warp_size);
-  launcher.clear(launcher.add_buffer(Type::U64, words), ir::bytes_for(Type::U64, words));
-  // With one lane, each element stays in its thread.
-  const std::int64_t staged = launcher.lanes() > 1 ? share * staged_bytes(call.traits) : 0;
-  const std::int64_t slot_bytes = ir::bytes_of(Type::U32) + 2 * call.traits.leaf_bytes;
-  launcher.run(0, {tiles, block_size, shared_slots * slot_bytes + block_size * staged});
-}
-
-LookBack::LookBack(KernelEmitter& kernel, Thread& thread)
-    : kernel_(kernel), thread_(thread), b_(kernel.builder()), tiles_(kernel.read_words<Reg>()),
-      span_(kernel.read_words<Reg>()), counter_(kernel.read_buffer(Type::U64)),
-      tree_(counter_ + 1, kernel.leaves()),
-      by_warp_(thread.shared_arrays(kernel.leaves(), b_.index(shared_slots))),
-      by_level_(thread.shared_arrays(kernel.leaves(), b_.index(shared_slots))), tile_(draw_tile()) {
-}
+  Pointer counter_;
+  Mailboxes tree_;
+  Pointers by_level_; ///< The total of the earlier siblings.
+};
 
 Reg LookBack::draw_tile() {
-  const Pointer ticket = thread_.shared_arrays({Type::U32}, b_.index(shared_slots)).front();
+  const Pointer ticket = shared_arrays({Type::U32}).front();
   b_.if_(thread_.in_block() == 0, [&] {
     b_.store(ticket, b_.atomic(Op::Add, counter_.as(Type::U32), b_.integer(Type::U32, 1)));
   });
@@ -53,33 +52,22 @@ Reg LookBack::draw_tile() {
   return b_.cast(Type::I64, b_.load(ticket));
 }
 
-Reg LookBack::warp_first() const { return b_.cast(Type::I32, thread_.warp_in_block() * span_); }
-
-Reg LookBack::warp_limit() const {
-  const Reg in_tile =
-      b_.cast(Type::I32, min(kernel_.extents<LineExtents>().size - tile_begin(), tile_size()));
-  return min(in_tile, warp_first() + b_.cast(Type::I32, span_));
-}
-
-Regs LookBack::exchange(const Regs& warp_total) {
-  const Reg warp = thread_.warp_in_block();
-  b_.if_(thread_.in_warp() == 0, [&] { store_each(by_warp_, warp, warp_total); });
-  thread_.barrier();
-
+void LookBack::exchange(const Regs& warp_total, const Finish& finish) {
+  share_warp_total(warp_total);
   const Vars subtree(kernel_.identities(1));
-  b_.if_(warp == 0, [&] { subtree.set(scan_warp_totals()); });
+  b_.if_(thread_.warp_in_block() == 0, [&] { subtree.set(scan_warp_totals()); });
   total_earlier_siblings(subtree);
   thread_.barrier();
   b_.if_(posts(b_.index(2)),
          [&] { for_each_level(b_.index(1), 1, [&](Reg level) { post_parent(level, subtree); }); });
-  return prefix_of_warp();
+  finish(prefix_of_warp());
 }
 
 /// Replaces each warp's total by that of the tile's warps before it, and returns the tile's.
 Regs LookBack::scan_warp_totals() {
   const Reg warp = thread_.in_warp();
   const Reg exists = warp < thread_.warps_per_block();
-  const Reg is_whole = tile_begin() + (warp + 1) * span_ <= kernel_.extents<LineExtents>().size;
+  const Reg is_whole = tile_begin() + (warp + 1) * span_ <= size();
   const Regs totals = load_each(by_warp_, min(warp, thread_.warps_per_block() - 1));
   const Regs up_to_own = scan_warp(combiner_of(kernel_), thread_, totals, exists & is_whole);
   const Regs total = thread_.shuffle(up_to_own, b_.index(thread_.warps_per_block() - 1));
@@ -157,6 +145,28 @@ Regs LookBack::prefix_of_warp() {
     });
   });
   return prefix.get();
+}
+
+} // namespace
+
+void write_looking_back(EntryWriter& writer, const std::string& name, std::size_t words,
+                        const TileBody& body) {
+  writer.add(name, words + 1, [&](KernelEmitter& kernel, Thread& thread) {
+    LookBack look_back(kernel, thread);
+    body(kernel, thread, look_back);
+  });
+}
+
+void run_looking_back(Launcher& launcher, Grid grid, const Words& own_words) {
+  const Call& call = launcher.call;
+  const int warp_size = launcher.gpu.geometry().warp_size;
+  std::int64_t nodes = 1;
+  for (std::int64_t level = grid.blocks; level > 1; level = divide_up(level, warp_size))
+    nodes += level;
+  const std::int64_t words = 1 + nodes * Mailboxes::words_each(call.kernel.leaves);
+  launcher.clear(launcher.add_buffer(Type::U64, words), ir::bytes_for(Type::U64, words));
+  call.words.insert(call.words.end(), own_words.begin(), own_words.end());
+  launcher.run(0, grid);
 }
 
 } // namespace weft::gpu

@@ -5,6 +5,9 @@
 // copied for the threads of a warp, so that a skewed input is no slower than an even one. Without
 // monoids, each copy has a lock, which also says whether the copy holds anything yet.
 //
+// Where a lock could hang, elements that need one are stored instead, a slab at a time, and linked
+// into a queue that their bin picks. A second launch gives each queue to one thread.
+//
 // jit/skeleton/wide_totals.hpp keeps sums of floats accurate; copies in shared memory spill.
 #include "gpu/skeletons/skeletons.hpp"
 #include "jit/skeleton/reduce.hpp"
@@ -157,7 +160,89 @@ void update_globally(KernelEmitter& kernel, const Thread& thread, UpdateKind kin
   });
 }
 
+template <class Word>
+struct Slab {
+  Word first;
+  Word count;
+  Word queues; ///< A power of two.
+};
+
+/// A link is an element's number in the slab and 1, or 0 for none.
+class QueueWriter {
+public:
+  QueueWriter(KernelEmitter& kernel, const Thread& thread)
+      : kernel_(kernel), b_(kernel.builder()), own_(thread.in_grid()),
+        heads_(kernel.read_buffer(Type::U32)), links_(kernel.read_buffer(Type::U32)),
+        bins_(kernel.read_buffer(Type::I64)), values_(kernel.read_leaf_buffers()),
+        slab_(kernel.read_words<Slab<Reg>>()) {}
+
+  void fill() {
+    b_.if_(own_ < slab_.count, [&] {
+      for_each_element(kernel_, slab_.first + own_, 1, [&](Reg bin, const Regs& values) {
+        b_.store(bins_ + own_, bin);
+        store_each(values_, own_, values);
+        b_.store(links_ + own_,
+                 b_.exchange(heads_ + (bin & (slab_.queues - 1)), b_.cast(Type::U32, own_ + 1)));
+      });
+    });
+  }
+
+  void empty() {
+    b_.if_(own_ < slab_.queues, [&] {
+      const Var link(b_.load(heads_ + own_));
+      b_.store(heads_ + own_, b_.integer(Type::U32, 0));
+      b_.while_([&] { return link.get() != 0; },
+                [&] {
+                  const Reg element = wide(link.get()) - 1;
+                  const Reg bin = b_.load(bins_ + element);
+                  const Pointers targets = kernel_.targets();
+                  store_each(targets, bin,
+                             kernel_.combine(load_each(values_, element), load_each(targets, bin)));
+                  link.set(b_.load(links_ + element));
+                });
+    });
+  }
+
+private:
+  KernelEmitter& kernel_;
+  Builder& b_;
+  Reg own_;
+  Pointer heads_;
+  Pointer links_;
+  Pointer bins_;
+  Pointers values_;
+  Slab<Reg> slab_;
+};
+
 } // namespace
+
+void write_queued_permute(EntryWriter& writer) {
+  const std::size_t words = 3 + writer.kernel().leaves.size() + word_count<Slab>;
+  writer.add("fill_queues", words,
+             [](KernelEmitter& kernel, Thread& thread) { QueueWriter(kernel, thread).fill(); });
+  writer.add("empty_queues", words,
+             [](KernelEmitter& kernel, Thread& thread) { QueueWriter(kernel, thread).empty(); });
+}
+
+void run_queued_permute(Launcher& launcher) {
+  const Call& call = launcher.call;
+  const Geometry& geometry = launcher.gpu.geometry();
+  const auto [size, bins] = std::get<BinSizes>(call.sizes);
+  const std::int64_t longest =
+      std::min(size, 64 * geometry.resident_blocks() * geometry.block_size);
+  const std::int64_t queues = std::int64_t{1} << bits_to_hold(std::min(longest, bins));
+  launcher.clear(launcher.add_buffer(Type::U32, queues), ir::bytes_for(Type::U32, queues));
+  launcher.add_buffer(Type::U32, longest);
+  launcher.add_buffer(Type::I64, longest);
+  launcher.add_leaf_buffers(call.kernel, longest);
+  for (std::int64_t first = 0; first < size; first += longest) {
+    const Slab<std::int64_t> slab{first, std::min(longest, size - first), queues};
+    with_words(call.words, slab, [&] {
+      launcher.run(0, launcher.thread_per_strip(slab.count));
+      launcher.run(1, launcher.thread_per_strip(queues));
+    });
+  }
+}
 
 void write_permute(EntryWriter& writer) {
   const UpdateKind kind = update_kind(writer.kernel());

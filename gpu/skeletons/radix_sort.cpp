@@ -5,6 +5,10 @@
 // each digit. It looks back through the earlier tiles' posts for where its own share of each digit
 // goes. The tile is put in order in shared memory, so that each share goes out as one contiguous
 // run.
+//
+// Where blocks may not wait for each other, two more launches come before each pass: one counts
+// each tile's digits, and one sums those counts down the tiles. A tile then finds its places
+// posted.
 #include <bit>
 #include <utility>
 
@@ -19,7 +23,7 @@ using namespace jit;
 
 namespace {
 
-enum Entries : std::uint8_t { CountEntry, PlaceEntry };
+enum Entries : std::uint8_t { CountEntry, PlaceEntry, CountTilesEntry, SumTilesEntry };
 
 template <class Word>
 struct Sweep {
@@ -33,8 +37,8 @@ Type post_type(RadixShape shape) { return shape.has_wide_posts ? Type::U64 : Typ
 /// What the two kernels have in common.
 class SortWriter {
 protected:
-  SortWriter(KernelEmitter& kernel, Thread& thread)
-      : kernel_(kernel), thread_(thread), b_(kernel.builder()),
+  SortWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape)
+      : kernel_(kernel), thread_(thread), shape_(shape), b_(kernel.builder()),
         length_(kernel.extents<SortExtents>().length), key_(kernel.targets().front().element),
         in_block_(narrow(thread.in_block())) {
     for (const Pointer target : kernel.targets())
@@ -78,8 +82,34 @@ protected:
     return {row, number - row * sweep_.spans};
   }
 
+  [[nodiscard]] int tile_size() const { return shape_.block_size * shape_.rounds; }
+
+  Reg digit_of(Reg key) {
+    const Reg ordinal = ordinal_of(key);
+    const Reg shift =
+        b_.cast(ordinal.type, sweep_.pass * digit_bits) & (ir::width_of(ordinal.type) - 1);
+    return narrow(b_.cast(Type::U8, ordinal >> shift));
+  }
+
+  Pointer post_of(Reg tile, Reg digit) {
+    return b_.pointer(post_type(shape_), posts_) + tile * digit_count + digit;
+  }
+
+  /// Where this pass finds a leaf.
+  Pointer source_of(std::size_t leaf) {
+    const Pointer from = written_by(sweep_.pass - 1, leaf);
+    const std::optional<Pointer> own = given(leaf);
+    return own ? chosen(sweep_.pass == 0, *own, from) : from;
+  }
+
+  /// How often each digit of this pass comes in the row.
+  Pointer totals_of(Reg row) {
+    return counts_ + ((row * passes() + sweep_.pass) * digit_count + passes());
+  }
+
   KernelEmitter& kernel_;
   Thread& thread_;
+  RadixShape shape_;
   Builder& b_;
   Reg length_;
   Type key_;
@@ -92,7 +122,8 @@ protected:
 
 class CountWriter : SortWriter {
 public:
-  CountWriter(KernelEmitter& kernel, Thread& thread) : SortWriter(kernel, thread) {}
+  CountWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape)
+      : SortWriter(kernel, thread, shape) {}
 
   void write() {
     const Pointer own = shared_array(Type::I32, passes() * digit_count);
@@ -138,16 +169,57 @@ private:
   }
 };
 
+/// The two launches that stand in for looking back.
+class PostWriter : SortWriter {
+public:
+  PostWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape)
+      : SortWriter(kernel, thread, shape) {}
+
+  void count_tile() {
+    const Pointer own = shared_array(Type::I32, digit_count);
+    for_each_of(digit_count, [&](Reg digit) { b_.store(own + digit, like(digit, 0)); });
+    thread_.barrier();
+    const auto [row, number] = split(thread_.block());
+    const Pointer keys = source_of(0) + row * length_;
+    b_.for_(number * tile_size() + thread_.in_block(), min((number + 1) * tile_size(), length_),
+            b_.index(thread_.block_size()), [&](Reg at) {
+              b_.atomic(Op::Add, own + digit_of(b_.load(keys + at)), like(in_block_, 1));
+            });
+    thread_.barrier();
+    for_each_of(digit_count, [&](Reg digit) {
+      b_.store(post_of(thread_.block(), digit), b_.cast(post_type(shape_), b_.load(own + digit)));
+    });
+  }
+
+  /// A block takes a row, and replaces each count by where that share goes.
+  void sum_tiles() {
+    const Reg row = thread_.block();
+    for_each_of(digit_count, [&](Reg digit) {
+      const Var start(b_.index(0));
+      b_.for_(like(digit, 0), digit,
+              [&](Reg lower) { start.set(start.get() + b_.load(totals_of(row) + lower)); });
+      b_.for_(row * sweep_.spans, (row + 1) * sweep_.spans, [&](Reg tile) {
+        const Reg count = wide(b_.load(post_of(tile, digit)));
+        b_.store(post_of(tile, digit), b_.cast(post_type(shape_), start.get()));
+        start.set(start.get() + count);
+      });
+    });
+  }
+};
+
 class PlaceWriter : SortWriter {
 public:
-  PlaceWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape, int leaf_bytes)
-      : SortWriter(kernel, thread), shape_(shape), bases_(shared_array(Type::I64, digit_count)),
+  PlaceWriter(KernelEmitter& kernel, Thread& thread, RadixShape shape, int leaf_bytes,
+              bool looks_back)
+      : SortWriter(kernel, thread, shape), looks_back_(looks_back),
+        pitch_(ir::bytes_of(ranking_word(thread.warp_size())) / 2),
+        bases_(shared_array(Type::I64, digit_count)),
         own_counts_(shared_array(Type::I32, digit_count)),
         groups_(shared_array(Type::I64, digit_count)),
         partial_(shared_array(Type::I64, digit_count)),
-        by_warp_(shared_array(Type::I32, 2 * digit_count * thread.warps_per_block())),
+        by_warp_(shared_array(Type::I32, pitch_ * digit_count * thread.warps_per_block())),
         ordered_(shared_array(Type::U8, tile_size() * leaf_bytes)),
-        of_warp_(by_warp_ + narrow(thread.warp_in_block()) * (2 * digit_count)) {}
+        of_warp_(by_warp_ + narrow(thread.warp_in_block()) * (pitch_ * digit_count)) {}
 
   void write() {
     draw_tile();
@@ -155,9 +227,11 @@ public:
     Regs places = rank_in_warp(keys);
     thread_.barrier();
     find_starts();
-    for (Reg& place : places) place = b_.load(of_warp_ + (place & 0xffff) * 2) + (place >> 16);
+    for (Reg& place : places) place = b_.load(of_warp_ + (place & 0xffff) * pitch_) + (place >> 16);
     put_in_order(keys, places);
-    for_each_of(digit_count, [&](Reg digit) { look_back(digit); });
+    for_each_of(digit_count, [&](Reg digit) {
+      looks_back_ ? look_back(digit) : settle(digit, wide(b_.load(post_of(tile_, digit))));
+    });
     thread_.barrier();
 
     Regs digits;
@@ -174,34 +248,24 @@ public:
   }
 
 private:
-  [[nodiscard]] int tile_size() const { return thread_.block_size() * shape_.rounds; }
-
   /// Every tile before the one that a block draws has started.
   void draw_tile() {
-    b_.if_(in_block_ == 0,
+    b_.if_(b_.boolean(looks_back_) & (in_block_ == 0),
            [&] { b_.store(groups_, b_.atomic(Op::Add, counts_ + sweep_.pass, b_.index(1))); });
-    for_each_of(2 * digit_count * thread_.warps_per_block(),
+    for_each_of(pitch_ * digit_count * thread_.warps_per_block(),
                 [&](Reg at) { b_.store(by_warp_ + at, like(at, 0)); });
     thread_.barrier();
-    tile_ = b_.load(groups_);
+    tile_ = looks_back_ ? b_.load(groups_) : thread_.block();
     std::tie(row_, number_) = split(tile_);
     count_ = narrow(min(length_ - number_ * tile_size(), tile_size()));
   }
 
-  Reg digit_of(Reg key) {
-    const Reg ordinal = ordinal_of(key);
-    const Reg shift =
-        b_.cast(ordinal.type, sweep_.pass * digit_bits) & (ir::width_of(ordinal.type) - 1);
-    return narrow(b_.cast(Type::U8, ordinal >> shift));
-  }
-
   /// A warp has a stretch of the tile. What pads a row's last tile sorts last, and is not written.
   Regs load_leaf(std::size_t leaf) {
-    Pointer from = written_by(sweep_.pass - 1, leaf);
-    if (const auto own = given(leaf)) from = chosen(sweep_.pass == 0, *own, from);
+
     const Reg first =
         narrow(thread_.warp_in_block() * (thread_.warp_size() * shape_.rounds) + thread_.in_warp());
-    from = from + (row_ * length_ + number_ * tile_size()) + first;
+    const Pointer from = source_of(leaf) + (row_ * length_ + number_ * tile_size()) + first;
     Regs values;
     for (int round = 0; round != shape_.rounds; ++round) {
       const int step = round * thread_.warp_size();
@@ -216,12 +280,16 @@ private:
   /// warp has two words for each digit: its count so far, and a bit for each thread that has it
   /// now.
   Regs rank_in_warp(const Regs& keys) {
-    const Reg own_bit = like(in_block_, 1) << narrow(thread_.in_warp());
+    const Type word = ranking_word(thread_.warp_size());
+    const Reg in_warp = narrow(thread_.in_warp());
+    const Reg own_bit = b_.integer(word, 1) << b_.cast(word, in_warp);
     Regs ranked;
     for (const Reg key : keys) {
       const Reg digit = digit_of(key);
-      const Pointer words = of_warp_ + digit * 2;
-      b_.atomic(Op::Or, words + 1, own_bit);
+      const Pointer words = (of_warp_ + digit * pitch_).as(word);
+      // Not every device has wider atomics than this.
+      b_.atomic(Op::Or, (words + 1).as(Type::I32) + (in_warp >> 5),
+                like(in_warp, 1) << (in_warp & 31));
       thread_.sync_warp();
       const Reg pair = b_.load(words, 2, {.alignment = 2});
       const Reg seen = b_.lane(pair, b_.index(0));
@@ -232,13 +300,9 @@ private:
         b_.store(words, b_.with_lane(b_.splat(like(rank, 0), 2), 0, rank + 1), {.alignment = 2});
       });
       thread_.sync_warp();
-      ranked.push_back(digit | rank << 16);
+      ranked.push_back(digit | narrow(rank) << 16);
     }
     return ranked;
-  }
-
-  Pointer post_of(Reg tile, Reg digit) {
-    return b_.pointer(post_type(shape_), posts_) + tile * digit_count + digit;
   }
 
   /// Tags grow from pass to pass, so the posts are cleared only once.
@@ -246,6 +310,7 @@ private:
     return b_.cast(post_type(shape_), sweep_.pass * 2 + (is_prefix ? 2 : 1));
   }
   void post(Reg digit, Reg count, bool is_prefix) {
+    if (!looks_back_) return;
     b_.store(post_of(tile_, digit),
              b_.cast(post_type(shape_), count) << post_tag_bits | tag(is_prefix),
              {.is_atomic = true});
@@ -265,11 +330,13 @@ private:
              [&] { b_.store(groups_.as(type) + (digit >> warp_bits), up_to_own); });
     });
     thread_.barrier();
+    const Var summed(like(in_block_, 0));
+    const Var sum(b_.integer(type, 0));
     for_each_of(digit_count, [&](Reg digit) {
-      const Var sum(b_.load(partial_.as(type) + digit));
-      b_.for_(like(digit, 0), digit >> warp_bits,
+      b_.for_(summed.get(), digit >> warp_bits,
               [&](Reg group) { sum.set(sum.get() + b_.load(groups_.as(type) + group)); });
-      use(digit, sum.get());
+      summed.set(digit >> warp_bits);
+      use(digit, sum.get() + b_.load(partial_.as(type) + digit));
     });
     thread_.barrier();
   }
@@ -278,7 +345,7 @@ private:
   /// row's first tile finds where each digit starts in the row.
   void find_starts() {
     const auto count_of = [&](Reg digit, int warp) {
-      return by_warp_ + digit * 2 + warp * 2 * digit_count;
+      return by_warp_ + digit * pitch_ + warp * pitch_ * digit_count;
     };
     sum_over_digits(
         [&](Reg digit) {
@@ -295,9 +362,8 @@ private:
             b_.store(count_of(digit, warp),
                      std::exchange(place, place + b_.load(count_of(digit, warp))));
         });
-    b_.if_(number_ == 0, [&] {
-      const Pointer totals = counts_ + ((row_ * passes() + sweep_.pass) * digit_count + passes());
-      sum_over_digits([&](Reg digit) { return b_.load(totals + digit); },
+    b_.if_(b_.boolean(looks_back_) & (number_ == 0), [&] {
+      sum_over_digits([&](Reg digit) { return b_.load(totals_of(row_) + digit); },
                       [&](Reg digit, Reg start) { settle(digit, start); });
     });
   }
@@ -345,7 +411,8 @@ private:
     }
   }
 
-  RadixShape shape_;
+  bool looks_back_;
+  int pitch_;          ///< Of a warp's table, from one digit to the next.
   Pointer bases_;      ///< For each digit: from a place in the ordered tile to one in the result.
   Pointer own_counts_; ///< Of the tile.
   Pointer groups_;     ///< The total of each warp's width of digits.
@@ -364,12 +431,23 @@ private:
 void write_radix_sort(EntryWriter& writer) {
   const std::size_t words = targets_of(writer.kernel().body).size() + 2 + word_count<Sweep>;
   const auto shape = writer.shape().as<RadixShape>();
-  writer.add("count_digits", words, {writer.geometry().block_size, 0},
-             [](KernelEmitter& kernel, Thread& thread) { CountWriter(kernel, thread).write(); });
-  writer.add("place_elements", words, {shape.block_size, 2},
-             [&](KernelEmitter& kernel, Thread& thread) {
-               PlaceWriter(kernel, thread, shape, traits_of(writer.kernel()).widest_target).write();
-             });
+  const bool looks_back = writer.geometry().has_forward_progress;
+  const LaunchBounds plain{writer.geometry().block_size, 0};
+  writer.add("count_digits", words, plain, [&](KernelEmitter& kernel, Thread& thread) {
+    CountWriter(kernel, thread, shape).write();
+  });
+  writer.add(
+      "place_elements", words, {shape.block_size, 2}, [&](KernelEmitter& kernel, Thread& thread) {
+        PlaceWriter(kernel, thread, shape, traits_of(writer.kernel()).widest_target, looks_back)
+            .write();
+      });
+  if (looks_back) return;
+  writer.add("count_tiles", words, plain, [&](KernelEmitter& kernel, Thread& thread) {
+    PostWriter(kernel, thread, shape).count_tile();
+  });
+  writer.add("sum_tiles", words, plain, [&](KernelEmitter& kernel, Thread& thread) {
+    PostWriter(kernel, thread, shape).sum_tiles();
+  });
 }
 
 void run_radix_sort(Launcher& launcher) {
@@ -389,17 +467,22 @@ void run_radix_sort(Launcher& launcher) {
   };
   add_zeros(Type::I64, passes + rows * passes * digit_count);
   add_zeros(post_type(shape), rows * tiles * digit_count);
-  const auto run = [&](Entries entry, Sweep<std::int64_t> sweep, int threads,
-                       std::int64_t shared_bytes) {
-    with_words(call.words, sweep,
-               [&] { launcher.run(entry, {rows * sweep.spans, threads, shared_bytes}); });
+  const auto run = [&](Entries entry, Sweep<std::int64_t> sweep, Grid grid) {
+    with_words(call.words, sweep, [&] { launcher.run(entry, grid); });
   };
   const std::int64_t span = round_up(divide_up(size, geometry.resident_blocks()), tile);
-  run(CountEntry, {0, divide_up(length, span), span}, geometry.block_size,
-      passes * digit_count * ir::bytes_of(Type::I32));
-  const std::int64_t shared_bytes = shared_bytes_for(shape, call.traits, geometry);
-  for (int pass = 0; pass != passes; ++pass)
-    run(PlaceEntry, {pass, tiles, tile}, block_size, shared_bytes);
+  const std::int64_t spans = divide_up(length, span);
+  const std::int64_t count_bytes = digit_count * ir::bytes_of(Type::I32);
+  run(CountEntry, {0, spans, span}, {rows * spans, geometry.block_size, passes * count_bytes});
+  for (int pass = 0; pass != passes; ++pass) {
+    const Sweep<std::int64_t> sweep{pass, tiles, tile};
+    if (!geometry.has_forward_progress) {
+      run(CountTilesEntry, sweep, {rows * tiles, geometry.block_size, count_bytes});
+      run(SumTilesEntry, sweep, {rows, geometry.block_size});
+    }
+    run(PlaceEntry, sweep,
+        {rows * tiles, block_size, shared_bytes_for(shape, call.traits, geometry)});
+  }
 }
 
 } // namespace weft::gpu

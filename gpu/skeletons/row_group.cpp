@@ -20,9 +20,9 @@ void RowGroup::fold(KernelEmitter& kernel, int lanes, const Delivery& deliver,
   const Vars total(kernel.monoids() ? fold_span_freely(kernel, lanes, values)
                                     : fold_span_in_order(kernel, lanes, values));
 
-  ir::ensure(thread_.warps_per_block() <= shared_slots, "each warp has a slot");
   const Reg warp = thread_.warp_in_block();
-  const Pointers totals = thread_.shared_arrays(kernel.leaves(), b_.index(shared_slots));
+  const Pointers totals =
+      thread_.shared_arrays(kernel.leaves(), b_.index(shared_slots(thread_.warps_per_block())));
   const Reg leads_warp = thread_.in_warp() == 0;
   b_.if_(level_.group != 0, [&] {
     b_.if_(leads_warp, [&] { store_each(totals, warp, total.get()); });

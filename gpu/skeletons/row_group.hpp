@@ -15,8 +15,8 @@ public:
   using Values = std::function<jit::Regs(const jit::Strip&)>;
   using Delivery = std::function<void(const jit::Strip& row, const jit::Regs& total)>;
 
-  /// For each leaf; the most warps that a block has.
-  static constexpr std::int64_t shared_slots = 8;
+  /// For each leaf.
+  static std::int64_t shared_slots(int warps) { return std::max(warps, 8); }
 
   RowGroup(Thread& thread, jit::Reg rows, FoldLevel<jit::Reg> level);
 

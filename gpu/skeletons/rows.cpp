@@ -37,7 +37,7 @@ void run_rows(Launcher& launcher) {
   append_words(call.words, level);
   Grid grid = fold_grid(std::get<RowSizes>(call.sizes).rows, level, Strategy::FoldAlongRows,
                         launcher.lanes(), geometry);
-  grid.shared_bytes = RowGroup::shared_slots * call.traits.leaf_bytes;
+  grid.shared_bytes = RowGroup::shared_slots(geometry.warps_per_block()) * call.traits.leaf_bytes;
   launcher.run(0, grid);
 }
 

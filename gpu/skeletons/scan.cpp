@@ -1,11 +1,11 @@
-// Scan, in one pass over memory. Each warp scans its part of a tile into shared memory, in rounds
-// of a strip for each thread. It then learns the total of all before it (look_back.hpp), and
+// Scan. Each warp scans its part of a tile into shared memory, in rounds
+// of a strip for each thread. It then learns the total of all before it (tile_prefix.hpp), and
 // finishes with neighbouring threads on neighbouring pieces, so that stores are wide and coalesce.
 //
 // Tiles are large: while a block looks back it moves nothing, so what the blocks hold between them
 // must keep the memory busy for that long.
-#include "gpu/skeletons/look_back.hpp"
 #include "gpu/skeletons/staging.hpp"
+#include "gpu/skeletons/tile_prefix.hpp"
 #include "gpu/skeletons/warp.hpp"
 #include "jit/skeleton/reduce.hpp"
 
@@ -17,11 +17,11 @@ namespace {
 
 class ScanWriter {
 public:
-  ScanWriter(KernelEmitter& kernel, Thread& thread, int lanes)
-      : kernel_(kernel), thread_(thread), b_(kernel.builder()), lanes_(lanes),
-        look_back_(kernel, thread), first_(look_back_.warp_first()),
-        limit_(look_back_.warp_limit()), in_warp_(b_.cast(Type::I32, thread.in_warp())),
-        staged_(thread, kernel.leaves(), look_back_.tile_size(), lanes) {}
+  ScanWriter(KernelEmitter& kernel, Thread& thread, TilePrefix& tile, int lanes)
+      : kernel_(kernel), thread_(thread), b_(kernel.builder()), lanes_(lanes), tile_(tile),
+        first_(tile_.warp_first()), limit_(tile_.warp_limit()),
+        in_warp_(b_.cast(Type::I32, thread.in_warp())),
+        staged_(thread, kernel.leaves(), tile_.tile_size(), lanes) {}
 
   void write() {
     // With one lane there is one round, and the element stays in its thread.
@@ -33,22 +33,25 @@ public:
       total.set(thread_.shuffle(lane_of(own.get(), lanes_ - 1), b_.index(thread_.warp_size() - 1)));
     });
 
-    const Regs before = look_back_.exchange(total.get());
-    const Reg follows = (look_back_.tile_begin() > 0) | (first_ > 0);
+    tile_.exchange(total.get(), [&](const Regs& before) { finish(before, own.get()); });
+  }
+
+private:
+  void finish(const Regs& before, const Regs& own) {
+    const Reg follows = (tile_.tile_begin() > 0) | (first_ > 0);
     const int piece = staged_.piece();
     b_.for_(first_ + in_warp_ * piece, limit_, like(first_, thread_.warp_size() * piece),
             [&](Reg at) {
               const Strip strip = strip_in_tile(at, piece);
-              const Regs values = lanes_ > 1 ? staged_.load(at, piece) : own.get();
+              const Regs values = lanes_ > 1 ? staged_.load(at, piece) : own;
               kernel_.visit(kernel_.body<compiler::Scan>().finish, strip,
                             after(before, follows, strip, values));
             });
   }
 
-private:
   Strip strip_in_tile(Reg at, int lanes) {
     const Reg count = lanes == 1 ? like(at, 1) : min(limit_ - at, lanes);
-    return {{look_back_.tile_begin() + b_.cast(Type::I64, at)}, 0, lanes, count};
+    return {{tile_.tile_begin() + b_.cast(Type::I64, at)}, 0, lanes, count};
   }
 
   /// A strip's values after `prefix`, which with a monoid always exists.
@@ -81,7 +84,7 @@ private:
   Thread& thread_;
   Builder& b_;
   int lanes_;
-  LookBack look_back_;
+  TilePrefix& tile_;
   Reg first_;
   Reg limit_;
   Reg in_warp_;
@@ -91,9 +94,11 @@ private:
 } // namespace
 
 void write_scan(EntryWriter& writer) {
-  writer.add("scan", LookBack::word_count, [&](KernelEmitter& kernel, Thread& thread) {
-    ScanWriter(kernel, thread, writer.lanes()).write();
+  write_in_tiles(writer, "scan", 0, [&](KernelEmitter& kernel, Thread& thread, TilePrefix& tile) {
+    ScanWriter(kernel, thread, tile, writer.lanes()).write();
   });
 }
+
+void run_scan(Launcher& launcher) { run_in_tiles(launcher, {}); }
 
 } // namespace weft::gpu

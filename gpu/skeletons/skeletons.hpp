@@ -63,11 +63,11 @@ public:
 
   void run(std::size_t entry, Grid grid) const {
     if (const std::int64_t most = gpu.geometry().most_shared_bytes; grid.shared_bytes > most) {
-      throw UnsupportedError(gpu.backend_name() + ": combining elements of " +
-                             std::to_string(call.traits.leaf_bytes) + " bytes needs " +
-                             std::to_string(grid.shared_bytes) +
-                             " bytes of shared memory, and this GPU has " + std::to_string(most) +
-                             "; give the array one more axis instead of so many fields");
+      throw UnsupportedError(
+          gpu.backend_name() + ": combining elements of " + std::to_string(call.traits.leaf_bytes) +
+          " bytes needs " + std::to_string(grid.shared_bytes) +
+          " bytes of shared memory, and this device has " + std::to_string(most) +
+          "; give the array one more axis instead of so many fields");
     }
     call.words.push_back(jit::word_of(gate_));
     batch_.launch(call.code, entry, grid, call.words);
@@ -109,10 +109,11 @@ void run_recur(Launcher& launcher);
 
 void write_permute(EntryWriter& writer);
 void run_permute(Launcher& launcher);
+void write_queued_permute(EntryWriter& writer);
+void run_queued_permute(Launcher& launcher);
 
 void write_scan(EntryWriter& writer);
-/// Runs a scan, and the part of a compaction that is one.
-void run_looking_back(Launcher& launcher);
+void run_scan(Launcher& launcher);
 
 void write_compact(EntryWriter& writer);
 void run_compact(Launcher& launcher);

@@ -23,7 +23,16 @@ Reg Thread::warp_in_block() const {
   return in_block_ >> std::countr_zero(static_cast<unsigned>(warp_size_));
 }
 
+void Thread::sync_warp() const {
+  if (warp_size_ > 1) intrinsics_.sync_warp(builder_);
+}
+
+Reg Thread::ballot(Reg condition) const {
+  return warp_size_ > 1 ? intrinsics_.ballot(condition) : narrow(condition);
+}
+
 Regs Thread::shuffle(Regs values, Reg source) const {
+  if (warp_size_ == 1) return values;
   const auto shuffle_word = [&](Reg bits) {
     const Reg word =
         intrinsics_.shuffle(builder_.cast(Type::I32, bits), builder_.cast(Type::I32, source));

@@ -26,8 +26,8 @@ public:
 
   [[nodiscard]] const Intrinsics& intrinsics() const { return intrinsics_; }
   void barrier() const { intrinsics_.barrier(builder_); }
-  void sync_warp() const { intrinsics_.sync_warp(builder_); }
-  [[nodiscard]] jit::Reg ballot(jit::Reg condition) const { return intrinsics_.ballot(condition); }
+  void sync_warp() const;
+  [[nodiscard]] jit::Reg ballot(jit::Reg condition) const;
   /// The values of the warp's thread `source`. The whole warp must call.
   [[nodiscard]] jit::Regs shuffle(jit::Regs values, jit::Reg source) const;
 

@@ -22,12 +22,10 @@ void write_tiles(EntryWriter& writer) {
     const Reg tile_row = wide(band - plane * down);
     const Reg tile_column = wide(natural(thread.block()) - band * across);
 
-    const int warp_strips = thread.warp_size() / shape.warp_rows;
-    const int warps_down = shape.rows / shape.warp_rows;
-    const Reg warp = thread.warp_in_block();
-    const Reg row = tile_row * shape.rows + warp % warps_down * shape.warp_rows +
-                    thread.in_warp() / warp_strips;
-    const Reg strip = warp / warps_down * warp_strips + thread.in_warp() % warp_strips;
+    const Reg patch_row = thread.in_block() / TileShape::patch_strips;
+    const Reg row = tile_row * shape.rows + patch_row % shape.rows;
+    const Reg strip = patch_row / shape.rows * TileShape::patch_strips +
+                      thread.in_block() % TileShape::patch_strips;
     const Reg column = tile_column * shape.columns + strip * lanes;
     b.if_((row < kernel.extents<TileExtents>().rows) &
               (column < kernel.extents<TileExtents>().columns),

@@ -21,8 +21,9 @@ struct FailureRecord {
 
 /// In the device's memory, so that many failing threads contend there and not across a bus.
 struct FailureLatch {
-  std::uint64_t is_claimed = 0;
+  std::uint32_t is_claimed = 0;
   FailureRecord* record = nullptr;
+  FailureRecord own = {}; ///< Takes the place of `*record` if `Dialect::keeps_record_in_latch`.
 };
 
 /// A kernel's 64-bit words: the address of the latch, its arguments, the addresses of its buffers,

@@ -228,6 +228,16 @@ Reg Builder::call(const std::string& name, std::optional<Type> result, const Reg
   return {this, call, result.value_or(Type::Bool), lanes};
 }
 
+Reg Builder::call_for_each_lane(const std::string& name, const Regs& operands) {
+  Reg results = operands.front();
+  for (int k = 0; k != results.lanes; ++k) {
+    Regs scalars = operands;
+    for (Reg& operand : scalars) operand = lane(operand, index(k));
+    results = with_lane(results, k, call(name, results.type, scalars, Effects::None));
+  }
+  return results;
+}
+
 Regs Builder::assembly(const std::string& instruction, const Types& results, const Regs& operands,
                        Effects effects) {
   const auto letter_of = [](Type type) {

@@ -68,6 +68,10 @@ struct Dialect {
   bool gathers_fast = false;           ///< Faster than it loads lane by lane.
   bool is_fast_math = false;
   bool has_float_extremes = false; ///< One instruction is the language's `Min` or `Max` of `F32`s.
+  bool adds_floats_atomically = true;   ///< Otherwise by compare-and-swap.
+  bool has_narrow_atomic_stores = true; ///< Of fewer than 32 bits. Likewise.
+  /// Its kernels cannot follow an address that they load, and so cannot reach the host's memory.
+  bool keeps_record_in_latch = false;
   /// Where the target's code generator departs from LLVM's rules.
   struct Quirks {
     bool ignores_alignment = false; ///< It makes one access of 16 bytes whatever their alignment.
@@ -145,7 +149,10 @@ public:
 
   // Memory.
 
-  Pointer pointer(Type element, Reg address);
+  Pointer pointer(Type element, Reg address) {
+    return pointer(element, address, dialect_.global_address_space);
+  }
+  Pointer pointer(Type element, Reg address, unsigned address_space);
   Reg address(Pointer pointer);
   Pointer offset(Pointer base, Reg elements);
   Pointer stack_array(Type element, std::int64_t count);
@@ -162,6 +169,8 @@ public:
   Reg atomic(Op op, Pointer at, Reg value);
   Reg exchange(Pointer at, Reg value);
   Reg compare_and_swap(Pointer at, Reg expected, Reg desired);
+  /// *at = f(*at), as one indivisible step. Returns the old value.
+  Reg swap_in(Pointer at, const std::function<Reg(Reg)>& f);
   /// Orders this thread's accesses before it against those after it, for all threads.
   void fence();
 
@@ -183,6 +192,8 @@ public:
   /// Calls an external function or an intrinsic. The result has the lanes of the first operand.
   Reg call(const std::string& name, std::optional<Type> result, const Regs& operands,
            Effects effects);
+  /// Of a function on scalars that has no effects. The result has the first operand's type.
+  Reg call_for_each_lane(const std::string& name, const Regs& operands);
   /// An instruction of PTX, whose holes are the results and then the operands.
   Regs assembly(const std::string& instruction, const Types& results = {},
                 const Regs& operands = {}, Effects effects = Effects::Any);

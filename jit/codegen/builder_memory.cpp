@@ -70,10 +70,9 @@ llvm::AtomicRMWInst::BinOp atomic_operation(Op op, Type type) {
 
 } // namespace
 
-Pointer Builder::pointer(Type element, Reg address) {
+Pointer Builder::pointer(Type element, Reg address, unsigned address_space) {
   auto& ir = state_->ir;
-  return {this, ir.CreateIntToPtr(address.raw, ir.getPtrTy(dialect_.global_address_space)),
-          element};
+  return {this, ir.CreateIntToPtr(address.raw, ir.getPtrTy(address_space)), element};
 }
 
 Reg Builder::address(Pointer pointer) {
@@ -111,6 +110,10 @@ Reg Builder::load(Pointer from, int lanes, AccessMode access) {
 
 void Builder::store(Pointer to, Reg value, AccessMode access) {
   ir::ensure(value.type == to.element, "a store has its buffer's type");
+  if (access.is_atomic && ir::bytes_of(value.type) < 4 && !dialect_.has_narrow_atomic_stores) {
+    swap_in(to, [&](Reg /*old*/) { return value; });
+    return;
+  }
   if (dialect_.quirks.ignores_alignment && !is_whole_access(value.type, value.lanes, access)) {
     for (int k = 0; k != value.lanes; ++k) store(to + k, lane(value, index(k)), access);
     return;
@@ -228,6 +231,8 @@ void Builder::prefetch(Pointer at) {
 }
 
 Reg Builder::atomic(Op op, Pointer at, Reg value) {
+  if (ir::is_float(value.type) && !dialect_.adds_floats_atomically)
+    return swap_in(at, [&](Reg old) { return old + value; });
   return {this,
           state_->ir.CreateAtomicRMW(atomic_operation(op, value.type), at.raw, value.raw, {},
                                      llvm::AtomicOrdering::Monotonic),
@@ -246,6 +251,32 @@ Reg Builder::compare_and_swap(Pointer at, Reg expected, Reg desired) {
   llvm::Value* outcome =
       state_->ir.CreateAtomicCmpXchg(at.raw, expected.raw, desired.raw, {}, relaxed, relaxed);
   return {this, state_->ir.CreateExtractValue(outcome, 0), expected.type};
+}
+
+/// GPUs swap nothing smaller than 32 bits, so a small element goes with its neighbours.
+Reg Builder::swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
+  const Type type = at.element;
+  const Type bits = ir::unsigned_of(type);
+  const bool is_small = ir::bytes_of(type) < 4;
+  const Type word = is_small ? Type::U32 : bits;
+  const Reg byte = is_small ? address(at) & 3 : index(0);
+  const Pointer whole = (at.as(Type::U8) + (index(0) - byte)).as(word);
+  const Reg shift = cast(word, byte * 8);
+  const Reg field = constant(word, ir::all_ones(bits)) << shift;
+
+  const Var seen(load(whole, 1, {.is_atomic = true}));
+  while_(
+      [&] {
+        const Reg expected = seen.get();
+        const Reg updated = f(from_bits(type, expected >> shift));
+        const Reg placed = cast(word, bits_of(updated));
+        const Reg desired = (expected & !field) | placed << shift;
+        // An update that changes nothing, as most of a maximum's do, needs no swap.
+        if_(desired != expected, [&] { seen.set(compare_and_swap(whole, expected, desired)); });
+        return seen.get() != expected;
+      },
+      {});
+  return from_bits(type, seen.get() >> shift);
 }
 
 void Builder::fence() {

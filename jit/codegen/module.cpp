@@ -28,6 +28,16 @@ constexpr const char* pipeline =
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "adce)";
 
+std::string pipeline_for(const llvm::TargetMachine* machine) {
+  // The next compiler optimises source anyway. These passes make no new kinds of instruction.
+  if (machine == nullptr)
+    return "function(sroa,scalarizer,early-cse,instsimplify,simplifycfg,adce)";
+  if (!machine->getTargetTriple().isNVPTX()) return pipeline;
+  // libdevice asks how it is to round, and the answer must be in before its branches are folded.
+  // Vector arithmetic is taken apart early, so that no lane is reached through the stack.
+  return std::string("function(nvvm-reflect,sroa,scalarizer),") + pipeline;
+}
+
 std::string generate(llvm::TargetMachine& machine, llvm::Module& module,
                      llvm::CodeGenFileType type) {
   llvm::SmallString<0> code;
@@ -80,7 +90,7 @@ void require_memory_for_llvm() {
   ir::require_working_memory(std::size_t{16} << 20, "compile a kernel");
 }
 
-void Module::with(llvm::TargetMachine& machine, const std::function<void(Module&)>& work) {
+void Module::with(llvm::TargetMachine* machine, const std::function<void(Module&)>& work) {
   try {
     attempt(machine, work);
   } catch (const std::bad_alloc&) {
@@ -90,7 +100,7 @@ void Module::with(llvm::TargetMachine& machine, const std::function<void(Module&
 }
 
 // What LLVM was changing when it threw cannot be destroyed safely, so it is leaked.
-void Module::attempt(llvm::TargetMachine& machine, const std::function<void(Module&)>& work) {
+void Module::attempt(llvm::TargetMachine* machine, const std::function<void(Module&)>& work) {
   require_memory_for_llvm();
   std::unique_ptr<Module> module(new Module(machine));
   try {
@@ -109,12 +119,13 @@ void Module::throw_if_diagnosed() const {
   if (!errors_.empty()) ir::internal_error("LLVM reported: " + errors_);
 }
 
-Module::Module(llvm::TargetMachine& machine)
+Module::Module(llvm::TargetMachine* machine)
     : machine_(machine), context_(std::make_unique<llvm::LLVMContext>()),
       module_(std::make_unique<llvm::Module>("weft", *context_)) {
   context_->setDiagnosticHandlerCallBack(collect_error, &errors_);
-  module_->setTargetTriple(machine.getTargetTriple().str());
-  module_->setDataLayout(machine.createDataLayout());
+  if (machine == nullptr) return;
+  module_->setTargetTriple(machine->getTargetTriple().str());
+  module_->setDataLayout(machine->createDataLayout());
 }
 
 Module::~Module() = default;
@@ -126,20 +137,17 @@ void Module::optimise() {
 
   const LeakedOnThrow<Optimiser> optimiser;
   auto& [loops, functions, call_graphs, modules, passes] = *optimiser;
-  llvm::PassBuilder builder(&machine_);
+  llvm::PassBuilder builder(machine_);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graphs);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graphs, modules);
-  // libdevice asks how it is to round, and the answer must be in before its branches are folded.
-  // Vector arithmetic is taken apart early, so that no lane is reached through the stack.
-  const std::string prefix =
-      machine_.getTargetTriple().isNVPTX() ? "function(nvvm-reflect,sroa,scalarizer)," : "";
-  if (llvm::Error error = builder.parsePassPipeline(passes, prefix + pipeline))
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline_for(machine_)))
     ir::internal_error(llvm::toString(std::move(error)));
   passes.run(*module_, modules);
-  if (machine_.getTargetFeatureString().contains("+avx512fp16")) hide_bits_of_halves(*module_);
+  if (machine_ != nullptr && machine_->getTargetFeatureString().contains("+avx512fp16"))
+    hide_bits_of_halves(*module_);
   throw_if_diagnosed();
 }
 
@@ -151,11 +159,11 @@ std::string Module::llvm_ir() const {
 }
 
 std::string Module::assembly() {
-  return generate(machine_, *module_, llvm::CodeGenFileType::AssemblyFile);
+  return generate(*machine_, *module_, llvm::CodeGenFileType::AssemblyFile);
 }
 
 std::string Module::object_code() {
-  return generate(machine_, *module_, llvm::CodeGenFileType::ObjectFile);
+  return generate(*machine_, *module_, llvm::CodeGenFileType::ObjectFile);
 }
 
 } // namespace weft::jit

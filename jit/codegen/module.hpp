@@ -25,7 +25,11 @@ class Module {
 public:
   /// Calls `work` with an empty module. It is called again if memory runs out while pools hold
   /// some.
-  static void with(llvm::TargetMachine& machine, const std::function<void(Module&)>& work);
+  static void with(llvm::TargetMachine& machine, const std::function<void(Module&)>& work) {
+    with(&machine, work);
+  }
+  /// The same, for IR that is printed as source for another compiler. It has no machine code.
+  static void with_no_target(const std::function<void(Module&)>& work) { with(nullptr, work); }
 
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
@@ -40,12 +44,13 @@ public:
   [[nodiscard]] std::string object_code();
 
 private:
-  explicit Module(llvm::TargetMachine& machine);
+  explicit Module(llvm::TargetMachine* machine);
 
-  static void attempt(llvm::TargetMachine& machine, const std::function<void(Module&)>& work);
+  static void with(llvm::TargetMachine* machine, const std::function<void(Module&)>& work);
+  static void attempt(llvm::TargetMachine* machine, const std::function<void(Module&)>& work);
   void throw_if_diagnosed() const;
 
-  llvm::TargetMachine& machine_;
+  llvm::TargetMachine* machine_;
   std::string errors_; ///< Those that LLVM has reported, and gone on from.
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;

@@ -234,16 +234,20 @@ void ScalarEmitter::report(const compiler::Failure& failure, Reg failed, Reg mas
     Values fields{failure.site};
     fields.insert(fields.end(), failure.details.begin(), failure.details.end());
     const Reg first_failed = builder_.apply(Op::TrailingZeros, {builder_.mask_bits(failed)});
-    static_assert(offsetof(FailureLatch, record) == 8 && offsetof(FailureRecord, details) == 8);
-    const Pointer record = builder_.pointer(Type::I64, builder_.load(inputs_.latch + 1));
+    static_assert(offsetof(FailureLatch, record) == 8 && offsetof(FailureLatch, own) == 16 &&
+                  offsetof(FailureRecord, details) == 8);
+    const Pointer record = builder_.dialect().keeps_record_in_latch
+                               ? inputs_.latch + 2
+                               : builder_.pointer(Type::I64, builder_.load(inputs_.latch + 1));
     std::int64_t next = 0;
     for (const Reg field : evaluate(fields, mask))
       builder_.store(record + next++, builder_.cast(Type::I64, builder_.lane(field, first_failed)));
   };
   const auto claim = [&] {
-    const Reg unclaimed = builder_.index(0);
-    builder_.if_(builder_.load(inputs_.latch, 1, {.is_atomic = true}) == unclaimed, [&] {
-      builder_.if_(builder_.compare_and_swap(inputs_.latch, unclaimed, unclaimed + 1) == unclaimed,
+    const Pointer is_claimed = inputs_.latch.as(Type::U32);
+    const Reg unclaimed = builder_.integer(Type::U32, 0);
+    builder_.if_(builder_.load(is_claimed, 1, {.is_atomic = true}) == unclaimed, [&] {
+      builder_.if_(builder_.compare_and_swap(is_claimed, unclaimed, unclaimed + 1) == unclaimed,
                    write_record);
     });
   };

@@ -19,33 +19,6 @@ Reg would_flush(Reg value) {
   return builder.apply(Op::Abs, {value}) < builder.constant(Type::F32, detail::to_bits(0x1p-100F));
 }
 
-/// *at = f(*at). GPUs swap nothing smaller than 32 bits, so a small bin goes with its neighbours.
-void swap_in(Pointer at, const std::function<Reg(Reg)>& f) {
-  Builder& builder = *at.builder;
-  const Type type = at.element;
-  const Type bits = ir::unsigned_of(type);
-  const bool is_small = ir::bytes_of(type) < 4;
-  const Type word = is_small ? Type::U32 : bits;
-  const Reg byte = is_small ? builder.address(at) & 3 : builder.index(0);
-  const Pointer address = (at.as(Type::U8) + (builder.index(0) - byte)).as(word);
-  const Reg shift = builder.cast(word, byte * 8);
-  const Reg field = builder.constant(word, ir::all_ones(bits)) << shift;
-
-  const Var seen(builder.load(address, 1, shared));
-  builder.while_(
-      [&] {
-        const Reg expected = seen.get();
-        const Reg updated = f(builder.from_bits(type, expected >> shift));
-        const Reg placed = builder.cast(word, builder.bits_of(updated));
-        const Reg desired = (expected & !field) | placed << shift;
-        // An update that changes nothing, as most of a maximum's do, needs no swap.
-        builder.if_(desired != expected,
-                    [&] { seen.set(builder.compare_and_swap(address, expected, desired)); });
-        return seen.get() != expected;
-      },
-      {});
-}
-
 } // namespace
 
 UpdateKind update_kind(const compiler::Kernel& kernel) {
@@ -87,11 +60,14 @@ void update_shared(KernelEmitter& kernel, UpdateKind kind, const Pointers& bins,
       const Reg value = builder.cast(bins[leaf].element, values[leaf]);
       builder.if_(
           has_hardware_atomic(op, value.type) ? would_flush(value) : builder.boolean(true),
-          [&] { swap_in(bins[leaf] + at, [&](Reg old) { return binary(op, value, old); }); },
+          [&] {
+            builder.swap_in(bins[leaf] + at, [&](Reg old) { return binary(op, value, old); });
+          },
           [&] { builder.atomic(op, bins[leaf] + at, value); }, Builder::Odds::Unlikely);
     }
   } else if (kind == UpdateKind::CompareAndSwap) {
-    swap_in(bins.front() + at, [&](Reg old) { return kernel.combine(values, {old}).front(); });
+    builder.swap_in(bins.front() + at,
+                    [&](Reg old) { return kernel.combine(values, {old}).front(); });
   } else {
     with_lock(locks + (at & (lock_count - 1)), [&](Reg state) {
       store_each(bins, at, kernel.combine(values, load_each(bins, at, 1, shared)), shared);

@@ -10,7 +10,8 @@
 
 namespace weft::test {
 
-/// The back ends under test. Those whose names start with "ptx" have a memory of their own.
+/// The back ends under test. Those whose names start with "ptx" or "opencl" have a memory of their
+/// own.
 std::vector<Backend> backends();
 
 inline bool is_under_test(const std::string& name) {

@@ -42,7 +42,9 @@ void on_each_backend(const std::function<void(const Backend&)>& body,
 
 inline Backend interpreter() { return backend("interpreter"); }
 inline bool is_compiled(const Backend& backend) { return backend.name() != "interpreter"; }
-inline bool has_own_memory(const Backend& backend) { return backend.name().starts_with("ptx"); }
+inline bool has_own_memory(const Backend& backend) {
+  return backend.name().starts_with("ptx") || backend.name().starts_with("opencl");
+}
 
 template <class A>
 void check(const Acc<A>& program, const std::type_identity_t<A>& expected, Tolerance tolerance = {},
