@@ -107,6 +107,22 @@ TEST_CASE("a gradient evaluates nothing that the function does not") {
   });
 }
 
+TEST_CASE("a gradient evaluates an index, or its guard, only where the function does") {
+  const auto none = use(Vector<double>(std::vector<double>{}));
+  check_slopes({3, 3}, [&](Grid a) {
+    return generate(shape(3), [&](Index i) { return cond(i != 0, a(i, 2 / i), a(i, i)); });
+  });
+  check_slopes({3}, [&](Reals v) {
+    const Index zero = none.size();
+    return generate(shape(3),
+                    [&](Index i) { return cond(zero != 0, v(min(i + 2 / zero, 2)), v(i)); });
+  });
+  check_slopes({3}, [&](Reals v) {
+    return ends(v, generate(shape(2, none.size()),
+                            [&](Index i, Index) { return cond(none(i) > 0, v(i + 1), 0); }));
+  });
+}
+
 TEST_CASE("the elements of a nested array that are not read cannot fail") {
   check_slopes(
       {3},

@@ -199,12 +199,12 @@ public:
       std::optional<Preimage> found = preimage_of(reduced);
       if (!found) {
         scattered_.emplace_back(unless_empty(deposit, reduced), false);
-      } else if (found->is_window) {
-        add_window(deposit, reduced);
-      } else if (found->is_sparse && found->candidates.index.empty()) {
+      } else if (!found->is_window && found->is_sparse && found->candidates.index.empty()) {
         sparse.emplace_back(unless_empty(deposit, reduced), std::move(*found));
       } else {
-        add_gather(reduced, *found);
+        const Deposit safe =
+            has_failing_test(reduced, *found) ? unless_empty(deposit, reduced) : reduced;
+        found->is_window ? add_window(deposit, safe) : add_gather(safe, *found);
       }
     }
     const bool updates = !target_.index.empty() && ((terms_ == 1 && is_stored(only_)) ||
@@ -295,7 +295,12 @@ private:
     return domain;
   }
 
-  /// Where there was nothing to sum over, the index was never checked.
+  bool has_failing_test(const Deposit& deposit, const Preimage& found) {
+    return (!is_zero(deposit.guard) && setting_.can_fail(deposit.guard)) ||
+           std::ranges::any_of(found.conditions, &Preimage::Condition::can_fail);
+  }
+
+  /// Where there was nothing to sum over, neither the guard nor the index was ever evaluated.
   Deposit unless_empty(const Deposit& whole, Deposit reduced) {
     const Space over = picked(whole.domain, negated(used_axes(whole)));
     if (over.index.empty()) return reduced;
@@ -333,10 +338,14 @@ private:
   /// depend on the other's indices.
   static Expr under_conditions(const Expr& value, const Deposit& deposit, const Preimage& found) {
     const auto guarded = [&](const Expr& factor, const std::function<bool(const Expr&)>& needs) {
-      Expr all;
-      for (const auto& [holds, about] : found.conditions)
+      // The guard needs the point to be in the domain, and the index needs the guard.
+      Expr before;
+      Expr after = deposit.guard;
+      for (const auto& [holds, about, can_fail] : found.conditions) {
+        Expr& all = can_fail ? after : before;
         if (needs(about)) all = both(all, holds);
-      return only_if(both(all, deposit.guard), {factor}).front();
+      }
+      return only_if(both(before, after), {factor}).front();
     };
     const Apply* product = applies(value, Op::Chain);
     const auto is_general = [](const Preimage::Condition& each) { return is_zero(each.about); };

@@ -65,7 +65,8 @@ public:
       if (!is_inside_[axis])
         found_.conditions.push_back({in_bounds(own, domain_.extents[axis]), own});
     }
-    for (const Expr& check : checks_) found_.conditions.push_back({check, {}});
+    for (const Expr& check : checks_)
+      found_.conditions.push_back({check, {}, setting_.can_fail(check)});
     if (border_count_ == found_.candidates.index.size() && border_count_ != 0) add_interior();
     return std::move(found_);
   }

@@ -13,6 +13,8 @@ struct Preimage {
   struct Condition {
     Expr holds; ///< In terms of the domain's indices. It may need those before it to hold.
     Expr about; ///< If it is set, the one index that could be outside the domain.
+    /// It evaluates the read's index, so it is valid only where the read was made.
+    bool can_fail = false;
   };
 
   Space candidates;
