@@ -149,6 +149,22 @@ TEST_CASE("hundreds of conditions may each guard work that they depend on") {
              Vector<int>{-3600, 0, 3600, 0});
 }
 
+TEST_CASE("conditions whose copies would multiply are refused before the copies are made") {
+  const auto nest = [](Exp<int> x) {
+    Exp<int> value = x;
+    for (int k = 0; k != 40; ++k) {
+      const Exp<int> work = the(compute(unit(12 / value)));
+      value = cond(cond(x > k, work, 0) > 5 || x == 0, work, 1);
+    }
+    return value;
+  };
+  on_each_backend([&](const Backend& backend) {
+    if (!is_compiled(backend)) return;
+    CHECK_THROWS_WITH_AS(run(backend, map(nest, Vector<int>{1, 2})),
+                         doctest::Contains("too many conditions"), UnsupportedError);
+  });
+}
+
 TEST_CASE("an update that only some rows make copies nothing") {
   const auto marked = [](int64_t width) {
     const auto mark = [](Row row, Index trips) {

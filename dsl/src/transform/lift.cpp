@@ -17,23 +17,18 @@ using namespace detail;
 
 namespace {
 
-/// Copies may need copies in their turn, so their growth is bounded.
-constexpr std::size_t most_copied_nodes = 50000;
+/// Beyond one copy of all the code. An arm copies the copies of those inside it, so even one round
+/// can grow exponentially; and a multiple of the size would compound with each level of nesting.
+constexpr std::size_t most_copied_nodes = 100000;
 
 /// Calls `finish` with a lifter that has done its work, and with the roots that it had.
 template <class Finish>
 auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choose,
              DeviceKind device, const Finish& finish) {
-  Attribution where;
-  for (std::size_t most_nodes = 0, last_size = 0;;) {
+  for (std::size_t copies_left = 0, last_size = 0;;) {
     const RowCode code(space.index[axis], roots);
     const std::size_t size = code.nodes().size();
-    ensure(most_nodes == 0 || size > last_size, "untangling copies something");
-    if (most_nodes != 0 && size > most_nodes) {
-      raise(ErrorKind::Unsupported, where,
-            "too many conditions guard array work that they themselves may need; use that work "
-            "once outside any condition, or compute it afresh in each arm");
-    }
+    ensure(last_size == 0 || size > last_size, "untangling copies something");
     const Nodeset arrays = choose(code);
     const RowDemand demand(code, roots, arrays);
     const LiftOrder order = order_lifting(code, demand, roots, arrays);
@@ -41,10 +36,14 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choo
       Lifter lifter(space, axis, code, demand, order.arrays, device);
       return finish(lifter, roots);
     }
-    if (most_nodes == 0) most_nodes = 4 * size + most_copied_nodes;
-    last_size = size;
-    where = attribute(demand.arm(*order.tangled_arms.begin()).owners.front()->origin, {"cond"});
-    Handles copies = with_own_work(code, demand, roots, order.tangled_arms);
+    if (std::exchange(last_size, size) == 0) copies_left = size + most_copied_nodes;
+    const Origin origin = demand.arm(*order.tangled_arms.begin()).owners.front()->origin;
+    Handles copies = with_own_work(code, demand, roots, order.tangled_arms, [&] {
+      if (copies_left-- != 0) return;
+      raise(ErrorKind::Unsupported, attribute(origin, {"cond"}),
+            "too many conditions guard array work that they themselves may need; use that work "
+            "once outside any condition, or compute it afresh in each arm");
+    });
     roots = std::move(copies);
   }
 }

@@ -134,7 +134,7 @@ LiftOrder order_lifting(const RowCode& code, const RowDemand& demand, const Hand
 }
 
 Handles with_own_work(const RowCode& code, const RowDemand& demand, const Handles& roots,
-                      const std::set<std::size_t>& arms) {
+                      const std::set<std::size_t>& arms, const std::function<void()>& on_copy) {
   // Of the original that each copy stands for. The copies are held, as they are known by address.
   std::unordered_map<const Node*, const Scope*> scopes;
   Handles held;
@@ -156,6 +156,7 @@ Handles with_own_work(const RowCode& code, const RowDemand& demand, const Handle
              std::ranges::any_of(*scope, [&](std::size_t each) -> bool { return is_within[each]; });
     };
     copiers.try_emplace(arm, is_needed_by_arm, [&](const Node& copy, const Handle& own) {
+      on_copy();
       return note(own, scope_of(copy));
     });
     for (const Node* owner : demand.arm(arm).owners) owned.emplace(owner, arm);
