@@ -51,13 +51,15 @@ Way way_for(const GroupFacts& group, const std::vector<GroupFacts>& all, const S
                             static_cast<double>(touched.front()) > 8 * group.lookups(typical);
   // A gather stores a number for each look-up, which must not dwarf what is stored anyway.
   double lookups = 0;
-  double room = 8 * static_cast<double>(size_of(source.extents));
+  double stored = 0;
   for (const GroupFacts& each : all) {
-    if (!each.is_own) room = std::max(room, 2 * static_cast<double>(size_of(each.source->extents)));
+    if (!each.is_own && &*std::ranges::find(all, each.source, &GroupFacts::source) == &each)
+      stored += static_cast<double>(size_of(each.source->extents));
     if (each.source == &source && each.lookups &&
         (&each == &group || each.footprint->depends_on_data()))
       lookups += each.lookups({0, share.rows});
   }
+  const double room = std::max(8 * static_cast<double>(size_of(source.extents)), 2 * stored);
   return is_scattered && lookups <= room ? Way{Way::Kind::Gathered} : way;
 }
 

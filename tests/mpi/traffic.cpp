@@ -99,6 +99,16 @@ TEST_CASE("a gather sends the entries that are needed, and their positions once"
   CHECK(sent_for(aiterate(12, step, v)).bytes_sent - few <= 10 * (100 * 4 + 64));
 }
 
+TEST_CASE("a table is gathered through many vectors of indices") {
+  const auto v = some_vector();
+  std::vector<Acc<Vector<int>>> neighbours;
+  for (int k = 1; k != 10; ++k)
+    neighbours.push_back(use(world().run(mpi::sharded(min(iota<int>(shape(v)) + k, 200'002)))));
+  Acc<Vector<float>> total = v;
+  for (const auto& each : neighbours) total = total + gather(each, v);
+  CHECK(sent_for(total).bytes_sent <= 9 * overhead);
+}
+
 TEST_CASE("no rank holds the whole of a large array") {
   if (world().size() < 3 || !is_compiled(own_backend()) || has_own_memory(own_backend()) ||
       is_mixed())
