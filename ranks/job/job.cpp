@@ -227,6 +227,10 @@ std::vector<StoragePtr> Job::run_whole(Context& context, Operands operands) {
   return run(context, {Cut(context.team().size(), {0, 1}), 1}, operands);
 }
 
+double Job::repeated_bytes(Context& context, const Share& share) {
+  return prepare(context, share, sources_in(context, survey_)).schedule.repeated_bytes;
+}
+
 const Footprint& Job::footprint_of(std::size_t group) {
   std::optional<Footprint>& footprint = footprints_[group];
   return footprint ? *footprint : footprint.emplace(groups_[group], survey_.counters, rows_);

@@ -27,6 +27,9 @@ public:
   /// Every rank does all of it.
   std::vector<StoragePtr> run_whole(Context& context, Operands operands = Operands::Keep);
 
+  /// As in a `Schedule`.
+  double repeated_bytes(Context& context, const Share& share);
+
   enum class Following : std::uint8_t {
     Loosely, ///< The ranges ascend, and equal the source's if it has as many rows.
     Exactly  ///< They may descend too.

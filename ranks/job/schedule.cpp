@@ -5,6 +5,7 @@
 #include "ranks/job/schedule.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "dsl/src/ir/known_numbers.hpp"
@@ -61,6 +62,12 @@ Way way_for(const GroupFacts& group, const std::vector<GroupFacts>& all, const S
   }
   const double room = std::max(8 * static_cast<double>(size_of(source.extents)), 2 * stored);
   return is_scattered && lookups <= room ? Way{Way::Kind::Gathered} : way;
+}
+
+double repeated_bytes_of(const GroupFacts& group, const Way& way, std::int64_t rows) {
+  if (way.kind == Way::Kind::Gathered) return std::numeric_limits<double>::infinity();
+  if (way.kind != Way::Kind::Boxed || rows == 0) return 0;
+  return bytes_of(group.source->types, extents_of(box_for(group, way, {rows / 2, rows / 2 + 1})));
 }
 
 class Scheduler {
@@ -197,8 +204,10 @@ private:
 } // namespace
 
 Schedule::Schedule(const Team& team, const Share& share, const std::vector<GroupFacts>& groups) {
-  for (const GroupFacts& group : groups)
+  for (const GroupFacts& group : groups) {
     ways.push_back(way_for(group, groups, share, team.thresholds()));
+    repeated_bytes += repeated_bytes_of(group, ways.back(), share.rows);
+  }
   rounds = Scheduler(team, share, groups, ways).rounds();
   for (const Round& round : rounds) piece_count += round.pieces.size();
 }

@@ -79,6 +79,9 @@ struct Schedule {
   std::vector<Way> ways;
   std::vector<Round> rounds;
   std::size_t piece_count = 0;
+  /// What each part would fetch again, if the job were run in parts. It is infinite for a job that
+  /// gathers, as each part would replace the last one's plan. It does not depend on the cut.
+  double repeated_bytes = 0;
 };
 
 } // namespace weft::ranks

@@ -121,25 +121,29 @@ private:
       return through_copies(context, std::move(bins), *monoids_);
     Team& team = context.team();
     if (const std::optional<Cut> cut = owners_cut(context, bins, space.front())) {
-      // Slabs may cost a copy of the bins, so none is smaller than a rank's part of those.
+      // A slab reads its sources through views, which stops the job from giving up the bins. So it
+      // may copy them, and none is smaller than a rank's part of those.
       const double room = std::max(team.thresholds().slab_bytes, bins.bytes() / team.size());
-      for (const auto& [slab, operands] : slabs_of(team, *cut, types_of(values_), space, room))
+      for (const auto& [slab, operands] :
+           slabs_of(context, elements(), *cut, types_of(values_), space, room))
         bins = by_owners(context, std::move(bins), slab, operands);
       return bins;
     }
     return through_pairs(context, std::move(bins), space);
   }
 
-  /// Parts of each rank's rows whose elements take about `room` bytes. The last ends the stage.
-  static std::vector<std::pair<Cut, Operands>> slabs_of(const Team& team, const Cut& cut,
-                                                        const Types& types, const Extents& space,
-                                                        double room) {
+  /// Parts of each rank's rows whose elements take about `room` bytes, or as many as `stage` would
+  /// fetch again for each. The last ends the stage.
+  static std::vector<std::pair<Cut, Operands>> slabs_of(Context& context, RowStage& stage,
+                                                        const Cut& cut, const Types& types,
+                                                        const Extents& space, double room) {
     const std::int64_t longest = std::ranges::max(extents_of(cut));
-    const double wanted = std::ceil(bytes_of(types, with_rows(space, longest)) / room);
-    const auto count =
-        team.story() != nullptr
-            ? 1
-            : static_cast<std::int64_t>(std::min(wanted, static_cast<double>(longest)));
+    const double bytes = bytes_of(types, with_rows(space, longest));
+    std::int64_t count = 1;
+    if (bytes > room && context.team().story() == nullptr) {
+      const double wanted = std::ceil(bytes / std::max(room, stage.repeated_bytes(context, cut)));
+      count = static_cast<std::int64_t>(std::clamp(wanted, 1.0, static_cast<double>(longest)));
+    }
     std::vector<std::pair<Cut, Operands>> slabs(count, {cut, Operands::ReleaseBound});
     for (std::int64_t k = 0; k != count; ++k)
       for (Range& rows : slabs[k].first) rows = rows.part(k, count);
@@ -229,14 +233,17 @@ private:
     return cut;
   }
 
-  /// The elements are stored first, as they may read the rows that are then changed in place.
-  Held by_owners(Context& context, Held bins, const Cut& cut, Operands operands) {
-    const int rank = context.team().rank();
-    RowStage& elements = elements_([&] {
+  RowStage& elements() {
+    return elements_([&] {
       return RowStage(blueprint_,
                       generate(origin_, form_.space, joined({form_.keep}, kept_element())));
     });
-    context.bind(values_, elements.run_over(context, cut));
+  }
+
+  /// The elements are stored first, as they may read the rows that are then changed in place.
+  Held by_owners(Context& context, Held bins, const Cut& cut, Operands operands) {
+    const int rank = context.team().rank();
+    context.bind(values_, elements().run_over(context, cut));
     Held result{bins.types, bins.extents, bins.cut, cut[rank].is_empty() ? bins.local : nullptr};
     context.bind(start_, bins.cut[rank].first);
     context.bind(bins_, local_part(std::move(bins), rank));
@@ -255,7 +262,7 @@ private:
                   "each element with its target, to the rank that has that");
     Scatterer& scatterer = scatterer_([&] { return Scatterer(blueprint_, origin_, form_); });
     for (const auto& [slab, operands] :
-         slabs_of(team, cut, types, space, team.thresholds().slab_bytes)) {
+         slabs_of(context, pairs_, cut, types, space, team.thresholds().slab_bytes)) {
       Held pairs = local_part(pairs_.run_over(context, slab), team.rank());
       const Extents flat{size_of(pairs.extents)};
       bins =

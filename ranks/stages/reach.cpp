@@ -188,6 +188,11 @@ Held RowStage::run_over(Context& context, const Cut& cut) {
                     Operands::Keep);
 }
 
+double RowStage::repeated_bytes(Context& context, const Cut& cut) {
+  return split_job({}).job.repeated_bytes(
+      context, {cut, context.integer(space_.extents[axis_]), outline(context).extents});
+}
+
 Held RowStage::run_shared(Context& context, Job& job, Share share, Operands operands) const {
   Held array = outline(context);
   array.cut = scaled(share.cut, share.unit);

@@ -59,6 +59,8 @@ public:
   Held run_cut(Context& context, Operands operands);
   /// Each rank makes its range of rows, which may be any.
   Held run_over(Context& context, const Cut& cut);
+  /// What each `run_over` a part of `cut` would fetch again, as in a `Schedule`.
+  double repeated_bytes(Context& context, const Cut& cut);
 
   [[nodiscard]] const Reach& reach() const { return reach_; }
   [[nodiscard]] const ir::Space& space() const { return space_; }

@@ -153,6 +153,16 @@ TEST_CASE("a histogram of each row stores its elements a slab at a time") {
   CHECK(world().stats().peak_bytes_in_use - before <= 16 << 20);
 }
 
+TEST_CASE("a large update from a table sends its positions once") {
+  if (own_backend().name() != "cpu") return;
+  const int64_t size = world().size() * (int64_t{1} << 21);
+  const auto near = use(world().run(mpi::sharded(min(iota(shape(size)) + 1000, size - 1))));
+  const auto step = [&](auto x) { return x.at(range(1, size)).set(tail(gather(near, x))); };
+  const auto v = some_vector(size);
+  const int64_t few = sent_for(aiterate(2, step, v)).bytes_sent;
+  CHECK(sent_for(aiterate(6, step, v)).bytes_sent - few <= 4 * (1000 * 4 + overhead));
+}
+
 TEST_CASE("an update of a row is made in place") {
   if (own_backend().name() != "cpu" || is_mixed()) return;
   const Grid u = some_grid();
