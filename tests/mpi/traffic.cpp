@@ -110,9 +110,7 @@ TEST_CASE("a table is gathered through many vectors of indices") {
 }
 
 TEST_CASE("no rank holds the whole of a large array") {
-  if (world().size() < 3 || !is_compiled(own_backend()) || has_own_memory(own_backend()) ||
-      is_mixed())
-    return;
+  if (world().size() < 3 || !is_compiled(own_backend()) || has_own_memory(own_backend())) return;
   constexpr int64_t length = 3072;
   constexpr int64_t bytes = length * length * 4;
   const auto peak_of = [](const auto& program) {
@@ -131,7 +129,7 @@ TEST_CASE("no rank holds the whole of a large array") {
 }
 
 TEST_CASE("a fold of few long rows, or into a large result, stores few totals") {
-  if (world().size() != 3 || own_backend().name() != "cpu" || is_mixed()) return;
+  if (world().size() != 3 || own_backend().name() != "cpu") return;
   constexpr int64_t length = 1 << 20;
   const auto rows = use(world().run(mpi::sharded(fill(shape(24, length), 1.0))));
   CHECK(sent_for(sum<0>(rows)).bytes_sent <= 6 * 8 * length);
@@ -144,7 +142,7 @@ TEST_CASE("a fold of few long rows, or into a large result, stores few totals") 
 }
 
 TEST_CASE("a histogram of each row stores its elements a slab at a time") {
-  if (own_backend().name() != "cpu" || is_mixed()) return;
+  if (own_backend().name() != "cpu") return;
   const auto bytes = use(world().run(mpi::sharded(cast<uint8_t>(iota(shape(48, 1 << 20))))));
   const auto histogram = [](auto row) { return scatter(std::plus{}, row, fill(shape(256), 0), 1); };
   own_backend().release_memory();
@@ -164,7 +162,7 @@ TEST_CASE("a large update from a table sends its positions once") {
 }
 
 TEST_CASE("an update of a row is made in place") {
-  if (own_backend().name() != "cpu" || is_mixed()) return;
+  if (own_backend().name() != "cpu") return;
   const Grid u = some_grid();
   const auto add_previous = [](Index i, Grid t) { return t.at(i, all).add(slice(t, i - 1, all)); };
   own_backend().release_memory();
@@ -191,7 +189,7 @@ TEST_CASE("explain shows each exchange, its size and its reason, with no help fr
 }
 
 TEST_CASE("the samples' solvers run on ranks as they are") {
-  if (!is_compiled(own_backend()) || has_own_memory(own_backend()) || is_mixed()) return;
+  if (!is_compiled(own_backend()) || has_own_memory(own_backend())) return;
   const sparse_solver::CsrMatrix a = sparse_solver::diffusion(12);
   const auto b = run(random_uniform<double>(1, shape(12 * 12 * 12)));
   const auto [x, steps] = world().run(sparse_solver::solve(a, use(cut_evenly(b)), 1e-10, 100));
@@ -203,7 +201,7 @@ TEST_CASE("the samples' solvers run on ranks as they are") {
 }
 
 TEST_CASE("the ranks of a host share its cores") {
-  if (own_backend().name() != "cpu" || is_mixed()) return;
+  if (own_backend().name() != "cpu") return;
   const auto threads_of = [](const Backend& cpu) {
     const std::string name = cpu.device_name();
     return std::stoi(name.substr(name.rfind(", ", name.find(" thread")) + 2));
