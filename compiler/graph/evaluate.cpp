@@ -70,10 +70,35 @@ Bits shift_right(const Operand& a, Bits count) {
 Bits evaluate(Op op, Type type, Type operand_type, std::span<const Bits> operands) {
   if (ir::is_hint(op)) return operands.back();
   if (op == Op::Select) return operands[0] != 0 ? operands[1] : operands[2];
-  // Each trip of a loop checks its shapes, and a known type makes that several times as quick.
-  if (operand_type == Type::I64)
-    return evaluate_wide(op, Type::I64, operands.front(), operands.back()) & ir::all_ones(type);
   return evaluate_wide(op, operand_type, operands.front(), operands.back()) & ir::all_ones(type);
+}
+
+Instruction::Instruction(const Graph& graph, Value apply)
+    : result(apply), op(graph[apply].op), operand_type(graph.type(graph[apply].operands[0])),
+      mask(ir::all_ones(graph.type(apply))) {
+  const auto& own = graph[apply].operands;
+  operands = {own[0], own[own.size() / 2], own.back()};
+  if (!ir::is_hint(op)) return;
+  op = Op::Select;
+  operands.fill(own.back());
+}
+
+void evaluate(std::span<const Instruction> instructions, Bits* values) {
+  for (const auto& [result, op, operand_type, operands, mask] : instructions) {
+    const Bits first = values[position(operands[0])];
+    const Bits last = values[position(operands[2])];
+    Bits& value = values[position(result)];
+    // Each trip of a loop checks its shapes, and a known type makes that several times as quick.
+    if (op == Op::Select) {
+      value = first != 0 ? values[position(operands[1])] : last;
+    } else if (operand_type == Type::I64) {
+      value = evaluate_wide(op, Type::I64, first, last) & mask;
+    } else if (operand_type == Type::Bool) {
+      value = evaluate_wide(op, Type::Bool, first, last) & mask;
+    } else {
+      value = evaluate_wide(op, operand_type, first, last) & mask;
+    }
+  }
 }
 
 } // namespace weft::compiler

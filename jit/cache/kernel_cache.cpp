@@ -72,10 +72,16 @@ std::shared_ptr<const Code> KernelCache::from_disk(const std::string& key,
 }
 
 std::shared_ptr<const Code> Variants::find(KernelCache& cache, Variant variant,
-                                           std::span<const Bits> arguments) {
+                                           std::span<const Bits> arguments, Ranges* valid) {
   const ir::Lock lock(mutex_);
+  if (valid != nullptr) {
+    valid->lowest.assign(arguments.begin(), arguments.end());
+    valid->highest = valid->lowest;
+  }
   const auto are_in = [&](const Ranges& ranges) {
-    return covers(ranges.lowest.data(), ranges.highest.data(), arguments);
+    const bool holds = covers(ranges, arguments);
+    if (holds && valid != nullptr) *valid = ranges;
+    return holds;
   };
   for (Entry& entry : entries_)
     if (entry.variant == variant &&

@@ -47,19 +47,24 @@ private:
 /// The variants of one launch of a plan.
 class Variants {
 public:
-  explicit Variants(std::shared_ptr<const compiler::Kernel> kernel, std::string title = {})
-      : kernel_(std::move(kernel)), title_(std::move(title)), traits_(traits_of(*kernel_)) {}
-
-  [[nodiscard]] const KernelTraits& traits() const { return traits_; }
-  std::shared_ptr<const Code> find(KernelCache& cache, Variant variant,
-                                   std::span<const Bits> arguments);
-
-private:
   /// A range for each integer argument.
   struct Ranges {
     std::vector<Bits> lowest;
     std::vector<Bits> highest;
   };
+
+  explicit Variants(std::shared_ptr<const compiler::Kernel> kernel, std::string title = {})
+      : kernel_(std::move(kernel)), title_(std::move(title)), traits_(traits_of(*kernel_)) {}
+
+  [[nodiscard]] const KernelTraits& traits() const { return traits_; }
+  /// `valid` gets ranges that hold the arguments, and in which the same code serves the variant.
+  std::shared_ptr<const Code> find(KernelCache& cache, Variant variant,
+                                   std::span<const Bits> arguments, Ranges* valid = nullptr);
+  [[nodiscard]] bool covers(const Ranges& ranges, std::span<const Bits> arguments) const {
+    return covers(ranges.lowest.data(), ranges.highest.data(), arguments);
+  }
+
+private:
   struct Entry {
     Variant variant;
     compiler::Facts facts;

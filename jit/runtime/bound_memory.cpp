@@ -130,6 +130,11 @@ void BoundMemory::make_room(const compiler::Launch& launch, std::int64_t count) 
 }
 
 void BoundMemory::assign(const compiler::Assign& step) {
+  // A lone move cannot overwrite the source of another.
+  if (step.buffers.size() == 1) {
+    slots_[step.buffers.front().to] = slots_[step.buffers.front().from];
+    return;
+  }
   boost::container::small_vector<Slot, 8> sources;
   for (const auto& move : step.buffers) sources.push_back(slots_[move.from]);
   for (std::size_t k = 0; k != sources.size(); ++k)

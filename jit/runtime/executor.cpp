@@ -118,21 +118,50 @@ Submission Executor::prepare(const Launch& launch, HostValues& host, BoundMemory
   const Sizes whole = whole_sizes_of(launch, host, sizes);
   Submission submission{&launch, sizes, whole, argument_words(launch, host),
                         runtime_->device->choose(state.variants.traits(), sizes, whole)};
-  Words& words = submission.words;
+  submission.variant.vectorisation.checks_facts = runtime_->checks_facts;
   for (const compiler::BufferId buffer : launch.buffers)
-    words.push_back(word_of(memory.address_of(buffer)));
-  Variant& variant = submission.variant;
-  variant.vectorisation.checks_facts = runtime_->checks_facts;
-  if (memory.is_all_pooled_and_distinct()) return submission;
-  variant.buffer_alignment = memory.alignment_of(launch.buffers);
-  variant.aliased = aliased_among(
-      {words.data() + first_buffer_word(*launch.kernel), launch.buffers.size()}, state.written);
+    submission.words.push_back(word_of(memory.address_of(buffer)));
+  note_buffers(submission, memory);
   return submission;
 }
 
-std::shared_ptr<const Code> Executor::code_for(const Submission& submission) const {
+bool Executor::prepare_again(Submission& submission, HostValues& host, BoundMemory& memory) const {
+  const Launch& launch = *submission.launch;
+  Words& words = submission.words;
+  Bits* word = words.data() + first_argument_word;
+  // The sizes follow from the extents, and the device's choice from those.
+  bool has_same_sizes = host.whole() == nullptr;
+  for (std::size_t k = 0; k != launch.arguments.size(); ++k) {
+    const Bits argument = host.bits(launch.arguments[k]);
+    has_same_sizes &= std::exchange(*word++, argument) == argument || k >= launch.extent_count;
+  }
+  if (!has_same_sizes) {
+    const Variant before = submission.variant;
+    submission = prepare(launch, host, memory);
+    return submission.variant == before;
+  }
+  for (const compiler::BufferId buffer : launch.buffers)
+    *word++ = word_of(memory.address_of(buffer));
+  words.resize(word - words.data()); // The skeleton has added its own.
+  const Variant& variant = submission.variant;
+  const std::pair before(variant.buffer_alignment, variant.aliased);
+  note_buffers(submission, memory);
+  return std::pair(variant.buffer_alignment, variant.aliased) == before;
+}
+
+void Executor::note_buffers(Submission& submission, const BoundMemory& memory) const {
+  if (memory.is_all_pooled_and_distinct()) return;
+  const Launch& launch = *submission.launch;
+  submission.variant.buffer_alignment = memory.alignment_of(launch.buffers);
+  submission.variant.aliased = aliased_among(
+      {submission.words.data() + first_buffer_word(*launch.kernel), launch.buffers.size()},
+      state_of(launch).written);
+}
+
+std::shared_ptr<const Code> Executor::code_for(const Submission& submission,
+                                               Variants::Ranges* valid) const {
   return state_of(*submission.launch)
-      .variants.find(runtime_->kernels, submission.variant, submission.arguments());
+      .variants.find(runtime_->kernels, submission.variant, submission.arguments(), valid);
 }
 
 std::string Executor::source(const ir::Bindings& bindings) const {

@@ -76,6 +76,7 @@ public:
   [[nodiscard]] LaunchState& state_of(const compiler::Launch& launch) const {
     return launches_[launch.number];
   }
+  [[nodiscard]] std::size_t launch_count() const { return launches_.size(); }
 
   /// Calls `f` on the launch or, at sizes that it does not suit, on those that stand in for it.
   template <class F>
@@ -86,10 +87,15 @@ public:
   /// For a launch that has work.
   [[nodiscard]] Submission prepare(const compiler::Launch& launch, HostValues& host,
                                    BoundMemory& memory) const;
-  /// Compiles it if need be.
-  [[nodiscard]] std::shared_ptr<const Code> code_for(const Submission& submission) const;
+  /// For the same launch on a later trip. Returns whether its variant is still the same.
+  bool prepare_again(Submission& submission, HostValues& host, BoundMemory& memory) const;
+  /// Compiles it if need be. `valid` is as in `Variants::find`.
+  [[nodiscard]] std::shared_ptr<const Code> code_for(const Submission& submission,
+                                                     Variants::Ranges* valid = nullptr) const;
 
 private:
+  /// In its variant.
+  void note_buffers(Submission& submission, const BoundMemory& memory) const;
   [[nodiscard]] bool prefers_others(const compiler::Launch& launch, HostValues& host) const;
 
   std::shared_ptr<Runtime> runtime_;

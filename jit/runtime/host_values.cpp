@@ -1,28 +1,36 @@
 #include "jit/runtime/host_values.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
-
-#include "compiler/graph/evaluate.hpp"
 
 namespace weft::jit {
 
 using compiler::Kind;
 using compiler::Value;
 
+/// Each instruction goes right after the last symbol that it depends on. So a trip that changes its
+/// counter does not compute again what follows from the extents alone.
 HostCode::HostCode(const compiler::Plan& planned) : plan(planned) {
-  for (std::size_t k = 0; k != plan.graph.size(); ++k) {
+  std::vector<std::size_t> last_symbol(plan.graph.size());
+  for (std::size_t k = 0; k != last_symbol.size(); ++k) {
     const compiler::GraphNode& node = plan.graph[static_cast<Value>(k)];
     if (node.kind == Kind::Apply) {
-      const auto& operands = node.operands;
-      instructions.push_back({static_cast<Value>(k),
-                              node.op,
-                              node.type,
-                              plan.graph.type(operands[0]),
-                              {operands[0], operands[operands.size() / 2], operands.back()}});
+      for (const Value operand : node.operands)
+        last_symbol[k] = std::max(last_symbol[k], last_symbol[position(operand)]);
+    } else if (node.kind != Kind::Constant) {
+      last_symbol[k] = k;
     }
-    slots.push_back({node.type, static_cast<std::uint32_t>(instructions.size())});
+    slots.push_back({node.type, 0});
     constants.push_back(node.kind == Kind::Constant ? node.immediate : 0);
+  }
+  std::vector<std::size_t> order(last_symbol.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t k) { return last_symbol[k]; });
+  for (const std::size_t k : order) {
+    const auto value = static_cast<Value>(k);
+    if (plan.graph[value].kind == Kind::Apply) instructions.emplace_back(plan.graph, value);
+    slots[k].needs = static_cast<std::uint32_t>(instructions.size());
   }
 }
 
@@ -50,19 +58,16 @@ void HostValues::set_own(Value symbol, ir::Bits value) {
 }
 
 void HostValues::assign(const compiler::Assign& step) {
-  boost::container::small_vector<ir::Bits, 16> numbers;
-  for (const auto& move : step.symbols) numbers.push_back(bits(move.from));
+  boost::container::small_vector<ir::Bits, 16> numbers(step.symbols.size(),
+                                                       boost::container::default_init);
+  for (std::size_t k = 0; k != numbers.size(); ++k) numbers[k] = bits(step.symbols[k].from);
   for (std::size_t k = 0; k != numbers.size(); ++k) set_own(step.symbols[k].to, numbers[k]);
   for (HostValues& other : whole_) other.assign(step);
 }
 
 void HostValues::evaluate_until(std::size_t end) {
-  const auto at = [&](Value value) -> ir::Bits& { return values_[position(value)]; };
-  for (; done_ != end; ++done_) {
-    const auto& [result, op, type, operand_type, operands] = code_->instructions[done_];
-    at(result) = compiler::evaluate(op, type, operand_type,
-                                    std::array{at(operands[0]), at(operands[1]), at(operands[2])});
-  }
+  compiler::evaluate({code_->instructions.data() + done_, end - done_}, values_.data());
+  done_ = end;
 }
 
 std::vector<std::int64_t> HostValues::integers(const compiler::Values& values) {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
 #include <boost/container/small_vector.hpp>
 
+#include "compiler/graph/evaluate.hpp"
 #include "compiler/plan/plan.hpp"
 #include "dsl/src/ir/program.hpp"
 
@@ -15,26 +15,19 @@ namespace weft::jit {
 struct HostCode {
   explicit HostCode(const compiler::Plan& planned);
 
-  struct Instruction {
-    compiler::Value result;
-    ir::Op op;
-    ir::Type type;
-    ir::Type operand_type;
-    std::array<compiler::Value, 3> operands; ///< The last is repeated if there are fewer.
-  };
   struct Slot {
     ir::Type type;
     std::uint32_t needs; ///< How many instructions come no later than it.
   };
 
   const compiler::Plan& plan;
-  std::vector<Instruction> instructions;
+  std::vector<compiler::Instruction> instructions;
   std::vector<Slot> slots;         ///< By position in the graph.
   std::vector<ir::Bits> constants; ///< Likewise; 0 for the rest.
 };
 
-/// The values of a plan's graph during one run. The graph is in the order of the steps and its
-/// operations are total, so evaluating all of it up to a node is both right and cheap.
+/// The values of a plan's graph during one run. Its symbols are in the order of the steps and its
+/// operations are total, so evaluating all instructions up to a node is both right and cheap.
 class HostValues {
 public:
   /// `whole` is as in an `ir::Request`.

@@ -111,13 +111,33 @@ void Submitter::launch(const Launch& launch, std::int64_t room) {
   if (!has_work(launch, host_)) return;
   if (profiler_)
     for (const BufferId buffer : launch.buffers) address_of(buffer); // Times the uploads.
-  Submission submission = executor_.prepare(launch, host_, memory_);
+  if (repeated_.empty() || trips_.empty()) {
+    Submission submission = executor_.prepare(launch, host_, memory_);
+    std::shared_ptr<const Code> code;
+    timed(&Profiler::time_compilation, [&] { code = executor_.code_for(submission); });
+    enqueue(submission, *code, room);
+    return;
+  }
+  // It is put back only once it is whole again, as a trip on a guess may throw and be forgotten.
+  std::unique_ptr<Repeated> last = std::move(repeated_[launch.number]);
+  const bool has_code =
+      last && executor_.prepare_again(last->submission, host_, memory_) &&
+      executor_.state_of(launch).variants.covers(last->valid, last->submission.arguments());
+  if (!last) last = std::make_unique<Repeated>(Repeated{executor_.prepare(launch, host_, memory_)});
+  if (!has_code) {
+    timed(&Profiler::time_compilation,
+          [&] { last->code = executor_.code_for(last->submission, &last->valid); });
+  }
+  enqueue(last->submission, *last->code, room);
+  repeated_[launch.number] = std::move(last);
+}
+
+void Submitter::enqueue(Submission& submission, const Code& code, std::int64_t room) {
+  const Launch& launch = *submission.launch;
   submission.words[latch_word] = word_of(queue_->latch());
-  std::shared_ptr<const Code> code;
-  timed(&Profiler::time_compilation, [&] { code = executor_.code_for(submission); });
   const Call call{*launch.kernel,     executor_.state_of(launch).variants.traits(),
                   submission.sizes,   submission.whole,
-                  submission.variant, *code,
+                  submission.variant, code,
                   submission.words,   room};
   if (profiler_) {
     std::vector<std::int64_t> counts;
@@ -246,6 +266,7 @@ bool Submitter::is_watched(std::int64_t trips) const {
 
 void Submitter::end_trip(const compiler::Repeat& loop) {
   cursor_.jump();
+  if (repeated_.empty()) repeated_.resize(executor_.launch_count());
   queue_->end_trip();
   if (queue_->has_failed()) wait();
   const std::int64_t trips = ++trips_.back();

@@ -27,9 +27,17 @@ public:
   }
 
 private:
+  /// A launch as an earlier trip made it. The next seldom needs another variant, or other code.
+  struct Repeated {
+    Submission submission;
+    std::shared_ptr<const Code> code = {};
+    Variants::Ranges valid = {};
+  };
+
   [[noreturn]] void fail(std::int64_t site, std::span<const std::int64_t> details) const;
   Bits read_scalar(compiler::BufferId buffer);
   void launch(const compiler::Launch& launch, std::int64_t room = 0);
+  void enqueue(Submission& submission, const Code& code, std::int64_t room);
   void compact(const compiler::Launch& launch);
   void end_trip(const compiler::Repeat& loop);
   [[nodiscard]] bool is_watched(std::int64_t trips) const;
@@ -63,6 +71,8 @@ private:
   BoundMemory& memory_;
   Cursor cursor_;
   std::vector<std::int64_t> trips_; ///< Of each loop that is running.
+  /// By the launches' numbers. It is empty until some loop has made a trip.
+  std::vector<std::unique_ptr<Repeated>> repeated_;
   std::unique_ptr<Queue> queue_;
   std::unique_ptr<Profiler> profiler_;
   RunAhead ahead_;

@@ -215,6 +215,16 @@ TEST_CASE("a failure late in a long loop is reported") {
   check_fails<ArithmeticError>(awhile([](Row v) { return sum(v) < 600; }, step, zeros));
 }
 
+TEST_CASE("a check that early trips do without comes back when the counter needs it") {
+  using Row = Acc<Vector<int>>;
+  const auto ones = use(Vector<int>(std::vector<int>(150, 1)));
+  const auto step = [&](Index k, Row v) {
+    return generate(shape(v), [&](Index i) { return v(i) + ones(i + k); });
+  };
+  check(afor(0, 148, step, fill(shape(3), 0)), {148, 148, 148});
+  check_fails<IndexError>(afor(0, 149, step, fill(shape(3), 0)));
+}
+
 TEST_CASE("each trip of a long loop gets its own counter and buffers") {
   using Row = Acc<Vector<uint32_t>>;
   const auto step = [](Index k, auto state) {
