@@ -1,4 +1,4 @@
-set(WEFT_TEST_COMPILERS g++-12 clang++-19 CACHE STRING "The compilers that build the outside project")
+set(WEFT_TEST_COMPILERS g++ clang++-19 CACHE STRING "The compilers that build the outside project")
 
 function(weft_install_test name)
   add_test(NAME install.${name}
@@ -27,6 +27,13 @@ add_test(NAME install.search-paths
   COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF}
     "-DFILES=$<TARGET_FILE:weft>;$<TARGET_FILE:weft-info>;$<TARGET_FILE:weft-tests>"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/search_paths.cmake)
+
+add_test(NAME install.old-systems
+  COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF} "-DFILES=$<TARGET_FILE:weft>;$<TARGET_FILE:weft-info>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/old_systems.cmake)
+if(NOT WEFT_SUITS_OLD_SYSTEMS)
+  set_tests_properties(install.old-systems PROPERTIES DISABLED ON)
+endif()
 
 # Never built here: it tells the linter how the outside project's source is compiled.
 add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
