@@ -21,6 +21,8 @@
 
 #include "backend-llvm-cpu/vector_math.hpp"
 #include "dsl/src/run/fork.hpp"
+#define WEFT_WITH_ORC
+#include "jit/codegen/llvm_versions.hpp"
 
 namespace weft::cpu {
 namespace {
@@ -65,6 +67,10 @@ struct Processor {
       const bool is_used = is_present && vector_bits_of(feature) <= vector_bits;
       features.push_back((is_used ? "+" : "-") + feature.str());
     }
+#ifdef __aarch64__
+    // The skeletons are for NEON. A processor's name may imply these where the system forbids them.
+    features.insert(features.end(), {"-sve", "-sme"});
+#endif
     std::ranges::sort(features);
   }
 

@@ -24,6 +24,7 @@
 #include "backend-ptx/tensor_cores.hpp"
 #include "dsl/src/run/fork.hpp"
 #include "jit/cache/digest.hpp"
+#include "jit/codegen/llvm_versions.hpp"
 
 namespace weft::ptx {
 namespace {
@@ -48,18 +49,8 @@ public:
                              " arrays, scalars and checks, and a kernel can take " +
                              std::to_string(most_words) + "; split it with compute");
     }
-    llvm::LLVMContext& context = function.getContext();
-    for (const auto& [key, value] :
-         {std::pair{"kernel", 1}, std::pair{"maxntidx", bounds.block_size},
-          std::pair{"minctasm", bounds.least_resident_blocks}}) {
-      if (value == 0) continue;
-      llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
-      function.getParent()
-          ->getOrInsertNamedMetadata("nvvm.annotations")
-          ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(&function),
-                                                   llvm::MDString::get(context, key),
-                                                   llvm::ConstantAsMetadata::get(number)}));
-    }
+    function.setCallingConv(llvm::CallingConv::PTX_Kernel);
+    llvm_version::bound_kernel(function, bounds.block_size, bounds.least_resident_blocks);
   }
 
   Reg thread(Builder& builder) const override {
@@ -71,7 +62,8 @@ public:
   }
 
   void barrier(Builder& builder) const override {
-    builder.call("llvm.nvvm.barrier.sync", {}, {builder.integer(Type::I32, 0)}, Effects::Any);
+    builder.call(llvm_version::barrier_intrinsic, {}, {builder.integer(Type::I32, 0)},
+                 Effects::Any);
   }
 
   [[nodiscard]] Reg shuffle(Reg value, Reg source) const override {
@@ -158,14 +150,14 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& architectur
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     std::string problem;
-    return llvm::TargetRegistry::lookupTarget(triple, problem);
+    return llvm::TargetRegistry::lookupTarget(llvm_version::triple(triple), problem);
   }();
   llvm::TargetOptions options;
-  options.UnsafeFPMath = is_fast_math;
+  if (is_fast_math) llvm_version::allow_unsafe_math(options);
   // Standard also makes each instruction name its rounding, which stops ptxas from fusing it.
   options.AllowFPOpFusion = is_fast_math ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Standard;
-  return std::unique_ptr<llvm::TargetMachine>(
-      target->createTargetMachine(triple, architecture, "+ptx81", options, std::nullopt));
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      llvm_version::triple(triple), architecture, "+ptx81", options, std::nullopt));
 }
 
 /// The approximate instructions take several more around them unless they may flush subnormals.
@@ -245,7 +237,7 @@ void hide_bits_of_halves(llvm::Module& module) {
         continue;
       llvm::IRBuilder<> ir(&each);
       llvm::Value* zero = ir.CreateZExtOrTrunc(
-          ir.CreateIntrinsic(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_z, {}, {}),
+          ir.CreateIntrinsic(ir.getInt32Ty(), llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_z, {}),
           type->getScalarType());
       if (const auto* vector = llvm::dyn_cast<llvm::VectorType>(type))
         zero = ir.CreateVectorSplat(vector->getElementCount(), zero);

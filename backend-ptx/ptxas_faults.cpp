@@ -57,7 +57,8 @@ std::string avoiding_ptxas_faults(std::string ptx) {
          "zero, @;");
 
   // If a product's high half is unpacked, c * high(a * x) in a loop becomes high(c * a) * x.
-  expand(ptx, "mov.b64 {tmp, ", "},", ".reg .u64 high; shr.u64 high, @, 32; cvt.u32.u64 #, high;");
+  for (const char* unpack : {"mov.b64 {tmp, ", "mov.b64 \t{_, "})
+    expand(ptx, unpack, "},", ".reg .u64 high; shr.u64 high, @, 32; cvt.u32.u64 #, high;");
 
   // A half whose bits are a comparison's 0 or 1 may be widened as if it were that integer.
   for (const std::string& widen : conversions_from_half(ptx)) {

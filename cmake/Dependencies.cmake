@@ -1,6 +1,13 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(TBB REQUIRED)
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
+# LLVM's package cannot be asked for a range of versions.
+find_package(LLVM REQUIRED CONFIG
+  HINTS /usr/lib/llvm-19 /usr/lib/llvm-20 /usr/lib/llvm-21 /usr/lib/llvm-22)
+if(LLVM_VERSION_MAJOR LESS 19 OR LLVM_VERSION_MAJOR GREATER 22)
+  set(found "${LLVM_DIR} has ${LLVM_PACKAGE_VERSION}")
+  unset(LLVM_DIR CACHE) # So that the next run looks again.
+  message(FATAL_ERROR "Weft needs LLVM 19 to 22, and ${found}. Install one, or set LLVM_DIR to its lib/cmake/llvm.")
+endif()
 
 # The static libraries, so that libweft.so runs where no LLVM is installed.
 llvm_map_components_to_libnames(llvm_libraries orcjit native NVPTX passes linker bitreader ipo)

@@ -16,6 +16,7 @@
 #include "dsl/src/memory/host_memory.hpp"
 #include "dsl/src/memory/idle_memory.hpp"
 #include "jit/codegen/llvm_failure.hpp"
+#include "jit/codegen/llvm_versions.hpp"
 #include "jit/codegen/opaque.hpp"
 
 namespace weft::jit {
@@ -113,7 +114,7 @@ Module::Module(llvm::TargetMachine& machine)
     : machine_(machine), context_(std::make_unique<llvm::LLVMContext>()),
       module_(std::make_unique<llvm::Module>("weft", *context_)) {
   context_->setDiagnosticHandlerCallBack(collect_error, &errors_);
-  module_->setTargetTriple(machine.getTargetTriple().str());
+  module_->setTargetTriple(llvm_version::triple(machine.getTargetTriple().str()));
   module_->setDataLayout(machine.createDataLayout());
 }
 
@@ -135,7 +136,9 @@ void Module::optimise() {
   // libdevice asks how it is to round, and the answer must be in before its branches are folded.
   // Vector arithmetic is taken apart early, so that no lane is reached through the stack.
   const std::string prefix =
-      machine_.getTargetTriple().isNVPTX() ? "function(nvvm-reflect,sroa,scalarizer)," : "";
+      machine_.getTargetTriple().isNVPTX()
+          ? std::string(llvm_version::reflect_pass) + ",function(sroa,scalarizer),"
+          : "";
   if (llvm::Error error = builder.parsePassPipeline(passes, prefix + pipeline))
     ir::internal_error(llvm::toString(std::move(error)));
   passes.run(*module_, modules);

@@ -94,3 +94,7 @@ foreach(stage ir plan llvm x86 ptx)
   set_tests_properties(docs.stages.${stage} PROPERTIES
     ENVIRONMENT WEFT_VECTOR_BITS=256 SKIP_RETURN_CODE 77)
 endforeach()
+# The page quotes LLVM 19's output.
+if(NOT LLVM_VERSION_MAJOR EQUAL 19)
+  set_tests_properties(docs.stages.llvm docs.stages.x86 docs.stages.ptx PROPERTIES DISABLED ON)
+endif()

@@ -14,8 +14,9 @@ step(${git} init --quiet --initial-branch=main)
 step(${git} add .)
 step(${git} commit --quiet --message "The working tree")
 
+load_cache(${WEFT_BUILD} READ_WITH_PREFIX "" LLVM_DIR)
 set(configure ${CMAKE_COMMAND} -S ${consumer} -G Ninja --no-warn-unused-cli --log-level=WARNING
-  -DWEFT_URL=file://${WORK}/origin -DCMAKE_CXX_FLAGS=${FLAGS}
+  -DWEFT_URL=file://${WORK}/origin -DCMAKE_CXX_FLAGS=${FLAGS} -DLLVM_DIR=${LLVM_DIR}
   -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
 
 # Each compiler fetches, configures, and compiles the project's own source.

@@ -159,11 +159,17 @@ TEST_CASE("neither a matrix's indices nor a divisor that is an argument make a k
   CHECK(!divides(flatten(m * use(run(m + 1)))));
 }
 
+/// Later LLVMs move them as bits.
+template <class A>
+bool moves_floats(const Backend& on, const Acc<A>& array, const std::string& access) {
+  return has_in_code(on, array, access + ".f32") || has_in_code(on, array, access + ".b32");
+}
+
 TEST_CASE("PTX has wide accesses, shuffles and shared bins" * doctest::skip(!make_ptx_writer())) {
   const Backend gpu(jit::make_engine(gpu::make_device(make_ptx_writer())));
   const auto xs = use(Vector<float>(std::vector<float>(100'000)));
-  CHECK(has_in_code(gpu, xs + 1, "ld.global.nc.v4.f32"));
-  CHECK(has_in_code(gpu, xs + 1, "st.global.v4.f32"));
+  CHECK(moves_floats(gpu, xs + 1, "ld.global.nc.v4"));
+  CHECK(moves_floats(gpu, xs + 1, "st.global.v4"));
   CHECK(has_in_code(gpu, sum(xs), "shfl.sync"));
   CHECK(has_in_code(gpu, scatter(std::plus{}, cast<int>(xs), fill(shape(256), 0), 1),
                     "atom.shared.add"));
@@ -175,6 +181,7 @@ TEST_CASE("PTX has none of the forms that ptxas gets wrong" * doctest::skip(!mak
   const auto high_halves = cast<std::uint32_t>(words * reverse(words) >> 32) / 3;
   CHECK(has_in_code(gpu, high_halves, "shr.u64 high"));
   CHECK(!has_in_code(gpu, high_halves, "{tmp,"));
+  CHECK(!has_in_code(gpu, high_halves, "{_,"));
   const auto negations = zip(-words, -cast<int>(reverse(words)), -Vector<short>{1, 2});
   CHECK(has_in_code(gpu, negations, "%ctaid.z"));
   CHECK(!has_in_code(gpu, negations, "neg.s"));
@@ -223,7 +230,7 @@ TEST_CASE("PTX for products, transforms and long sorts uses the hardware, and as
   CHECK(has_in_code(fast, spelt(cast<double>(m)), "m16n8k4"));
   CHECK(!has_in_code(gpu, spelt(cast<double>(m)), "m16n8k4"));
   check_has(minimum(replicate(m, all, 1000, all) + replicate(m, 1000, all, all)), "min.NaN.f32");
-  check_has(fft(m), "st.shared.v2.f32");
+  check_has(fft(m), "st.shared.v2.");
   check_has(sort(flatten(m)), "atom.shared");
 }
 

@@ -41,7 +41,7 @@ Body calling(const char* name) {
 
 TEST_CASE("LLVM's failures are exceptions, and it compiles again after each") {
   SUBCASE("a fatal error, deep in code generation") {
-    CHECK_THROWS_WITH_AS(code_with(calling("llvm.nvvm.barrier0")),
+    CHECK_THROWS_WITH_AS(code_with(calling("llvm.nvvm.membar.cta")),
                          doctest::Contains("Cannot select"), InternalError);
   }
   SUBCASE("a diagnosed error") {

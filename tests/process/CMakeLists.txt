@@ -40,7 +40,7 @@ target_link_options(weft_plugin PRIVATE LINKER:--version-script=${CMAKE_CURRENT_
 add_executable(weft-plugin-host plugin_host.cpp)
 target_compile_features(weft-plugin-host PRIVATE cxx_std_20)
 target_link_libraries(weft-plugin-host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-set(WEFT_OTHER_LLVM libLLVM-14.so.1 CACHE STRING "An LLVM that the tests load beside Weft's")
+find_library(WEFT_OTHER_LLVM NAMES libLLVM-14.so.1 libLLVM-17.so.1 DOC "An LLVM that the tests load beside Weft's")
 add_test(NAME process.dlclose COMMAND weft-plugin-host $<TARGET_FILE:weft_plugin>)
 set_tests_properties(process.dlclose PROPERTIES ENVIRONMENT_MODIFICATION WEFT_CACHE_DIR=set:off)
 foreach(order first last)
@@ -49,7 +49,7 @@ foreach(order first last)
 endforeach()
 
 add_test(NAME process.info COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_info
-  $<TARGET_FILE:weft-info> $<TARGET_FILE_DIR:weft_mock_driver>)
+  $<TARGET_FILE:weft-info> $<TARGET_FILE_DIR:weft_mock_driver> ${LLVM_PACKAGE_VERSION})
 
 set(targets weft_mock_driver weft-process-tests weft-numpy-peer weft-statics weft_plugin weft-plugin-host)
 find_package(OpenMP COMPONENTS CXX)
