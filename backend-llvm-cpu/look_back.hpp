@@ -3,6 +3,9 @@
 // The tiles' totals form a Fenwick tree: tile t posts the total of the 2^k tiles that end with it,
 // for the greatest 2^k that divides t + 1, and a prefix is the sum of a few such nodes. A tile
 // waits only for totals, never for another's prefix, and the bracketing is the same on every run.
+//
+// Under a weak memory order it still needs no fence: each word of a node carries its own flag, and
+// tiles share nothing else. A scan or a filter that overwrote its operand would break that.
 #pragma once
 
 #include "backend-llvm-cpu/skeletons.hpp"

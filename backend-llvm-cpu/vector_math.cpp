@@ -1,12 +1,15 @@
-// glibc's libmvec has vector forms of most functions. They round otherwise than the scalar ones, so
-// a single value is also put through the vector form: a result must not depend on whether its
-// operand happened to be uniform. What libmvec lacks is called for each lane.
+// Most functions have vector forms: in glibc's libmvec on x86-64, and in SLEEF on aarch64. They
+// round otherwise than the scalar ones, so a single value is also put through the vector form: a
+// result must not depend on whether its operand happened to be uniform. The others are called for
+// each lane.
 #include "backend-llvm-cpu/vector_math.hpp"
 
 #include <functional>
 #include <string>
 
 #include <dlfcn.h>
+
+#include <weft/error.hpp>
 
 namespace weft::cpu {
 namespace {
@@ -19,13 +22,36 @@ std::string scalar_name(ir::Op op, ir::Type type) {
   return std::string(ir::name_of(op)) + (type == ir::Type::F32 ? "f" : "");
 }
 
+#ifdef __x86_64__
+
+constexpr const char* vector_library = "libmvec.so.1";
+
 /// The name in the x86 vector function ABI.
-std::string vector_name(const std::string& scalar, int vector_bytes, int lanes, std::size_t arity) {
+std::string vector_name(ir::Op op, ir::Type type, int vector_bytes) {
   const char* isa = "b";
   if (vector_bytes > 16) isa = vector_bytes == 64 ? "e" : "d";
-  return std::string("_ZGV") + isa + 'N' + std::to_string(lanes) + std::string(arity, 'v') + '_' +
-         scalar;
+  return std::string("_ZGV") + isa + 'N' + std::to_string(vector_bytes / ir::bytes_of(type)) +
+         std::string(ir::info(op).arity, 'v') + '_' + scalar_name(op, type);
 }
+
+#else
+
+constexpr const char* vector_library = "libsleef.so.3";
+
+/// SLEEF's form that is within 1 ulp. Empty where it has none for all operands: some of its
+/// functions overflow before their results do.
+std::string vector_name(ir::Op op, ir::Type type, int /*vector_bytes*/) {
+  using enum ir::Op;
+  for (const ir::Op sound : {Exp, Exp2, Exp10, Expm1, Log, Log2, Log10, Cbrt, Sin, Cos, Tan, Asin,
+                             Acos, Atan, Tanh, Atanh, Erf, Pow, Atan2}) {
+    if (op == sound)
+      return "Sleef_" + std::string(ir::name_of(op)) + (type == ir::Type::F32 ? "f4" : "d2") +
+             "_u10";
+  }
+  return {};
+}
+
+#endif
 
 /// Calls `f` on the operands' first `native` lanes, then on the next, and joins what it returns.
 Reg by_registers(const Regs& operands, int native, const std::function<Reg(const Regs&)>& f) {
@@ -95,14 +121,13 @@ MathLibraries open_libraries(int vector_bytes) {
     if (!ir::is_library_call(op) && ir::info(op).kind != ir::OpKind::ExactFloat) continue;
     for (const ir::Type type : {ir::Type::F32, ir::Type::F64}) {
       wanted.push_back(scalar_name(op, type));
-      wanted.push_back(vector_name(wanted.back(), vector_bytes, vector_bytes / ir::bytes_of(type),
-                                   ir::info(op).arity));
+      wanted.push_back(vector_name(op, type, vector_bytes));
     }
   }
   MathLibraries found;
-  for (const char* name : {"libm.so.6", "libc.so.6", "libgcc_s.so.1", "libmvec.so.1"}) {
+  for (const char* name : {"libm.so.6", "libc.so.6", "libgcc_s.so.1", vector_library}) {
     void* handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    if (handle == nullptr) continue;
+    if (handle == nullptr) throw BackendError(std::string("cpu: cannot load ") + dlerror());
     found.names.push_back(name);
     found.handles.push_back(handle);
     std::erase_if(wanted, [&](const std::string& function) {
@@ -132,7 +157,7 @@ Reg call_math(Builder& builder, ir::Op op, const Regs& operands, int vector_byte
   }
   const std::string scalar = scalar_name(op, type);
   const int native = vector_bytes / ir::bytes_of(type);
-  const std::string vector = vector_name(scalar, vector_bytes, native, operands.size());
+  const std::string vector = vector_name(op, type, vector_bytes);
   if (!math_libraries(vector_bytes).functions.contains(vector))
     return call_by_lanes(builder, scalar, operands);
   return by_registers(operands, native, [&](const Regs& part) {

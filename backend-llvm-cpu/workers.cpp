@@ -7,10 +7,10 @@
 #include <atomic>
 
 #include <boost/container/small_vector.hpp>
-#include <xmmintrin.h>
 
 #include "dsl/src/run/float_mode.hpp"
 #include "jit/codegen/abi.hpp"
+#include "jit/runtime/processor.hpp"
 
 namespace weft::cpu {
 namespace {
@@ -41,7 +41,7 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
   if (division.workers == 1) {
     const ir::DefaultFloatMode mode;
     if (division.items != 0) kernel(words, 0, division.items, 0);
-    _mm_sfence();
+    jit::order_streaming_stores();
     return;
   }
   const std::int64_t grain = division.grain;
@@ -57,7 +57,7 @@ void Workers::run(void* entry, const ir::Bits* words, Division division) const {
            begin = next.fetch_add(grain))
         kernel(words, begin, std::min(begin + grain, share.limit), worker);
     }
-    _mm_sfence(); // Streaming stores are ordered by nothing else.
+    jit::order_streaming_stores();
   };
   // A kernel that spins waits only for items that are already running.
   threads_.share(division.workers, std::cref(work));

@@ -26,24 +26,27 @@ add_executable(weft-tests support/main.cpp)
 target_compile_options(weft-tests PRIVATE -O0)
 target_link_libraries(weft-tests PRIVATE weft_conformance weft::weft weft_warnings)
 
+set(WEFT_TEST_SLOWDOWN 1 CACHE STRING "How many times longer weft-tests may take, as in an emulator")
+math(EXPR time_limit "900 * ${WEFT_TEST_SLOWDOWN}")
+
 add_test(NAME conformance.interpreter COMMAND weft-tests)
 add_test(NAME conformance.cpu COMMAND weft-tests)
 add_test(NAME conformance.ptx COMMAND weft-tests --skip-if-unavailable)
 foreach(backend interpreter cpu ptx)
   # A back end that gets laziness wrong does not end.
   set_tests_properties(conformance.${backend} PROPERTIES
-    ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT 900)
+    ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT ${time_limit})
 endforeach()
 
 # The code that processors with narrower vectors get.
 foreach(bits 128 256)
   add_test(NAME conformance.cpu-${bits} COMMAND weft-tests)
-  set_tests_properties(conformance.cpu-${bits} PROPERTIES TIMEOUT 900
+  set_tests_properties(conformance.cpu-${bits} PROPERTIES TIMEOUT ${time_limit}
     ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_VECTOR_BITS=${bits};WEFT_TEST_PROGRAMS=50")
 endforeach()
 
 add_test(NAME conformance.cpu-facts COMMAND weft-tests --source-file=*/random/*,*/proofs.cpp)
-set_tests_properties(conformance.cpu-facts PROPERTIES TIMEOUT 900
+set_tests_properties(conformance.cpu-facts PROPERTIES TIMEOUT ${time_limit}
   ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_CHECK_FACTS=1")
 
 add_executable(weft-accuracy accuracy/main.cpp)

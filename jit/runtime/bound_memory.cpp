@@ -1,6 +1,7 @@
 #include "jit/runtime/bound_memory.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace weft::jit {
 namespace {
@@ -38,6 +39,8 @@ void BoundMemory::take_over_inputs() {
       const std::shared_ptr<ir::Buffer> input = std::move(slots_[leaf].input);
       // Its holders are its array, and this.
       const bool is_free = input.use_count() == 2 && !is_lent(*input, bindings_);
+      // Counts are read relaxed, and another thread may only just have let go.
+      std::atomic_thread_fence(std::memory_order_acquire);
       const Block block = is_free ? executor_.runtime().device->take_over(*input) : nullptr;
       slots_[leaf] = block ? Slot{block, nullptr, input->bytes()} : Slot{nullptr, input};
       has_overwritten_ |= block != nullptr; // It may be less aligned than the pool's.

@@ -12,7 +12,7 @@
 #include <thread>
 #include <utility>
 
-#include <immintrin.h>
+#include "jit/runtime/processor.hpp"
 
 namespace weft::jit {
 namespace {
@@ -27,7 +27,7 @@ bool is_open(std::uint64_t job) { return job % 2 == 1; }
 
 /// Returns whether it has given way to other threads, as it does now and then.
 bool spin(int& spins) {
-  _mm_pause();
+  pause_in_spin();
   if (++spins % spins_between_yields != 0) return false;
   // A job may also be a compilation.
   if (spins < spins_before_sleeping) {

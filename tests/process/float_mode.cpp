@@ -3,15 +3,31 @@
 #include <limits>
 
 #include <doctest/doctest.h>
+#ifdef __x86_64__
 #include <pmmintrin.h>
+#else
+#include <fpu_control.h>
+#endif
 
 #include <weft/weft.hpp>
 
 namespace weft::test {
 namespace {
 
+#ifdef __x86_64__
+unsigned control_word() { return _mm_getcsr(); }
+void flush_subnormals() { _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+#else
+unsigned control_word() {
+  fpu_control_t word = 0;
+  _FPU_GETCW(word);
+  return word;
+}
+void flush_subnormals() { _FPU_SETCW(control_word() | 1U << 24); }
+#endif
+
 struct Mode {
-  unsigned sse = _mm_getcsr();
+  unsigned control = control_word();
   int rounding = std::fegetround();
   int traps = fegetexcept();
   int flags = std::fetestexcept(FE_ALL_EXCEPT);
@@ -24,7 +40,7 @@ void in_hostile_mode(const std::function<void()>& body) {
   std::fesetenv(FE_DFL_ENV);
   std::fesetround(FE_UPWARD);
   feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
-  _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+  flush_subnormals();
   const Mode before;
   body();
   const Mode after;

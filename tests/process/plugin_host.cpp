@@ -37,8 +37,13 @@ void use_plugin(const char* path, int variety) {
 /// Through the C interface, which needs no headers.
 void use_llvm(const char* name) {
   void* llvm = load(name, RTLD_GLOBAL);
+#ifdef __x86_64__
+  const std::string initialise = "LLVMInitializeX86";
+#else
+  const std::string initialise = "LLVMInitializeAArch64";
+#endif
   for (const char* part : {"TargetInfo", "Target", "TargetMC", "AsmPrinter"})
-    call<void>(llvm, (std::string("LLVMInitializeX86") + part).c_str());
+    call<void>(llvm, (initialise + part).c_str());
   const std::string text = "define i32 @answer() { ret i32 42 }";
   void* source =
       call(llvm, "LLVMCreateMemoryBufferWithMemoryRangeCopy", text.data(), text.size(), "source");
