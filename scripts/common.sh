@@ -20,7 +20,23 @@ fail() {
 # Prints the comment that opens the running script.
 usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
 
-is_debian_12() { grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; }
+os_release() { sed -n "s/^$1=//p" /etc/os-release 2>/dev/null | tr -d '"' || true; }
+
+# Such as debian-12.
+distribution() { echo "$(os_release ID)-$(os_release VERSION_ID)"; }
+
+# Takes Debian 12's names of packages, and prints this distribution's.
+local_names() {
+  local package here
+  here=$(distribution)
+  for package in "$@"; do
+    case $here:$package in
+      debian-13:libllvm14) echo libllvm17t64 ;;
+      ubuntu-24.04:libllvm14) echo libllvm14t64 ;;
+      *) echo "$package" ;;
+    esac
+  done
+}
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
 
@@ -29,14 +45,16 @@ is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) =
 install_packages() {
   local package listed missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   mapfile -t listed < <(grep -v '^#' "$root/scripts/debian-packages.txt")
-  for package in "${listed[@]}" "$@"; do
+  if [[ $(uname -m) == aarch64 ]]; then listed+=(libsleef3); fi
+  for package in $(local_names "${listed[@]}" "$@"); do
     is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
 
-  if ! is_debian_12; then
-    say "packages are installed for you only on Debian 12. If the build fails, install your" \
-      "system's equivalents of: ${missing[*]}"
+  if [[ ! $(distribution) =~ ^(debian-1[23]|ubuntu-24\.04)$ ]]; then
+    say "packages are installed for you only on Debian 12 and 13 and Ubuntu 24.04. If the build" \
+      "fails, use environment.yml (see docs/building.md), or install your system's equivalents" \
+      "of: ${missing[*]}"
     return 0
   fi
   if ((EUID != 0)); then
