@@ -1,4 +1,4 @@
-find_package(Boost 1.74 REQUIRED COMPONENTS context)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 
 file(GLOB internal_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft-internal-tests ${internal_sources} ${PROJECT_SOURCE_DIR}/registry/registry.cpp)
