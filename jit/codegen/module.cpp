@@ -16,6 +16,7 @@
 #include "dsl/src/memory/host_memory.hpp"
 #include "dsl/src/memory/idle_memory.hpp"
 #include "jit/codegen/llvm_failure.hpp"
+#include "jit/codegen/llvm_versions.hpp"
 #include "jit/codegen/opaque.hpp"
 
 namespace weft::jit {
@@ -35,7 +36,7 @@ std::string pipeline_for(const llvm::TargetMachine* machine) {
   if (!machine->getTargetTriple().isNVPTX()) return pipeline;
   // libdevice asks how it is to round, and the answer must be in before its branches are folded.
   // Vector arithmetic is taken apart early, so that no lane is reached through the stack.
-  return std::string("function(nvvm-reflect,sroa,scalarizer),") + pipeline;
+  return std::string(llvm_version::reflect_pass) + ",function(sroa,scalarizer)," + pipeline;
 }
 
 std::string generate(llvm::TargetMachine& machine, llvm::Module& module,
@@ -124,7 +125,7 @@ Module::Module(llvm::TargetMachine* machine)
       module_(std::make_unique<llvm::Module>("weft", *context_)) {
   context_->setDiagnosticHandlerCallBack(collect_error, &errors_);
   if (machine == nullptr) return;
-  module_->setTargetTriple(machine->getTargetTriple().str());
+  module_->setTargetTriple(llvm_version::triple(machine->getTargetTriple().str()));
   module_->setDataLayout(machine->createDataLayout());
 }
 
