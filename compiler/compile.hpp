@@ -37,7 +37,5 @@ std::string title_of(const Launch& launch);
 /// The steps, as text and for Graphviz.
 std::string to_string(const Plan& plan, const ir::Bindings& bindings);
 std::string to_dot(const Plan& plan);
-/// For a string in Graphviz's language.
-std::string escaped(const std::string& text);
 
 } // namespace weft::compiler

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "dsl/src/ir/dot_label.hpp"
 #include "dsl/src/ir/text_stream.hpp"
 #include "interpreter/arrays.hpp"
 
@@ -44,7 +45,7 @@ Plan describe(const ir::Program& program) {
     const auto [operation, place] = ir::attribute(array->origin);
     operations += is_operation(*array) ? 1 : 0;
     steps << '%' << number << " = " << operation;
-    dot << "  n" << number << " [label=\"" << operation << "\"];\n";
+    dot << "  n" << number << " [label=\"" << ir::dot_label(operation) << "\"];\n";
     for (const std::uint32_t source : sources_of(program, *array)) {
       steps << " %" << source;
       dot << "  n" << source << " -> n" << number << ";\n";

@@ -1,6 +1,7 @@
 #include "ranks/story.hpp"
 
 #include "compiler/compile.hpp"
+#include "dsl/src/ir/dot_label.hpp"
 
 namespace weft::ranks {
 
@@ -14,12 +15,12 @@ std::string name_of(const ir::Node& array) {
 
 void Story::begin(const ir::Node& array) {
   paragraphs_[&array] = labels_.size();
-  labels_.push_back(compiler::escaped(name_of(array)) + "\\l");
+  labels_.push_back(ir::dot_label(name_of(array)) + "\\l");
   add_line(name_of(array));
 }
 
 void Story::say(const std::string& line) {
-  if (!labels_.empty()) labels_.back() += compiler::escaped(line) + "\\l";
+  if (!labels_.empty()) labels_.back() += ir::dot_label(line) + "\\l";
   add_line("  " + line);
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/compile.hpp"
+#include "dsl/src/ir/dot_label.hpp"
 #include "dsl/src/ir/text_stream.hpp"
 
 namespace weft::compiler {
@@ -234,12 +235,6 @@ private:
 
 } // namespace
 
-std::string escaped(const std::string& text) {
-  std::string safe;
-  for (const char c : text) safe += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return safe;
-}
-
 std::string text_of(const ir::Attribution& where) {
   return where.place.empty() ? where.operation : where.operation + " at " + where.place;
 }
@@ -269,11 +264,11 @@ std::string to_dot(const Plan& plan) {
         out << "  " << name_of(from) << " -> " << name_of(to) << " [style=dashed];\n";
     }
     if (const auto* call = std::get_if<Foreign>(&step))
-      add_box(step, "call" + std::to_string(calls++), escaped(text_of(call->where)));
+      add_box(step, "call" + std::to_string(calls++), ir::dot_label(text_of(call->where)));
     if (const auto* launch = std::get_if<Launch>(&step)) {
       add_box(step, "kernel" + std::to_string(launch->number),
-              escaped(text_of(launch->label.root)) + "\\n" +
-                  escaped(listed(distinct_texts(launch->label.fused), std::identity{})));
+              ir::dot_label(text_of(launch->label.root)) + "\\n" +
+                  ir::dot_label(listed(distinct_texts(launch->label.fused), std::identity{})));
     }
   }
   for (const StoredArray& result : plan.results)

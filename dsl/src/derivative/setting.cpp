@@ -1,10 +1,10 @@
 #include "dsl/src/derivative/setting.hpp"
 
 #include <algorithm>
-#include <array>
 #include <string>
 
-#include "dsl/src/ir/intern_list.hpp"
+#include <weft/detail/sizes.hpp>
+
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/operations.hpp"
 
@@ -13,14 +13,6 @@ namespace weft::ir {
 using namespace detail;
 
 namespace {
-
-/// A plan's key has the addresses of its names.
-const char* interned(const std::string& name) {
-  static std::array<InternList<std::string>, 64> names;
-  return names[std::hash<std::string>{}(name) % names.size()]
-      .intern([&](const std::string& known) { return known == name; }, [&] { return name; })
-      .c_str();
-}
 
 /// `steps` bounds the search.
 bool are_same(const Expr& a, const Expr& b, int& steps) {

@@ -38,13 +38,18 @@ struct Message {
   std::string format;
 };
 
+/// Names are the user's, so their braces must not make holes.
+std::string without_holes(std::string_view name) {
+  std::string text;
+  for (const char letter : name) text.append(letter == '{' ? 2 : 1, letter);
+  return text;
+}
+
 std::string text_of(const Operand<std::string_view>& operand) {
-  std::string text(operand.operation);
+  std::string text = without_holes(operand.operation);
   if (operand.line == 0) return text == "use" ? "a host Array" : text;
-  if (!operand.is_own_line) text.append(" on ").append(operand.nearest_operation);
-  text += " at ";
-  for (const char letter : operand.file) text.append(letter == '{' ? 2 : 1, letter);
-  return text + ':' + std::to_string(operand.line);
+  if (!operand.is_own_line) text += " on " + without_holes(operand.nearest_operation);
+  return text + " at " + without_holes(operand.file) + ':' + std::to_string(operand.line);
 }
 
 } // namespace
