@@ -5,6 +5,7 @@ option(WEFT_BUILD_TESTS "Build the test suite" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCH "Build the benchmarks" OFF)
 option(WEFT_BUILD_MPI "Build weft::mpi, if an MPI is installed" ON)
+option(WEFT_BUILD_ONNX "Build weft::onnx, if protobuf and ONNX's schema are installed" ON)
 option(WEFT_PRECOMPILE "Precompile the library's system headers, for builds that ccache cannot help" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 
@@ -73,6 +74,9 @@ set_property(TARGET weft PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/expor
 include(cmake/Install.cmake)
 if(TARGET MPI::MPI_CXX)
   add_subdirectory(mpi)
+endif()
+if(WEFT_BUILD_ONNX)
+  add_subdirectory(onnx)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL OR WEFT_BUILD_TESTS)
