@@ -25,6 +25,13 @@ if(TARGET weft::mpi)
   target_compile_features(weft_mpi_peers PRIVATE cxx_std_20)
 endif()
 
+if(TARGET weft::onnx)
+  add_executable(weft-bench-onnx onnx/driver.cpp)
+  target_link_libraries(weft-bench-onnx PRIVATE weft::onnx weft_warnings)
+  target_compile_options(weft-bench-onnx PRIVATE -O0) # All that it times is in the libraries.
+  weft_search_path(weft-bench-onnx $ORIGIN/../lib)
+endif()
+
 # At these sizes the times mean nothing, but each result is checked.
 function(weft_bench_test name)
   add_test(NAME bench.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${ARGN})
