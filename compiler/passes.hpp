@@ -34,6 +34,8 @@ void choose_orders(Plan& plan);
 
 /// Turns folds over outer products into contractions.
 void find_contractions(Plan& plan);
+/// Whether that pass would turn this fold into one.
+bool is_contraction(Plan& plan, const Fold& fold);
 
 /// Lets folds over outer products take several rows at once, where they get no tiles.
 void group_rows(Plan& plan);

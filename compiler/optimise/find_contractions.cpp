@@ -244,17 +244,23 @@ Fold with_plain_products(Graph& graph, const Fold& fold, bool is_fast_math) {
   return plain;
 }
 
+std::optional<Contraction> contraction_of(Plan& plan, const Fold& fold) {
+  if (fold.rows.shape.size() < 2 || !fold.element.stores.empty() ||
+      !fold.combine.algebra.monoids() || fold.element.results.size() > most_leaves)
+    return std::nullopt;
+  const Fold fused = with_plain_products(plan.graph, fold, plan.is_fast_math);
+  return Finder(plan.graph, fused).find();
+}
+
 } // namespace
+
+bool is_contraction(Plan& plan, const Fold& fold) { return contraction_of(plan, fold).has_value(); }
 
 void find_contractions(Plan& plan) {
   for (Step& step : plan.steps) {
     auto* stage = std::get_if<Stage>(&step);
     const auto* fold = stage != nullptr ? std::get_if<Fold>(&stage->body) : nullptr;
-    if (fold == nullptr || fold->rows.shape.size() < 2 || !fold->element.stores.empty() ||
-        !fold->combine.algebra.monoids() || fold->element.results.size() > most_leaves)
-      continue;
-    const Fold fused = with_plain_products(plan.graph, *fold, plan.is_fast_math);
-    std::optional<Contraction> contraction = Finder(plan.graph, fused).find();
+    auto contraction = fold != nullptr ? contraction_of(plan, *fold) : std::nullopt;
     if (!contraction) continue;
     stage->otherwise = {{*fold, {}}};
     stage->body = std::move(*contraction);

@@ -5,7 +5,8 @@
 //   a scan, then a map  of one of its results: likewise, and so for a recurrence or a transform
 //   two recurrences     if the second takes what the first emits: a row goes through both in turn
 //   a map and a fold    of a vector of the map's size: the map joins the fold's element
-//   a fold and a fold   that share an input: their leaves are combined side by side
+//   a fold and a fold   that share an input: their leaves are combined side by side, unless that
+//                       would make a plain fold of two contractions
 //
 // A read of what the earlier stage stores becomes the stored value, and the store stays until it
 // is found dead. The merged stage takes the place of either, as the stages between them allow.
@@ -237,8 +238,10 @@ private:
     if (first.rows.extent != second.rows.extent || first.columns.extent != second.columns.extent ||
         first.is_innermost != second.is_innermost)
       return std::nullopt;
+    const bool are_contractions = is_contraction(plan_, first) && is_contraction(plan_, second);
     if (const auto moved = forwarded({}, {}, second, {first.rows.index, first.columns.index}))
       add_side_by_side(first, *moved);
+    if (are_contractions && !is_contraction(plan_, first)) return std::nullopt;
     return first;
   }
 

@@ -372,5 +372,29 @@ TEST_CASE("the adjoints of views, stencils and products use no atomics") {
   });
 }
 
+TEST_CASE("the adjoints of a strided convolution, and of products side by side, are contractions") {
+  const auto convolve = [](Acc<Array<double, 3>> weights, Grid u) {
+    const auto each = [&](Index f, Index x, Index c, Index k) {
+      return weights(f, c, k) * u(c, 2 * x + k);
+    };
+    return sum<2, 3>(
+        generate(shape(weights.extent(0), (u.extent(1) - 1) / 2, u.extent(0), 3), each));
+  };
+  const auto weights = [](int n) { return reshape(shape(n, n, 3), some_reals(n * n * 3)); };
+  check_slopes({2, 7}, [&](Grid u) { return convolve(weights(2), u); }, 2);
+
+  const Grid m = use(Matrix<double>({64, 64}, some_reals(int64_t{64} * 64).to_vector()));
+  on_each_backend([&](const Backend& backend) {
+    if (!is_compiled(backend)) return;
+    const auto plan = [&](auto f) { return plan_of(backend, std::get<1>(vjp(f, m, f(m)))); };
+    CHECK(plan([&](Grid u) {
+            return convolve(weights(64), u);
+          }).find("contraction for gradient of") != std::string::npos);
+    const std::string both = plan([](Grid u) { return matmul(u, u); });
+    CHECK(both.find("contraction for gradient of") != std::string::npos);
+    CHECK(both.find("fold for") == std::string::npos);
+  });
+}
+
 } // namespace
 } // namespace weft::test

@@ -392,12 +392,21 @@ private:
 
   /// One fold takes the window and the unused axes together, so a convolution's adjoint is one
   /// again. The window is the shorter of the two indices, which may be known only in the run.
+  ///
+  /// With a stride that fold is no contraction, as the weights would depend on the position. A
+  /// short window is then summed over the unused axes first, which is one, and gathers from that.
   void add_window(const Deposit& whole, const Deposit& reduced) {
-    const Deposit& deposit = !is_ragged(whole.domain) && preimage_of(whole) ? whole : reduced;
+    const auto window = preimage_of(reduced);
+    if (!window) internal_error("the index had a preimage");
+    const bool is_short =
+        setting_.integer(product_of(window->candidates.extents)).value_or(INT64_MAX) <=
+        short_window;
+    const bool is_one_fold =
+        !(is_short && window->is_strided) && !is_ragged(whole.domain) && preimage_of(whole);
+    const Deposit& deposit = is_one_fold ? whole : reduced;
     const auto later = preimage_of(deposit);
     const auto earlier = preimage_of(deposit, Sliding::Earlier);
-    const auto window = preimage_of(reduced);
-    if (!later || !window) internal_error("the index had a preimage");
+    if (!later) internal_error("the index had a preimage");
     // A factor lacks the other's conditions, so only this stops it where the domain is empty.
     const bool can_fail = std::ranges::any_of(deposit.values, [&](const Expr& value) {
       return !is_zero(value) && setting_.can_fail(value);
@@ -410,9 +419,7 @@ private:
       return folded(deposit.origin, target_, over, values_for(deposit, found));
     };
     const Leaves usual = slid(*later);
-    if (!earlier || earlier->candidates.index.empty() ||
-        setting_.integer(product_of(window->candidates.extents)).value_or(INT64_MAX) <=
-            short_window) {
+    if (!earlier || earlier->candidates.index.empty() || is_short) {
       add_array(usual);
       return;
     }

@@ -300,6 +300,7 @@ private:
     } else {
       const Expr period = greatest(apply(Op::Abs, solved.stride), 1);
       is_digit = setting_.is_at_most(length, solved.stride);
+      found_.is_strided |= step && !is_digit;
       const Expr first = modulo(wanted, period);
       found_.point[slid.axis] =
           is_digit ? first : first + candidate(quotient_up(length, period)) * period;

@@ -24,8 +24,9 @@ struct Preimage {
   Expr is_interior;
   /// If it is set: that candidate's point, which then meets the conditions, and is always inside.
   Exprs interior_point;
-  bool is_window = false; ///< The candidates slide over the array, as in a convolution.
-  bool is_sparse = false; ///< The domain may well read only a small part of the array.
+  bool is_window = false;  ///< The candidates slide over the array, as in a convolution.
+  bool is_strided = false; ///< Which taps of the window they are differs between elements.
+  bool is_sparse = false;  ///< The domain may well read only a small part of the array.
 };
 
 /// Which of the two indices in a sum, as in `i + k`, the candidates run over.
