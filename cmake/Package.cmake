@@ -9,7 +9,7 @@ set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_SOURCE_GENERATOR "")
-# Without weft::mpi, which would tie a package to one MPI.
+# Without weft::mpi, which would tie a package to one MPI, or weft::onnx, which would to one protobuf.
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};weft;Unspecified;/")
 
 

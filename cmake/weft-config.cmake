@@ -1,5 +1,5 @@
-# What find_package(weft) reads. It defines the target weft::weft, and weft::mpi if Weft was built
-# with that and an MPI is found. `COMPONENTS mpi` insists on it.
+# What find_package(weft) reads. It defines the target weft::weft; weft::mpi if Weft was built with
+# that and an MPI is found; and weft::onnx if it was built. `COMPONENTS mpi onnx` insists on them.
 include(CMakeFindDependencyMacro)
 find_dependency(Boost 1.74 CONFIG)
 include("${CMAKE_CURRENT_LIST_DIR}/weft-targets.cmake")
@@ -14,6 +14,12 @@ if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/weft-mpi-targets.cmake")
     include("${CMAKE_CURRENT_LIST_DIR}/weft-mpi-targets.cmake")
     set(weft_mpi_FOUND TRUE)
   endif()
+endif()
+
+set(weft_onnx_FOUND FALSE)
+if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/weft-onnx-targets.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/weft-onnx-targets.cmake")
+  set(weft_onnx_FOUND TRUE)
 endif()
 
 foreach(weft_component IN LISTS weft_FIND_COMPONENTS)

@@ -7,16 +7,23 @@ if(NOT TARGET protobuf::libprotobuf-lite OR NOT TARGET protobuf::protoc OR NOT W
 endif()
 
 # A private copy of the schema's classes, with no registry, cannot clash with an application's.
+# It is made here, and not in the build, so that the linter finds it.
+set(schema_source ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb.cc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${WEFT_ONNX_SCHEMA})
 cmake_path(GET WEFT_ONNX_SCHEMA PARENT_PATH schema_folder)
-add_custom_command(OUTPUT onnx.pb.cc onnx.pb.h DEPENDS ${WEFT_ONNX_SCHEMA} VERBATIM
-  COMMAND protobuf::protoc --cpp_out=lite:${CMAKE_CURRENT_BINARY_DIR} -I${schema_folder} onnx.proto)
-add_custom_target(weft-onnx-schema DEPENDS onnx.pb.h)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/onnx.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O0")
+get_target_property(protoc protobuf::protoc LOCATION)
+set(draft ${CMAKE_CURRENT_BINARY_DIR}/draft)
+file(MAKE_DIRECTORY ${draft})
+execute_process(COMMAND_ERROR_IS_FATAL ANY
+  COMMAND ${protoc} --cpp_out=lite:${draft} -I${schema_folder} onnx.proto)
+foreach(file onnx.pb.cc onnx.pb.h)
+  file(COPY_FILE ${draft}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} ONLY_IF_DIFFERENT)
+endforeach()
+set_source_files_properties(${schema_source} PROPERTIES COMPILE_OPTIONS "-w;-O0")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp operators/*.cpp)
-add_library(weft-onnx SHARED ${sources} onnx.pb.cc)
+add_library(weft-onnx SHARED ${sources} ${schema_source})
 add_library(weft::onnx ALIAS weft-onnx)
-add_dependencies(weft-onnx weft-onnx-schema)
 target_include_directories(weft-onnx PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(weft-onnx SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(weft-onnx PUBLIC weft PRIVATE protobuf::libprotobuf-lite weft_warnings)
@@ -25,6 +32,8 @@ target_link_options(weft-onnx PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 set_target_properties(weft-onnx PROPERTIES EXPORT_NAME onnx LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   CXX_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# It only builds programs, and its time goes into libweft.so.
+target_compile_options(weft-onnx PRIVATE $<$<CONFIG:Release>:-O1>)
 weft_library_beside_programs(weft-onnx)
 
 install(TARGETS weft-onnx EXPORT weft-onnx-targets COMPONENT onnx)

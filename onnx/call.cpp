@@ -193,9 +193,12 @@ Expr Call::with_checks(Expr value) const {
 
 detail::Space Call::space(const Exprs& shape) {
   const auto is_model = [&](const Tensor* each) { return each && is_same(each->shape, shape); };
+  const std::size_t lasting = checks_.size();
   if (std::ranges::none_of(inputs_, is_model)) require_valid(shape);
-  return {shape.empty() ? shape : with(shape, 0, with_checks(shape[0])),
-          detail::variables(detail::Types(shape.size(), Type::I64))};
+  detail::Space all{shape, detail::variables(detail::Types(shape.size(), Type::I64))};
+  if (!shape.empty()) all.extents[0] = with_checks(shape[0]);
+  checks_.resize(lasting); // Later arrays check their own shapes.
+  return all;
 }
 
 std::optional<std::int64_t> Call::known_size(const Exprs& shape) const {
@@ -207,7 +210,8 @@ std::optional<std::int64_t> Call::known_size(const Exprs& shape) const {
 Tensor Call::generate(Type type, const Exprs& shape, const Element& element) {
   const detail::Space all = space(shape);
   const Expr value = cast(type, element(all.index));
-  Tensor tensor{detail::generate(origin_, all, {shape.empty() ? with_checks(value) : value}), shape};
+  Tensor tensor{detail::generate(origin_, all, {shape.empty() ? with_checks(value) : value}),
+                shape};
   if (const auto size = known_size(shape)) {
     tensor.elements.emplace();
     for (std::int64_t k = 0; k != *size; ++k)
@@ -222,8 +226,8 @@ Tensor Call::reduce(Op op, const Exprs& shape, const Exprs& inner, const Summand
   const detail::Space all = space(extents);
   const Expr each = term(part(all.index, 0, shape.size()), unravel(all.index.back(), inner));
   const Type type = type_in(each);
-  Tensor tensor{fold(origin_, detail::generate(origin_, all, {each}), static_cast<int>(shape.size()),
-                     leafwise(op, {type}), {identity_of(op, type)}),
+  Tensor tensor{fold(origin_, detail::generate(origin_, all, {each}),
+                     static_cast<int>(shape.size()), leafwise(op, {type}), {identity_of(op, type)}),
                 shape};
   // Floats are left to the back end, whose order of adding is more accurate.
   if (is_float(type) || !known_size(extents) || !known_size(shape)) return tensor;

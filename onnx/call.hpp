@@ -37,7 +37,9 @@ public:
   // Operands.
 
   [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
-  [[nodiscard]] bool has(std::size_t k) const { return k < inputs_.size() && inputs_[k] != nullptr; }
+  [[nodiscard]] bool has(std::size_t k) const {
+    return k < inputs_.size() && inputs_[k] != nullptr;
+  }
   const Tensor& input(std::size_t k, Kinds kinds = any_kind);
   /// It must have the element type of `model`.
   const Tensor& input_like(std::size_t k, const Tensor& model);

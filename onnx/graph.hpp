@@ -27,7 +27,7 @@ using Attribute = std::variant<std::monostate, std::int64_t, float, std::string,
 struct Node {
   std::string domain; ///< Empty for ONNX's own.
   std::string type;
-  std::string label; ///< What errors and plans call it.
+  std::string label;               ///< What errors and plans call it.
   std::vector<std::string> inputs; ///< An empty name leaves out an optional one.
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;

@@ -65,7 +65,8 @@ std::vector<Exprs> declared_shapes(const Graph& graph, const Tensors& inputs) {
     for (std::size_t axis = 0; port.shape && axis != shape.size(); ++axis) {
       const auto& [fixed, symbol] = (*port.shape)[axis];
       if (fixed) shape[axis] = index(*fixed);
-      if (!fixed && !symbol.empty()) shape[axis] = symbols.emplace(symbol, shape[axis]).first->second;
+      if (!fixed && !symbol.empty())
+        shape[axis] = symbols.emplace(symbol, shape[axis]).first->second;
     }
   }
   return shapes;
@@ -132,7 +133,7 @@ detail::ArrayExprs apply_model(const LoadedModel& model, const detail::ArrayExpr
 }
 
 detail::ArrayExprs apply_model(const LoadedModel& model, const std::vector<HostTensor>& inputs,
-                               bool are_constant) {
+                               Known known) {
   const std::vector<Port>& ports = model.graph.inputs;
   if (inputs.size() != ports.size()) {
     throw FileError("the model takes [" + listed(ports) + "], but the number of inputs given is " +
@@ -147,8 +148,10 @@ detail::ArrayExprs apply_model(const LoadedModel& model, const std::vector<HostT
     const std::size_t rank = inputs[k].storage->extents.size();
     if (inputs[k].type != ports[k].type || (ports[k].shape && ports[k].shape->size() != rank))
       throw FileError(mismatch(k));
-    given.push_back(tensor_of(inputs[k], are_constant && (rank == 0 || !is_float(inputs[k].type))));
+    const bool is_constant = known == Known::Values && (rank == 0 || !is_float(inputs[k].type));
+    given.push_back(tensor_of(inputs[k], is_constant));
   }
+  if (known == Known::Declared) return apply_model(model, arrays_of(given));
   const std::vector<Exprs> shapes = declared_shapes(model.graph, given);
   for (std::size_t k = 0; k != inputs.size(); ++k)
     if (!is_same(given[k].shape, shapes[k])) throw ShapeError(mismatch(k));

@@ -17,9 +17,15 @@ WEFT_API LoadedModel open_model(const std::string& path, const UserOperators& op
 /// The outputs for inputs that fit the graph's.
 Tensors trace_model(const LoadedModel& model, const Tensors& inputs);
 
-/// The same for inputs that are at hand. If `are_constant`, the scalars and the small integer
-/// tensors among them count as constants, and so may be axes or shapes.
+/// How much of the inputs a program is built for.
+enum class Known : std::uint8_t {
+  Declared, ///< Only what the model says of them.
+  Shapes,
+  Values, ///< Also of scalars and small integer tensors, which may then be axes or shapes.
+};
+
+/// The same for inputs that are at hand.
 WEFT_API detail::ArrayExprs apply_model(const LoadedModel& model,
-                                        const std::vector<HostTensor>& inputs, bool are_constant);
+                                        const std::vector<HostTensor>& inputs, Known known);
 
 } // namespace weft::onnx

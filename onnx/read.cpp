@@ -1,5 +1,5 @@
-// From protobuf's messages to a `Graph`. Every tensor is checked against its shape as it is met, but
-// none is allocated until the whole file has passed.
+// From protobuf's messages to a `Graph`. Every tensor is checked against its shape as it is met,
+// but none is allocated until the whole file has passed.
 #include <cerrno>
 #include <climits>
 #include <cstring>
@@ -159,7 +159,8 @@ private:
       expect(size, list.size(), " elements");
       // A narrow element is the low bytes of its entry.
       return [&list, width](char* into) {
-        for (const auto& entry : list) std::memcpy(std::exchange(into, into + width), &entry, width);
+        for (const auto& entry : list)
+          std::memcpy(std::exchange(into, into + width), &entry, width);
       };
     });
   }

@@ -44,7 +44,8 @@ void require_as_declared(const Port& port, const Tensor& tensor, const std::stri
 
 class Scope {
 public:
-  Scope(const UserOperators& operators, const Scope* outer) : operators_(operators), outer_(outer) {}
+  Scope(const UserOperators& operators, const Scope* outer)
+      : operators_(operators), outer_(outer) {}
 
   Tensors trace(const Graph& graph, const Tensors& inputs) && {
     for (std::size_t k = 0; k != inputs.size(); ++k) values_[graph.inputs[k].name] = {inputs[k]};

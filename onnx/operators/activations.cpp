@@ -64,8 +64,9 @@ Tensor gelu(Call& call) {
   const bool is_exact = call.choice("approximate", {"none", "tanh"}) == "none";
   return map(call, floats, [&](const Expr& x) {
     const Expr odd =
-        is_exact ? compute(Op::Erf, x * (sqrt2 / 2))
-                 : compute(Op::Tanh, (x + x * x * x * 0.044715) * (sqrt2 * std::numbers::inv_sqrtpi));
+        is_exact
+            ? compute(Op::Erf, x * (sqrt2 / 2))
+            : compute(Op::Tanh, (x + x * x * x * 0.044715) * (sqrt2 * std::numbers::inv_sqrtpi));
     return x * 0.5 * (odd + 1);
   });
 }

@@ -38,6 +38,25 @@ Tensor zip(Call& call, Type type, const Tensors& operands,
   });
 }
 
+Tensor in_groups(Call& call, const std::function<Tensor(Call&)>& build) {
+  constexpr std::size_t group_size = 16;
+  Tensors level{call.input(0)};
+  for (std::size_t k = 1; k != call.input_count(); ++k)
+    level.push_back(call.input_like(k, call.input(0)));
+  do {
+    Tensors next;
+    for (std::size_t first = 0; first < level.size(); first += group_size) {
+      std::vector<const Tensor*> operands;
+      for (std::size_t k = first; k != std::min(first + group_size, level.size()); ++k)
+        operands.push_back(&level[k]);
+      Call group(call.node(), operands);
+      next.push_back(build(group));
+    }
+    level = std::move(next);
+  } while (level.size() > 1);
+  return level.front();
+}
+
 /// Each group of axes is merged, and then split. Those that stay as they are thus keep plain
 /// indices, and the gradient of either step is a view again.
 Tensor reshaped(Call& call, const Tensor& x, const Exprs& shape) {
@@ -47,7 +66,9 @@ Tensor reshaped(Call& call, const Tensor& x, const Exprs& shape) {
     });
   }
   const auto cuts = common_cuts(x.shape, shape);
-  const auto old_part = [&](std::size_t k) { return part(x.shape, cuts[k].first, cuts[k + 1].first); };
+  const auto old_part = [&](std::size_t k) {
+    return part(x.shape, cuts[k].first, cuts[k + 1].first);
+  };
   const auto new_part = [&](const Exprs& list, std::size_t k) {
     return part(list, cuts[k].second, cuts[k + 1].second);
   };
@@ -86,7 +107,8 @@ Tensor padded(Call& call, Tensor x, const std::vector<Border>& borders, detail::
   for (const auto& [axis, before, after] : borders) {
     if (known(before) == 0 && known(after) == 0) continue;
     call.forget_elements();
-    x = {pad(call.origin(), {x.array, edge}, static_cast<int>(axis), call.with_checks(before), after),
+    x = {pad(call.origin(), {x.array, edge}, static_cast<int>(axis), call.with_checks(before),
+             after),
          with(x.shape, axis, x.shape[axis] + before + after)};
     call.require_valid(x.shape);
   }

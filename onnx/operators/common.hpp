@@ -13,6 +13,10 @@ Tensor map(Call& call, Kinds kinds, const std::function<Expr(const Expr&)>& f);
 Tensor zip(Call& call, Type type, const Tensors& operands,
            const std::function<Expr(const Exprs&)>& f);
 
+/// What `build` makes of a node with any number of operands, by taking a few at a time. One formula
+/// over thousands would be one kernel, which is slow to compile and to run.
+Tensor in_groups(Call& call, const std::function<Tensor(Call&)>& build);
+
 /// The same elements in row-major order. The sizes must have been checked.
 Tensor reshaped(Call& call, const Tensor& x, const Exprs& shape);
 

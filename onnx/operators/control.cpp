@@ -55,9 +55,8 @@ Tensors branch(Call& call) {
 } // namespace
 
 Table control_operators() {
-  return {{"Dropout", dropout},
-          {"Identity", [](Call& call) { return call.input(0); }},
-          {"If", branch}};
+  return {
+      {"Dropout", dropout}, {"Identity", [](Call& call) { return call.input(0); }}, {"If", branch}};
 }
 
 } // namespace weft::onnx

@@ -35,16 +35,30 @@ Tensor comparison(Call& call) {
   return pairwise(call, Operation == Op::Eq ? any_kind : numbers, compare, Type::Bool);
 }
 
-template <Op Operation, bool IsMean = false>
-Tensor variadic(Call& call) {
-  Tensors operands{call.input(0, IsMean ? floats : numbers)};
-  for (std::size_t k = 1; k != call.input_count(); ++k)
-    operands.push_back(call.input_like(k, operands[0]));
-  return zip(call, operands[0].type(), operands, [](const Exprs& x) {
-    Expr total = x[0];
-    for (std::size_t k = 1; k != x.size(); ++k) total = compute(Operation, total, x[k]);
-    return IsMean ? total / static_cast<double>(x.size()) : total;
+/// Of all the operands, in their working type.
+Tensor combined(Call& call, Op op) {
+  call.input(0, numbers);
+  return in_groups(call, [&](Call& group) {
+    Tensors operands;
+    for (std::size_t k = 0; k != group.input_count(); ++k) operands.push_back(group.input(k));
+    return zip(group, working(operands[0].type()), operands, [&](const Exprs& x) {
+      Expr total = x[0];
+      for (std::size_t k = 1; k != x.size(); ++k) total = compute(op, total, x[k]);
+      return total;
+    });
   });
+}
+
+template <Op Operation>
+Tensor variadic(Call& call) {
+  return call.convert(call.input(0).type(), combined(call, Operation));
+}
+
+Tensor mean(Call& call) {
+  const Tensor sums = combined(call, Op::Add);
+  const auto count = static_cast<double>(call.input_count());
+  return call.generate(call.input(0, floats).type(), sums.shape,
+                       [&](const Exprs& at) { return sums(at) / count; });
 }
 
 /// By squaring, so it is exact, and wraps. A negative power is truncated, as a quotient is.
@@ -173,7 +187,7 @@ Table elementwise_operators() {
       {"LessOrEqual", comparison<Op::Le>},
       {"Log", unary<Op::Log>},
       {"Max", variadic<Op::Max>},
-      {"Mean", variadic<Op::Add, true>},
+      {"Mean", mean},
       {"Min", variadic<Op::Min>},
       {"Mod", modulo},
       {"Mul", binary<Op::Mul>},

@@ -33,9 +33,9 @@ Tensor scattered(Call& call, const Exprs& shape, const Mapping& target) {
   if (how == "mul" && type != Type::Bool) op = Op::Mul;
   const Tensor defaults = call.generate(type, x.shape, x);
   const detail::Space space = call.space(shape);
-  const auto result =
-      permute(call.origin(), defaults.array, space, {updates(space.index)}, number(Type::Bool, 1),
-              target(space.index), how == "none" ? detail::keep_left({type}) : leafwise(op, {type}));
+  const auto result = permute(call.origin(), defaults.array, space, {updates(space.index)},
+                              number(Type::Bool, 1), target(space.index),
+                              how == "none" ? detail::keep_left({type}) : leafwise(op, {type}));
   call.forget_elements();
   return call.convert(x.type(), {result, x.shape});
 }

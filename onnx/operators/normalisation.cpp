@@ -55,8 +55,9 @@ Tensor scaled_by_channel(Call& call, const Call::Element& element) {
   const Tensor& x = call.input(0);
   const Tensor scale = per_channel(call, 1, x.shape[1]);
   const Tensor bias = per_channel(call, 2, x.shape[1]);
-  return call.generate(x.type(), x.shape,
-                       [&](const Exprs& at) { return element(at) * scale({at[1]}) + bias({at[1]}); });
+  return call.generate(x.type(), x.shape, [&](const Exprs& at) {
+    return element(at) * scale({at[1]}) + bias({at[1]});
+  });
 }
 
 Tensors batch_normalisation(Call& call) {
@@ -97,8 +98,8 @@ Tensor group_normalisation(Call& call) {
   const Expr groups = index(call.required<std::int64_t>("num_groups"));
   call.require(groups > 0 && x.shape[1] % greatest(groups, 1) == 0,
                "its groups do not divide the channels of shape {s}", {x.shape});
-  const Tensor grouped = reshaped(
-      call, x, joined({x.shape[0], groups, x.shape[1] / groups}, part(x.shape, 2)));
+  const Tensor grouped =
+      reshaped(call, x, joined({x.shape[0], groups, x.shape[1] / groups}, part(x.shape, 2)));
   const Moments moments(call, grouped, axes_between(2, grouped.rank()));
   const Tensor normalised = call.generate(working(x.type()), grouped.shape,
                                           [&](const Exprs& at) { return moments.normalised(at); });

@@ -23,7 +23,9 @@ Tensor matmul(Call& call) {
   call.require_rank(a, 1);
   call.require_rank(b, 1);
   // A vector has no rows on the left, and no columns on the right.
-  const auto batch_of = [](const Tensor& x) { return part(x.shape, 0, std::max(x.rank(), 2UL) - 2); };
+  const auto batch_of = [](const Tensor& x) {
+    return part(x.shape, 0, std::max(x.rank(), 2UL) - 2);
+  };
   const Exprs rows = part(a.shape, batch_of(a).size(), a.rank() - 1);
   const Exprs columns = part(b.shape, batch_of(b).size() + 1);
   const Exprs inner{a.shape.back()};

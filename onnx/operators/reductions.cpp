@@ -31,7 +31,8 @@ Reduction reduction_of(Call& call) {
 
 template <Op Operation, Unary Before = same, Unary After = same>
 Tensor reduce(Call& call) {
-  const Tensor& x = call.input(0, Operation == Op::Min || Operation == Op::Max ? any_kind : numbers);
+  const Tensor& x =
+      call.input(0, Operation == Op::Min || Operation == Op::Max ? any_kind : numbers);
   const Reduction over = reduction_of(call);
   const Tensor totals = over(Operation, [&](const Exprs& at) { return Before(x(at)); });
   return over.finish(x.type(), call.flag("keepdims", true),
@@ -61,7 +62,9 @@ struct Exponentials {
     const Expr peak = peaks(row);
     return pick(detail::derived::isinf(peak), like(peak, 0), peak);
   }
-  [[nodiscard]] Expr shifted(const Exprs& at) const { return as_real(x(at)) - shift(over.kept(at)); }
+  [[nodiscard]] Expr shifted(const Exprs& at) const {
+    return as_real(x(at)) - shift(over.kept(at));
+  }
 
   const Tensor& x;
   const Reduction& over;

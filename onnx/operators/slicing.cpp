@@ -11,12 +11,11 @@ Axes axes_or_first(Call& call, std::size_t k, std::size_t count, std::size_t ran
   return axes_between(0, count);
 }
 
-Tensor concat(Call& call) {
+Tensor join_along(Call& call, std::size_t axis) {
   const Tensor& first = call.input(0);
-  const std::size_t axis = call.axis(call.required<std::int64_t>("axis"), first.rank());
   Exprs starts{index(0)};
   for (std::size_t k = 0; k != call.input_count(); ++k) {
-    const Tensor& x = call.input_like(k, first);
+    const Tensor& x = call.input(k);
     call.require_rank(x, first.rank(), first.rank());
     call.require(are_equal(with(x.shape, axis, first.shape[axis]), first.shape),
                  "shapes {s} and {s} differ along another axis", {first.shape, x.shape});
@@ -32,6 +31,11 @@ Tensor concat(Call& call) {
       element = pick(at[axis] < starts[k], element, from(k));
     return element;
   });
+}
+
+Tensor concat(Call& call) {
+  const std::size_t axis = call.axis(call.required<std::int64_t>("axis"), call.input(0).rank());
+  return in_groups(call, [&](Call& group) { return join_along(group, axis); });
 }
 
 Tensors split(Call& call) {
@@ -124,7 +128,8 @@ Tensor triangle(Call& call) {
   const Tensor& x = call.input(0);
   call.require_rank(x, 2);
   const bool is_upper = call.flag("upper", true);
-  const Expr offset = call.has(1) ? cast(Type::I64, call.scalar(call.input(1, integers))) : index(0);
+  const Expr offset =
+      call.has(1) ? cast(Type::I64, call.scalar(call.input(1, integers))) : index(0);
   return call.generate(x.type(), x.shape, [&](const Exprs& at) {
     const Expr diagonal = at.back() - at[at.size() - 2];
     const Expr element = x(at);
@@ -135,7 +140,8 @@ Tensor triangle(Call& call) {
 } // namespace
 
 Table slicing_operators() {
-  return {{"Concat", concat}, {"Pad", pad}, {"Slice", slice}, {"Split", split}, {"Trilu", triangle}};
+  return {
+      {"Concat", concat}, {"Pad", pad}, {"Slice", slice}, {"Split", split}, {"Trilu", triangle}};
 }
 
 } // namespace weft::onnx

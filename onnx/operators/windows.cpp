@@ -36,7 +36,8 @@ public:
     const Exprs strides = numbers_in(call, "strides", count, 1);
     const Exprs dilations = numbers_in(call, "dilations", count, 1);
     const Exprs pads = numbers_in(call, "pads", 2 * count, 0);
-    const std::string mode = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+    const std::string mode =
+        call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
     for (std::size_t k = 0; k != count; ++k) {
       const Expr& length = x.shape[2 + k];
       const Expr& stride = strides[k];
@@ -44,9 +45,11 @@ public:
                    "a window of {s} cannot slide over shape {s}", {kernel_, x.shape});
       const Expr span = (kernel_[k] - 1) * dilations[k] + 1;
       Slide slide{stride, dilations[k], index(0), index(0)};
-      if (mode == "NOTSET") std::tie(slide.before, slide.after) = std::tie(pads[k], pads[count + k]);
+      if (mode == "NOTSET")
+        std::tie(slide.before, slide.after) = std::tie(pads[k], pads[count + k]);
       if (mode.starts_with("SAME")) {
-        const Expr total = greatest(((length + stride - 1) / stride - 1) * stride + span - length, 0);
+        const Expr total =
+            greatest(((length + stride - 1) / stride - 1) * stride + span - length, 0);
         slide.before = (mode == "SAME_UPPER" ? total : total + 1) / 2;
         slide.after = total - slide.before;
       }
@@ -57,7 +60,8 @@ public:
       // A last window may hang over the end, but must not start in the padding there.
       if (rounds_up && mode == "NOTSET") {
         positions = (room + stride - 1) / stride;
-        positions = pick((positions - 1) * stride >= length + slide.before, positions - 1, positions);
+        positions =
+            pick((positions - 1) * stride >= length + slide.before, positions - 1, positions);
       }
       const Expr reach = (positions - 1) * stride + span - length - slide.before;
       borders_.push_back({2 + k, slide.before, greatest(reach, 0)});
@@ -138,7 +142,8 @@ Tensor convolution(Call& call) {
   };
   Tensor sums = call.reduce(Op::Add, joined(joined({x.shape[0]}, outputs), windows.extents()),
                             part(weights.shape, 1), term);
-  if (group_count != 1) sums = reshaped(call, sums, joined({x.shape[0], filters}, windows.extents()));
+  if (group_count != 1)
+    sums = reshaped(call, sums, joined({x.shape[0], filters}, windows.extents()));
   return call.generate(x.type(), sums.shape, [&](const Exprs& at) {
     return bias != nullptr ? sums(at) + (*bias)({at[1]}) : sums(at);
   });
@@ -156,7 +161,8 @@ Expr taps_before(const Expr& limit, const Expr& start, const Expr& dilation, con
 }
 
 /// For each window, the flat position in `x` of its first maximum.
-Tensor positions_of_maxima(Call& call, const Tensor& x, const Windows& windows, bool is_transposed) {
+Tensor positions_of_maxima(Call& call, const Tensor& x, const Windows& windows,
+                           bool is_transposed) {
   const Exprs shape = windows.pooled_shape();
   const Exprs& kernel = windows.kernel();
   const Tensor source = windows.padded_with(lowest(x.type()));
@@ -169,7 +175,8 @@ Tensor positions_of_maxima(Call& call, const Tensor& x, const Windows& windows, 
         return taps_before(limit, at[2 + k] * windows.slide(k).stride, windows.slide(k).dilation,
                            kernel[k]);
       };
-      tap[k] = greatest(least(greatest(tap[k], count(before)), count(before + x.shape[2 + k]) - 1), 0);
+      tap[k] =
+          greatest(least(greatest(tap[k], count(before)), count(before + x.shape[2 + k]) - 1), 0);
     }
     return windows.place(at, tap);
   };
@@ -178,9 +185,9 @@ Tensor positions_of_maxima(Call& call, const Tensor& x, const Windows& windows, 
       call.generate(working(x.type()), joined(shape, {product(kernel)}), [&](const Exprs& at) {
         return source(joined(part(at, 0, 2), inside(part(at, 0, x.rank()), at.back())));
       });
-  const Tensor winners{position_of(call.origin(), detail::Extreme::Greatest, taps.array,
-                                   static_cast<int>(x.rank())),
-                       shape};
+  const Tensor winners{
+      position_of(call.origin(), detail::Extreme::Greatest, taps.array, static_cast<int>(x.rank())),
+      shape};
   return call.generate(Type::I64, shape, [&](const Exprs& at) {
     Exprs position = inside(at, winners(at));
     Exprs extents = part(x.shape, 2);
@@ -218,7 +225,8 @@ Tensor average_pool(Call& call) {
         return taps_before(limit, at[2 + k] * slide.stride, slide.dilation, windows.kernel()[k]);
       };
       const Expr end = slide.before + x.shape[2 + k];
-      count = count * (counts_padding ? before(end + slide.after) : before(end) - before(slide.before));
+      count =
+          count * (counts_padding ? before(end + slide.after) : before(end) - before(slide.before));
     }
     return sums(at) / cast(sums.type(), count);
   });
@@ -242,8 +250,8 @@ struct Norm {
 Tensor lp_pool(Call& call) {
   const Tensor& x = call.input(0, floats);
   const Norm norm(call);
-  const Tensor sums = pool_windows(call, x).pool(Op::Add, number(x.type(), 0),
-                                                 [&](const Expr& each) { return norm.power(each); });
+  const Tensor sums = pool_windows(call, x).pool(
+      Op::Add, number(x.type(), 0), [&](const Expr& each) { return norm.power(each); });
   return call.generate(x.type(), sums.shape, [&](const Exprs& at) { return norm.root(sums(at)); });
 }
 

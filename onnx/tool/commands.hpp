@@ -21,12 +21,13 @@ void run_model(const Backend& backend, const std::string& model, const Paths& in
 void explain_model(const Backend& backend, const std::string& model, const Paths& inputs,
                    const std::map<std::string, std::int64_t>& sizes, const std::string& dot);
 
-struct Tolerance {
-  double relative = 1e-3;
-  double absolute = 1e-7;
+struct CheckOptions {
+  double relative_tolerance = 1e-3;
+  double absolute_tolerance = 1e-7;
+  bool is_symbolic = false; ///< Programs are built as `onnx::load` builds them.
 };
 
 /// Whether there are cases, and all of them pass.
-bool check_cases(const Backend& backend, const Paths& folders, Tolerance tolerance);
+bool check_cases(const Backend& backend, const Paths& folders, CheckOptions options);
 
 } // namespace weft::onnx::tool

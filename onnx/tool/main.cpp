@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
   std::string folder = ".";
   std::string dot;
   std::vector<std::pair<std::string, std::int64_t>> sizes;
-  Tolerance tolerance;
+  CheckOptions options;
 
   CLI::App app("Runs ONNX models on Weft.", "weft-onnx");
   app.require_subcommand(1);
@@ -36,8 +36,12 @@ int main(int argc, char** argv) {
       ->allow_extra_args(false)
       ->excludes("INPUT");
   check->add_option("DIR", paths, "A case, or a folder of cases")->required();
-  check->add_option("--rtol", tolerance.relative, "Relative tolerance")->capture_default_str();
-  check->add_option("--atol", tolerance.absolute, "Absolute tolerance")->capture_default_str();
+  check->add_option("--rtol", options.relative_tolerance, "Relative tolerance")
+      ->capture_default_str();
+  check->add_option("--atol", options.absolute_tolerance, "Absolute tolerance")
+      ->capture_default_str();
+  check->add_flag("--symbolic", options.is_symbolic,
+                  "Know only what each model declares of its inputs, as onnx::load does");
 
   try {
     app.parse(argc, argv);
@@ -45,7 +49,7 @@ int main(int argc, char** argv) {
         backend_name.empty() ? weft::default_backend() : weft::backend(backend_name);
     if (*run) run_model(backend, model, paths, folder);
     if (*explain) explain_model(backend, model, paths, {sizes.begin(), sizes.end()}, dot);
-    return !*check || check_cases(backend, paths, tolerance) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return !*check || check_cases(backend, paths, options) ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : 2;
   } catch (const std::exception& error) {

@@ -71,7 +71,7 @@ std::string file_name(std::string name, std::set<std::string>& taken) {
 void run_model(const Backend& backend, const std::string& model, const Paths& inputs,
                const std::string& folder) {
   const LoadedModel loaded = open_model(model);
-  const detail::ArrayExprs outputs = apply_model(loaded, read_inputs(inputs), true);
+  const detail::ArrayExprs outputs = apply_model(loaded, read_inputs(inputs), Known::Values);
   const detail::Results results = detail::run(backend, outputs);
   std::filesystem::create_directories(folder);
   std::set<std::string> taken;
@@ -89,7 +89,8 @@ void explain_model(const Backend& backend, const std::string& model, const Paths
                    const std::map<std::string, std::int64_t>& sizes, const std::string& dot) {
   const LoadedModel loaded = open_model(model);
   const auto given = inputs.empty() ? stand_ins(loaded.graph, sizes) : read_inputs(inputs);
-  const Plan plan = detail::explain(backend, apply_model(loaded, given, !inputs.empty()));
+  const Known known = inputs.empty() ? Known::Shapes : Known::Values;
+  const Plan plan = detail::explain(backend, apply_model(loaded, given, known));
   for (const Port& port : loaded.graph.inputs) std::cout << "takes " << text_of(port) << '\n';
   for (const Port& port : loaded.graph.outputs) std::cout << "gives " << text_of(port) << '\n';
   std::cout << plan;

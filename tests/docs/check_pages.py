@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from markdown_page import Page
 
-RUN = {"cpp", "cpp kokkos", "cpp mpi",  "cpp sycl", "cpp thrust", "python"}
+RUN = {"cpp", "cpp kokkos", "cpp mpi", "cpp onnx", "cpp sycl", "cpp thrust", "python"}
 NOT_RUN = {"cmake", "haskell", "sh", "text"}
 # These are read on one page only.
 FOLLOWED = {"cpp followed", "text ir", "text plan", "llvm", "asm x86", "asm ptx"}

@@ -63,7 +63,8 @@ endfunction()
 # and the rest are statements.
 #
 # A word after ```cpp sends a block elsewhere: another system's name to a program of that name, and
-# `followed` to followed.inc, for stages.cpp. `mpi` marks a whole program that runs on ranks.
+# `followed` to followed.inc, for stages.cpp. `mpi` marks a whole program that runs on ranks, and
+# `onnx` one that loads a model.
 # check_pages.py refuses any other word.
 function(extract_examples folder sources)
   set(preamble "#include \"tests/docs/transcript.hpp\"\n")
@@ -100,8 +101,8 @@ function(extract_examples folder sources)
           write_if_changed(${folder}/followed.inc "${checked}")
         elseif(block MATCHES "int main")
                     string(TOLOWER ${stem}-${first} name)
-          if(program STREQUAL "mpi")
-            string(APPEND name -mpi)
+          if(program MATCHES "^(mpi|onnx)$")
+            string(APPEND name -${program})
           endif()
 
           write_if_changed(${folder}/${name}.cpp "${preamble}${checked}")

@@ -2,7 +2,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
 
 file(GLOB parts RELATIVE ${WEFT_SOURCE} ${WEFT_SOURCE}/backend-*)
-foreach(part IN LISTS parts ITEMS CMakeLists.txt LICENSE cmake compiler dsl gpu interpreter jit mpi ranks registry)
+foreach(part IN LISTS parts ITEMS CMakeLists.txt LICENSE cmake compiler dsl gpu interpreter jit mpi onnx ranks registry)
   file(COPY ${WEFT_SOURCE}/${part} DESTINATION ${WORK}/origin)
 endforeach()
 # From within a git hook, these would name the developer's repository.
@@ -16,7 +16,7 @@ step(${git} commit --quiet --message "The working tree")
 
 set(configure ${CMAKE_COMMAND} -S ${consumer} -G Ninja --no-warn-unused-cli --log-level=WARNING
   -DWEFT_URL=file://${WORK}/origin -DCMAKE_CXX_FLAGS=${FLAGS}
-  -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+  -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON)
 
 # Each compiler fetches, configures, and compiles the project's own source.
 foreach(compiler IN LISTS COMPILERS)

@@ -2,12 +2,13 @@
 # Fails, and names each one, if an #include under ROOT runs the wrong way.
 cmake_minimum_required(VERSION 3.25)
 
-set(root_folders dsl interpreter compiler jit gpu ranks mpi backend-[a-z-]+ registry samples tools bench tests)
+set(root_folders dsl interpreter compiler jit gpu ranks mpi onnx backend-[a-z-]+ registry samples tools bench tests)
 list(JOIN root_folders "|" any_folder)
 
 # The kinds of header that come from outside, and that only some layers may see.
 set(llvm "^llvm(-c)?/")
 set(libmpi "^mpi(-ext)?[.]h$")
+set(protobuf "^(google/protobuf/|onnx[.]pb[.]h$)")
 set(tbb  "^(oneapi|tbb)/")
 set(cuda "^(cuda|cublas|cusparse|nvrtc|nvvm|cub/|thrust/)")
 
@@ -26,7 +27,7 @@ function(classify file header)
   elseif(header MATCHES "^([.][.]/)*(${any_folder})/")
     set(kind ${CMAKE_MATCH_2} PARENT_SCOPE)
   else()
-    foreach(library llvm tbb cuda libmpi)
+    foreach(library llvm tbb cuda libmpi protobuf)
       if(header MATCHES "${${library}}")
         set(kind ${library} PARENT_SCOPE)
       endif()
@@ -68,6 +69,7 @@ foreach(backend IN LISTS backends)
 endforeach()
 layer(ranks detail dsl compiler jit ranks)
 layer(mpi libmpi)
+layer(onnx detail onnx protobuf)
 layer(registry detail dsl interpreter jit gpu ranks ${backends} registry llvm)
 layer(tools tools registry)
 layer(samples samples cuda tbb)

@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 
 file(REMOVE_RECURSE ${WORK})
 foreach(folder dsl/include/weft dsl/src dsl/src/ir interpreter compiler compiler/plan jit gpu
-    gpu/skeletons ranks mpi backend-a backend-b registry tools samples)
+    gpu/skeletons ranks mpi onnx backend-a backend-b registry tools samples)
   file(WRITE ${WORK}/${folder}/own.hpp "#include <vector>\n#include <weft/weft.hpp>\n")
 endforeach()
 
@@ -48,6 +48,8 @@ expect(refused gpu/skeletons [["backend-a/own.hpp"]])
 expect(refused ranks <mpi.h>)
 expect(refused jit [["ranks/own.hpp"]])
 expect(refused mpi [["ranks/own.hpp"]])
+expect(refused onnx [["dsl/src/own.hpp"]])
+expect(refused dsl/src <google/protobuf/message_lite.h>)
 expect(refused backend-a [["backend-b/own.hpp"]])
 expect(refused backend-b [["registry/own.hpp"]])
 expect(refused backend-b <cuda.h>)

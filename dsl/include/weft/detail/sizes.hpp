@@ -24,7 +24,8 @@ struct Factors {
 /// Of the product of `values`. A long product is not taken apart to the end.
 WEFT_API Factors factors_of(const Exprs& values);
 
-/// `value`, or a `ShapeError` unless `holds`. `format` lasts for good, and has `{s}` for each shape.
+/// `value`, or a `ShapeError` unless `holds`. `format` lasts for good, and has `{s}` for each
+/// shape.
 WEFT_API Expr require_shape(Origin origin, const Expr& holds, const Expr& value, const char* format,
                             const std::vector<Exprs>& shapes);
 
