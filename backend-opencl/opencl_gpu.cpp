@@ -40,7 +40,7 @@ public:
   [[nodiscard]] const jit::Dialect& dialect() const override { return writer_.dialect(); }
   [[nodiscard]] const gpu::Intrinsics& intrinsics() const override { return writer_; }
   [[nodiscard]] const void* identity() const override { return &context_; }
-  [[nodiscard]] ir::DeviceId id() const override { return {ir::DeviceKind{2}, ordinal_}; }
+  [[nodiscard]] ir::DeviceId id() const override { return {ir::DeviceKind::OpenCl, ordinal_}; }
   [[nodiscard]] std::size_t memory_bytes() const override { return context_.memory_bytes(); }
   bool holds(const void* address) override {
     return context_.find(jit::word_of(address)).has_value();

@@ -15,7 +15,7 @@ std::int64_t scaled_side(double full_side, double scale) {
 } // namespace
 
 Inputs::Inputs(const weft::Backend& backend, double scale)
-    : is_for_gpu(backend.name() == "ptx"), scale(scale),
+    : is_for_gpu(backend.name() == "ptx" || backend.name() == "opencl"), scale(scale),
       side(scaled_side(is_for_gpu ? 16384 : 8192, scale)), n(side * side),
       bodies(is_for_gpu ? 4 * side : side) {}
 

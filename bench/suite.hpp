@@ -19,6 +19,7 @@ struct Options {
   bool is_weft_only = false;
   bool fast_math = false; ///< Only without peers; beside one, Weft does as the peer does.
   bool is_once = false;
+  std::optional<std::string> beside; ///< Another back end, as the peer.
   std::vector<std::string> libraries;
   std::vector<std::string> scripts;
   std::optional<std::string> checkout;

@@ -231,8 +231,9 @@ private:
     if (names_this_device && gpu_->holds(first) && gpu_->holds(last)) return;
     if (gpu_->is_managed(first) && gpu_->is_managed(last)) return;
     if (memory.device.kind != gpu_->id().kind) {
-      throw UnsupportedError(gpu_->backend_name() + ": a view borrows CUDA device memory, which "
-                                                    "only the ptx back end can read");
+      throw UnsupportedError(gpu_->backend_name() + ": a view borrows the memory of CUDA device " +
+                             std::to_string(memory.device.ordinal) +
+                             ", which only the ptx back end can reach");
     }
     if (!names_this_device) {
       throw UnsupportedError(gpu_->backend_name() + ": a view borrows the memory of device " +

@@ -8,8 +8,8 @@ build_dir=$(realpath -m "${WEFT_BUILD_DIR:-$root/build}")
 # What running the tests needs, beyond debian-packages.txt.
 # shellcheck disable=SC2034
 test_packages=(clang-19 dataset-fashion-mnist dpkg-dev file git libllvm14 libthrust-dev
-  libopenmpi-dev libtrilinos-kokkos-dev openmpi-bin pkgconf python3-numpy python3-onnx python3-pil
-  python3-png)
+  libopenmpi-dev libtrilinos-kokkos-dev oclgrind openmpi-bin pkgconf pocl-opencl-icd python3-numpy
+  python3-onnx python3-pil python3-png)
 
 say() { echo "weft: $*" >&2; }
 

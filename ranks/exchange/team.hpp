@@ -41,7 +41,10 @@ public:
   [[nodiscard]] const Backend& backend() const { return backend_; }
   [[nodiscard]] ir::Engine& engine() const { return backend_.engine(); }
   [[nodiscard]] const Thresholds& thresholds() const { return thresholds_; }
-  [[nodiscard]] bool takes_device_pointers() const { return transport_.takes_device_pointers(); }
+  /// Only CUDA's addresses mean anything outside their back end.
+  [[nodiscard]] bool takes_device_pointers() const {
+    return transport_.takes_device_pointers() && engine().device().kind == ir::DeviceKind::Cuda;
+  }
   [[nodiscard]] Story* story() const { return story_; }
   [[nodiscard]] bool is_idle() const { return is_idle_; }
 

@@ -58,9 +58,9 @@ TEST_CASE("an exported tensor is the result's own memory, until its deleter is c
       managed = to_dlpack(backend, result);
       CHECK(managed->dl_tensor.data == view_of(backend, result).data);
     });
-    CHECK(cost.bytes_to_host == 0);
+    CHECK(cost.bytes_to_host == (is_opencl(backend) ? 4 : 0));
     CHECK(backend.stats().bytes_in_use == before + 4);
-    CHECK(managed->dl_tensor.device.device_type == (has_own_memory(backend) ? kDLCUDA : kDLCPU));
+    CHECK(managed->dl_tensor.device.device_type == (is_cuda(backend) ? kDLCUDA : kDLCPU));
     CHECK(run(backend, use(view_of<std::uint8_t, 2>(managed->dl_tensor))) ==
           Matrix<std::uint8_t>{{0, 1}, {2, 3}});
     managed->deleter(managed);

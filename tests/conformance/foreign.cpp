@@ -13,7 +13,7 @@ using IntVector = Acc<Vector<int>>;
 Scaler scaler(const Backend& backend, int offset, int& calls) {
   const auto scale = [backend, offset, &calls](auto out, auto xs, auto factor) {
     ++calls;
-    CHECK(out.device.has_value() == has_own_memory(backend));
+    CHECK(out.device.has_value() == is_cuda(backend));
     run_into(backend, out, use(xs) * the(use(factor)) + offset);
   };
   return {.host = scale,
@@ -26,10 +26,10 @@ TEST_CASE("foreign calls the back end's function between fused stages, in place 
     for (const int offset : {100, 200}) { // One plan serves both closures.
       const IntVector xs = iota<int>(shape(3)) + 1;
       const auto program = sum(-foreign(scaler(backend, offset, calls), xs * 10, xs, unit(10)));
-      CHECK(run(backend, program)() == -60 - (is_compiled(backend) ? 3 * offset : 0));
-      if (is_compiled(backend)) CHECK(explain(backend, program).kernel_count() == 3);
+      CHECK(run(backend, program)() == -60 - (calls_foreign_code(backend) ? 3 * offset : 0));
+      if (calls_foreign_code(backend)) CHECK(explain(backend, program).kernel_count() == 3);
     }
-    CHECK(calls == (is_compiled(backend) ? 2 : 0));
+    CHECK(calls == (calls_foreign_code(backend) ? 2 : 0));
   });
 }
 
@@ -40,11 +40,11 @@ TEST_CASE("foreign computes only the side that it uses") {
   on_each_backend([&](const Backend& backend) {
     int calls = 0;
     Scaler other_kind = scaler(backend, 0, calls);
-    if (has_own_memory(backend)) other_kind.device = nullptr;
-    if (!has_own_memory(backend)) other_kind.host = nullptr;
+    if (is_cuda(backend)) other_kind.device = nullptr;
+    if (!is_cuda(backend)) other_kind.host = nullptr;
     CHECK(run(backend, foreign(other_kind, xs + 1, xs, unit(7))) == Vector<int>{2, 3});
     CHECK(calls == 0);
-    if (!is_compiled(backend)) return;
+    if (!calls_foreign_code(backend)) return;
     CHECK(run(backend, foreign(scaler(backend, 0, calls), failing, xs, unit(7))) ==
           Vector<int>{7, 14});
   });
@@ -64,13 +64,13 @@ TEST_CASE("foreign runs in a loop, in a compiled function and into the caller's 
     run_into(backend, data, doubled(borrow(data)));
     CHECK(data == std::vector{2, 4});
     CHECK(run(backend, doubled(Vector<int>{})).size() == 0);
-    CHECK(calls == (is_compiled(backend) ? 4 : 0));
+    CHECK(calls == (calls_foreign_code(backend) ? 4 : 0));
   });
 }
 
 TEST_CASE("foreign is not called after a failure, and its own exception ends the run") {
   on_each_backend([](const Backend& backend) {
-    if (!is_compiled(backend)) return;
+    if (!calls_foreign_code(backend)) return;
     const auto refuse = [](auto... /*arguments*/) { throw std::domain_error("refused"); };
     const Scaler refusing{.host = refuse, .device = refuse};
     const IntVector xs = Vector<int>{1, 2};

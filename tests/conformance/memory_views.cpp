@@ -86,14 +86,15 @@ TEST_CASE("a view with gaps may be read as it is written, and may be on the host
 TEST_CASE("device memory is borrowed and written with no transfer") {
   on_each_backend([](const Backend& backend) {
     const CallersMemory<float> memory(backend, 4);
-    CHECK(memory.part(0, 4).device.has_value() == has_own_memory(backend));
+    CHECK(memory.part(0, 4).device.has_value() == is_cuda(backend));
     const Vector<float> borrowed = borrow(memory.part(1, 3));
     Vector<float> before;
     const Stats cost = cost_of(backend, [&] {
       before = run(backend, use(borrowed));
       run_into(backend, memory.part(1, 3), use(borrowed) + 10);
     });
-    CHECK(cost.bytes_to_device + cost.bytes_to_host == 0);
+    // No application has memory on an OpenCL device.
+    CHECK((cost.bytes_to_device + cost.bytes_to_host != 0) == is_opencl(backend));
     CHECK(before == Vector<float>{1, 2, 3});
     CHECK(run(backend, use(borrowed)) == Vector<float>{11, 12, 13});
     CHECK(run(backend, sum(use(memory.part(0, 0))))() == 0);

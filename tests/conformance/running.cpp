@@ -53,11 +53,13 @@ TEST_CASE("equal arguments give the same back end") {
 }
 
 TEST_CASE("a back end that does not work here is a BackendError, never a substitute") {
-  check_throws<BackendError>([] { backend("opencl"); }, {"opencl", "cpu", "ptx", "interpreter"});
+  check_throws<BackendError>([] { backend("abacus"); },
+                             {"abacus", "cpu", "ptx", "opencl", "interpreter"});
   check_throws<BackendError>([] { backend("cpu", {.threads = -1}); }, {"-1"});
   check_throws<BackendError>([] { backend("ptx", {.device = 9999}); });
-  const ChosenBackend unknown("opencl");
-  check_throws<BackendError>([] { run(unit(1)); }, {"opencl"});
+  check_throws<BackendError>([] { backend("opencl", {.device = 9999}); }, {"opencl"});
+  const ChosenBackend unknown("abacus");
+  check_throws<BackendError>([] { run(unit(1)); }, {"abacus"});
 }
 
 TEST_CASE("the default back end is the one that WEFT_BACKEND names, else the CPU's") {

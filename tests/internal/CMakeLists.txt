@@ -7,10 +7,14 @@ target_link_libraries(weft-internal-tests PRIVATE
   weft_conformance weft_internals Boost::context weft_warnings)
 
 add_test(NAME internals COMMAND weft-internal-tests ptx-host --source-file=*/internal/*)
-foreach(mode cpu-wide ptx-host ptx-host-wide)
+foreach(mode cpu-wide ptx-host portable-wide)
   add_test(NAME conformance.${mode}
     COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*,*/random/*)
   # They are the longest tests, so they start first, and take fewer random programs.
   set_tests_properties(conformance.${mode} PROPERTIES
     TIMEOUT 1800 COST 100 ENVIRONMENT WEFT_TEST_PROGRAMS=50)
 endforeach()
+
+# Those that reach what depends on the width of a warp.
+add_test(NAME conformance.warp-64-wide COMMAND weft-internal-tests warp-64-wide
+  --source-file=*/skeletons.cpp,*/filter.cpp,*/conformance/scan.cpp,*/conformance/sort.cpp)

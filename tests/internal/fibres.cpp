@@ -28,6 +28,7 @@ struct Rendezvous {
 struct Block {
   std::int32_t number = 0;
   int size = 0;
+  int warp_size = 0;
   ir::Block shared;
   std::vector<std::int32_t> offered;
   std::vector<Rendezvous> warps;
@@ -82,10 +83,21 @@ void run_block(Block& state, const std::function<void()>& kernel) {
   }
 }
 
+/// `read` gets the value of each of the warp's threads.
+auto exchange_in_warp(std::int32_t value, const auto& read) {
+  const int size = current->warp_size;
+  current->offered[thread()] = value;
+  sync_warp();
+  const auto result = read(std::span(current->offered).subspan(thread() / size * size, size));
+  sync_warp();
+  return result;
+}
+
 } // namespace
 
-void run_grid(gpu::Grid grid, const std::function<void()>& kernel) {
+void run_grid(gpu::Grid grid, int warp_size, const std::function<void()>& kernel) {
   Block state{.size = grid.block_size,
+              .warp_size = warp_size,
               .shared = ir::allocate_host(grid.shared_bytes),
               .offered = std::vector<std::int32_t>(grid.block_size),
               .warps = std::vector<Rendezvous>(grid.block_size / warp_size),
@@ -105,22 +117,20 @@ std::int32_t block() { return current->number; }
 void* shared_memory() { return current->shared.get(); }
 void barrier() { meet(current->everyone, current->size); }
 
-void sync_warp() { meet(current->warps[thread() / warp_size], warp_size); }
+void sync_warp() { meet(current->warps[thread() / current->warp_size], current->warp_size); }
 
 std::int32_t shuffle(std::int32_t value, std::int32_t source) {
-  current->offered[thread()] = value;
-  sync_warp();
-  const std::int32_t received =
-      current->offered[thread() / warp_size * warp_size + (source & (warp_size - 1))];
-  sync_warp();
-  return received;
+  return exchange_in_warp(value, [&](std::span<const std::int32_t> offered) {
+    return offered[source & (current->warp_size - 1)];
+  });
 }
 
-std::int32_t ballot(std::int32_t condition) {
-  std::int32_t bits = 0;
-  for (std::int32_t source = 0; source != warp_size; ++source)
-    bits |= shuffle(condition, source) << source;
-  return bits;
+std::int64_t ballot(std::int32_t condition) {
+  return exchange_in_warp(condition, [](std::span<const std::int32_t> offered) {
+    std::uint64_t bits = 0;
+    for (std::size_t k = 0; k != offered.size(); ++k) bits |= std::uint64_t{offered[k] != 0} << k;
+    return static_cast<std::int64_t>(bits);
+  });
 }
 
 } // namespace weft::test::fibres

@@ -8,17 +8,15 @@
 
 namespace weft::test::fibres {
 
-inline constexpr int warp_size = 4;
-
 /// Throws if the threads of a block come to wait for each other for ever.
-void run_grid(gpu::Grid grid, const std::function<void()>& kernel);
+void run_grid(gpu::Grid grid, int warp_size, const std::function<void()>& kernel);
 
 // What a kernel calls.
 std::int32_t thread();
 std::int32_t block();
 void barrier();
 void sync_warp();
-std::int32_t ballot(std::int32_t condition);
+std::int64_t ballot(std::int32_t condition);
 std::int32_t shuffle(std::int32_t value, std::int32_t source);
 void* shared_memory();
 

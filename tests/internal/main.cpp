@@ -6,7 +6,8 @@
 //                  and overwriting dead operands at any size
 //   ptx-host       the GPU skeletons, on the host stand-in; if ptxas is installed, each kernel is
 //                  also written as PTX and checked by it
-//   ptx-host-wide  the stand-in, in the same way
+//   portable-wide  the stand-in as the poorest OpenCL device, and otherwise as cpu-wide
+//   warp-64-wide   the stand-in with warps of 64 threads, likewise
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <cstdlib>
 #include <iostream>
@@ -93,7 +94,10 @@ std::unique_ptr<jit::Device> ptx_writer_if_installed() {
 
 void set_up(std::string_view mode) {
   auto ptx_writer = mode == "ptx-host" ? ptx_writer_if_installed() : nullptr;
-  auto device = mode == "cpu-wide" ? cpu::make_device({}) : gpu::make_device(make_stand_in());
+  const Model model = mode == "portable-wide"  ? Model::Portable
+                      : mode == "warp-64-wide" ? Model::Warp64
+                                               : Model::Cuda;
+  auto device = mode == "cpu-wide" ? cpu::make_device({}) : gpu::make_device(make_stand_in(model));
   under_test.emplace(jit::make_engine(std::make_unique<AlteredDevice>(
       std::move(device), mode.ends_with("wide"), std::move(ptx_writer))));
 }
@@ -108,8 +112,9 @@ std::int64_t largest_size() { return 70'000; }
 
 int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
-  if (mode != "cpu-wide" && mode != "ptx-host" && mode != "ptx-host-wide") {
-    std::cerr << "the first argument must be cpu-wide, ptx-host or ptx-host-wide\n";
+  if (mode != "cpu-wide" && mode != "ptx-host" && mode != "portable-wide" &&
+      mode != "warp-64-wide") {
+    std::cerr << "the first argument must be cpu-wide, ptx-host, portable-wide or warp-64-wide\n";
     return EXIT_FAILURE;
   }
   weft::test::set_environment();

@@ -8,6 +8,7 @@
 #include <weft/error.hpp>
 
 #include "backend-llvm-cpu/host.hpp"
+#include "backend-opencl/source_writer.hpp"
 #include "backend-ptx/libdevice.hpp"
 #include "backend-ptx/nvptx.hpp"
 #include "tests/internal/fibres.hpp"
@@ -21,6 +22,8 @@ using jit::Type;
 
 class FibreIntrinsics final : public gpu::Intrinsics {
 public:
+  explicit FibreIntrinsics(int warp_size) : warp_size_(warp_size) {}
+
   void declare_kernel(Builder& /*builder*/, gpu::LaunchBounds /*bounds*/) const override {}
   Reg thread(Builder& b) const override { return call(b, fibres::thread, Type::I32, {}); }
   Reg block(Builder& b) const override { return call(b, fibres::block, Type::I32, {}); }
@@ -32,7 +35,8 @@ public:
 
   [[nodiscard]] Reg ballot(Reg condition) const override {
     Builder& b = *condition.builder;
-    return call(b, fibres::ballot, Type::I32, {b.cast(Type::I32, condition)});
+    const Reg bits = call(b, fibres::ballot, Type::I64, {b.cast(Type::I32, condition)});
+    return b.cast(warp_size_ > 32 ? Type::I64 : Type::I32, bits);
   }
 
   void sync_warp(Builder& b) const override { call(b, fibres::sync_warp, {}, {}); }
@@ -54,7 +58,7 @@ public:
                                        const jit::Regs& totals) const override {
     const Type type = totals.front().type;
     const Type factors = type == Type::F32 ? Type::F16 : type;
-    const gpu::MatrixUnit unit(fibres::warp_size, factors);
+    const gpu::MatrixUnit unit(warp_size_, factors);
     const Reg in_warp = left[3];
     Builder& b = *in_warp.builder;
     const jit::Vars sums(totals);
@@ -85,6 +89,8 @@ private:
     placeholder->eraseFromParent();
     return returned;
   }
+
+  int warp_size_;
 };
 
 class LaunchList final : public gpu::Graph {
@@ -103,20 +109,60 @@ private:
   std::vector<gpu::Launch> launches_;
 };
 
+gpu::Geometry geometry_of(Model model) {
+  switch (model) {
+    case Model::Portable:
+      return {.warp_size = 1,
+              .block_size = 16,
+              .largest_block = 16,
+              .multiprocessors = 3,
+              .blocks_per_multiprocessor = 2,
+              .shared_bytes = 2048,
+              .most_shared_bytes = 64 << 10,
+              .longest_run = 4,
+              .has_forward_progress = false,
+              .replays_graphs = false};
+    case Model::Warp64:
+      return {.warp_size = 64,
+              .largest_block = 256,
+              .multiprocessors = 2,
+              .blocks_per_multiprocessor = 2,
+              .most_shared_bytes = 64 << 10,
+              .longest_run = 4};
+    case Model::Cuda: break;
+  }
+  return {.warp_size = 4,
+          .block_size = 16,
+          .multiprocessors = 3,
+          .blocks_per_multiprocessor = 2,
+          .shared_bytes = 2048,
+          .most_shared_bytes = 64 << 10, // As the least of real GPUs.
+          .longest_run = 4,
+          .multiplies_halves = true,
+          .multiplies_doubles = true};
+}
+
 class StandIn : public gpu::Gpu {
 public:
-  StandIn() {
+  explicit StandIn(Model model = Model::Cuda)
+      : is_cuda_(model != Model::Portable), geometry_(geometry_of(model)) {
     dialect_.is_simt = true;
-    dialect_.quirks = {.ignores_alignment = true, .flushes_atomic_sums = true};
+    dialect_.adds_floats_atomically = dialect_.has_narrow_atomic_stores = is_cuda_;
+    dialect_.keeps_record_in_latch = !is_cuda_;
+    dialect_.quirks = {.ignores_alignment = true, .flushes_atomic_sums = is_cuda_};
   }
 
-  [[nodiscard]] std::string backend_name() const override { return "ptx-host"; }
+  [[nodiscard]] std::string backend_name() const override {
+    return is_cuda_ ? "ptx-host" : "opencl-host";
+  }
   [[nodiscard]] std::string device_name() const override { return "fibres on the host"; }
   [[nodiscard]] const gpu::Geometry& geometry() const override { return geometry_; }
   [[nodiscard]] const jit::Dialect& dialect() const override { return dialect_; }
   [[nodiscard]] const gpu::Intrinsics& intrinsics() const override { return intrinsics_; }
   [[nodiscard]] const void* identity() const override { return this; }
-  [[nodiscard]] ir::DeviceId id() const override { return {ir::DeviceKind::Cuda, 0}; }
+  [[nodiscard]] ir::DeviceId id() const override {
+    return {is_cuda_ ? ir::DeviceKind::Cuda : ir::DeviceKind::OpenCl, 0};
+  }
   bool holds(const void* /*address*/) override { return true; }
   bool is_managed(const void* /*address*/) override { return false; }
   [[nodiscard]] std::size_t memory_bytes() const override { return std::size_t{1} << 30; }
@@ -171,7 +217,8 @@ public:
 
   void launch(void* entry, gpu::Grid grid, std::span<ir::Bits> words) override {
     if (grid.blocks < 1) throw BackendError("a launch has no blocks, which CUDA would refuse");
-    fibres::run_grid(grid,
+    if (grid.block_size > geometry_.largest_block) throw BackendError("a block is too large");
+    fibres::run_grid(grid, geometry_.warp_size,
                      [&] { reinterpret_cast<void (*)(const ir::Bits*)>(entry)(words.data()); });
   }
 
@@ -183,17 +230,23 @@ public:
   void wait_for_application() noexcept override {}
 
 private:
-  gpu::Geometry geometry_{.warp_size = fibres::warp_size,
-                          .block_size = 4 * fibres::warp_size,
-                          .multiprocessors = 3,
-                          .blocks_per_multiprocessor = 2,
-                          .shared_bytes = 2048,
-                          .most_shared_bytes = 64 << 10, // As the least of real GPUs.
-                          .longest_run = 4,
-                          .multiplies_halves = true,
-                          .multiplies_doubles = true};
+  bool is_cuda_;
+  gpu::Geometry geometry_;
   jit::Dialect dialect_ = cpu::host_dialect(false);
-  FibreIntrinsics intrinsics_;
+  FibreIntrinsics intrinsics_{geometry_.warp_size};
+};
+
+class OpenClWriter final : public StandIn {
+public:
+  OpenClWriter(const opencl::Capabilities& device, bool is_fast_math)
+      : StandIn(Model::Portable), writer_(device, is_fast_math) {}
+  [[nodiscard]] const gpu::Geometry& geometry() const override { return writer_.geometry(); }
+  [[nodiscard]] const jit::Dialect& dialect() const override { return writer_.dialect(); }
+  [[nodiscard]] const gpu::Intrinsics& intrinsics() const override { return writer_; }
+  std::string source(const jit::ModuleWriter& write) override { return writer_.write(write).bytes; }
+
+private:
+  opencl::SourceWriter writer_;
 };
 
 class PtxWriter final : public StandIn {
@@ -218,7 +271,12 @@ private:
 
 } // namespace
 
-std::shared_ptr<gpu::Gpu> make_stand_in() { return std::make_shared<StandIn>(); }
+std::shared_ptr<gpu::Gpu> make_stand_in(Model model) { return std::make_shared<StandIn>(model); }
+
+std::shared_ptr<gpu::Gpu> make_opencl_writer(const opencl::Capabilities& device,
+                                             bool is_fast_math) {
+  return std::make_shared<OpenClWriter>(device, is_fast_math);
+}
 
 std::shared_ptr<gpu::Gpu> make_ptx_writer(bool is_fast_math) {
   try {

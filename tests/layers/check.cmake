@@ -65,7 +65,9 @@ layer(gpu detail dsl compiler jit gpu)
 file(GLOB backends RELATIVE ${ROOT} ${ROOT}/backend-*)
 foreach(backend IN LISTS backends)
   # Not CUDA's headers: the library builds without them.
-  layer(${backend} detail dsl compiler jit gpu ${backend} llvm tbb)
+  # NVIDIA's OpenCL needs the ways around the faults of ptxas too.
+  string(REPLACE opencl ptx also ${backend})
+  layer(${backend} detail dsl compiler jit gpu ${backend} ${also} llvm tbb)
 endforeach()
 layer(ranks detail dsl compiler jit ranks)
 layer(mpi libmpi)

@@ -73,3 +73,5 @@ add_dependencies(process-tests weft-info ${targets})
 # A deadlock does not end.
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 600)
+# An OpenCL runtime starts threads of its own, and is no part of these.
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/mock)

@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(Mocked, "a child of fork is refused the GPU that its parent op
       require_lost(gpu, unread, "forked");
       REQUIRE(read(0) == first);
       REQUIRE_THROWS_WITH_AS(backend("ptx", {.fast_math = true}), Contains("forked"), BackendError);
-      REQUIRE(available_backends().back().name() == "cpu");
+      REQUIRE(std::ranges::count(available_backends(), "ptx", &Backend::name) == 0);
     });
     REQUIRE(unread->to_vector().size() == 4);
     require_good_manners();

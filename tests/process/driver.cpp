@@ -125,7 +125,7 @@ TEST_CASE_FIXTURE(Mocked, "with many threads, a kernel that cannot load fails th
 TEST_CASE_FIXTURE(Mocked, "a GPU with no room for a context is not among the available back ends") {
   const std::string record = folder.path() + "/number";
   apart([&] {
-    REQUIRE(available_backends().back().name() == "ptx");
+    REQUIRE(std::ranges::count(available_backends(), "ptx", &Backend::name) == 1);
     std::ofstream(record) << std::ranges::find(driver.calls, "cuDevicePrimaryCtxRetain") -
                                  driver.calls.begin();
   });
@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Mocked, "a GPU with no room for a context is not among the ava
     std::ifstream(record) >> driver.failing_call;
     driver.failure = MockDriver::OutOfMemory;
     driver.repeats = 1;
-    REQUIRE(available_backends().back().name() == "cpu");
+    REQUIRE(std::ranges::count(available_backends(), "ptx", &Backend::name) == 0);
   });
 }
 

@@ -42,8 +42,13 @@ void on_each_backend(const std::function<void(const Backend&)>& body,
 
 inline Backend interpreter() { return backend("interpreter"); }
 inline bool is_compiled(const Backend& backend) { return backend.name() != "interpreter"; }
+inline bool is_cuda(const Backend& backend) { return backend.name().starts_with("ptx"); }
+inline bool is_opencl(const Backend& backend) { return backend.name().starts_with("opencl"); }
 inline bool has_own_memory(const Backend& backend) {
-  return backend.name().starts_with("ptx") || backend.name().starts_with("opencl");
+  return is_cuda(backend) || is_opencl(backend);
+}
+inline bool calls_foreign_code(const Backend& backend) {
+  return is_compiled(backend) && !is_opencl(backend);
 }
 
 template <class A>

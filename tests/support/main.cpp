@@ -3,6 +3,7 @@
 //   WEFT_TEST_BACKENDS=cpu,ptx  Only these. One that is unavailable is a failure,
 //   --skip-if-unavailable       or, with this option, an exit with CTest's status for "skipped".
 //   WEFT_TEST_HUGE=1            Also the cases that need more than 4 GiB.
+//   WEFT_TEST_LARGEST=N         No sizes above N, for a slow device.
 //   WEFT_TEST_CACHE_DIR=FOLDER  With a disk cache there, rather than none.
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
@@ -33,10 +34,12 @@ void announce_backends() {
   for (const Backend& each : backends())
     std::cout << "testing " << each.name() << " on " << each.device_name() << '\n';
   if (!requested_names().empty()) return;
-  try {
-    backend("ptx");
-  } catch (const BackendError& error) {
-    std::cout << "SKIPPED the GPU tests: " << error.what() << '\n';
+  for (const char* name : {"ptx", "opencl"}) {
+    try {
+      backend(name);
+    } catch (const BackendError& error) {
+      std::cout << "SKIPPED a back end: " << error.what() << '\n';
+    }
   }
 }
 
@@ -53,7 +56,10 @@ std::vector<Backend> backends() {
   return chosen;
 }
 
-std::int64_t largest_size() { return std::numeric_limits<std::int64_t>::max(); }
+std::int64_t largest_size() {
+  const char* text = std::getenv("WEFT_TEST_LARGEST");
+  return text != nullptr ? std::stoll(text) : std::numeric_limits<std::int64_t>::max();
+}
 
 } // namespace weft::test
 

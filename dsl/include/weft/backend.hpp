@@ -20,7 +20,7 @@ struct RunOptions; // In <weft/run_options.hpp>.
 
 struct BackendOptions {
   int threads = 0;        ///< At most this many host threads. 0 is all that the process may use.
-  int device = 0;         ///< For "ptx": the CUDA device's ordinal.
+  int device = 0;         ///< For "ptx" and "opencl": the device's number, from 0.
   bool fast_math = false; ///< Permits contraction, reassociation and approximations.
 
   friend bool operator==(const BackendOptions&, const BackendOptions&) = default;
@@ -62,8 +62,8 @@ private:
   detail::CopyOnMove<std::shared_ptr<const RunOptions>> run_options_;
 };
 
-/// "cpu", "ptx" or "interpreter"; `BackendError` if it does not work here. Equal arguments give
-/// the same back end.
+/// "cpu", "ptx", "opencl" or "interpreter"; `BackendError` if it does not work here. Equal
+/// arguments give the same back end.
 WEFT_API Backend backend(std::string_view name, const BackendOptions& options = {});
 
 /// The one that the variable WEFT_BACKEND names, else "cpu".

@@ -101,8 +101,9 @@ Array<std::remove_const_t<T>, R> borrow(MemoryView<T, R> view) {
   return Array<std::remove_const_t<T>, R>(detail::borrow_region(detail::region_of(view)));
 }
 
-/// The elements in the back end's memory, where a result of it already is. The view is valid while
-/// any copy of the array lives.
+/// The elements in the back end's memory, where a result of it already is. An OpenCL device's
+/// memory has no addresses, so for that they are on the host. The view is valid while any copy of
+/// the array lives.
 template <class T, int R>
 MemoryView<const T, R> view_of(const Backend& backend, const Array<T, R>& array) {
   const detail::Address address = detail::address_on(backend, *array.storage());

@@ -15,7 +15,7 @@ struct ForeignFunctions {
 
   /// Null if there is none.
   [[nodiscard]] const Function* one_for(detail::DeviceKind kind) const {
-    if (kind == detail::DeviceKind{2}) return nullptr;
+    if (kind == detail::DeviceKind::OpenCl) return nullptr;
     const Function& function = kind == detail::DeviceKind::Host ? host : device;
     return function ? &function : nullptr;
   }

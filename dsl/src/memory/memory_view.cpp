@@ -51,12 +51,14 @@ ArrayExpr use_region(const Region& region, Location location) {
 
 Address address_on(const Backend& backend, const Storage& storage) {
   ir::Buffer& buffer = *storage.leaves.front();
-  const DeviceId device = backend.engine().device();
+  const bool has_addresses = backend.engine().device().kind != DeviceKind::OpenCl;
+  const DeviceId device = has_addresses ? backend.engine().device() : DeviceId{};
   if (buffer.is_borrowed() && buffer.borrowed().device.kind != device.kind) {
     throw UnsupportedError("view_of: the array borrows memory that is not the " + backend.name() +
                            " back end's, and a copy would go stale; view a result of run instead");
   }
-  return {buffer.bytes() != 0 ? backend.engine().resident(buffer).get() : nullptr, device};
+  if (buffer.bytes() == 0) return {nullptr, device};
+  return {(has_addresses ? backend.engine().resident(buffer) : buffer.on_host()).get(), device};
 }
 
 void wait_for_application(const Backend& backend) noexcept {

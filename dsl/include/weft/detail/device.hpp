@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-enum class DeviceKind : std::uint8_t { Host, Cuda };
+enum class DeviceKind : std::uint8_t { Host, Cuda, OpenCl };
 
 struct DeviceId {
   DeviceKind kind = DeviceKind::Host;
