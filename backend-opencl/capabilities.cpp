@@ -39,9 +39,9 @@ gpu::Geometry geometry_for(const Capabilities& device) {
 }
 
 std::string build_options(const Capabilities& device, bool is_fast_math) {
-  const bool uses_sub_groups = device.sub_group_size > 1 && !device.takes_ptx;
+
   std::string options = "-w -cl-std=CL";
-  options += !uses_sub_groups ? "1.2" : device.version < 3 ? "2.0" : "3.0";
+  options += !device.has_sub_groups() ? "1.2" : device.version < 3 ? "2.0" : "3.0";
   // Not -cl-fast-relaxed-math: NaNs and infinities keep their meaning.
   if (is_fast_math) return options + " -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
   return device.divides_exactly ? options + " -cl-fp32-correctly-rounded-divide-sqrt" : options;

@@ -56,6 +56,10 @@ ir::Block Context::allocate(std::size_t bytes) {
 
 /// Runtimes promise more memory than they have, and find a buffer's only when it is first used.
 ir::Block Context::try_to_allocate(std::size_t bytes) {
+  const ir::Bits address = fresh_addresses(bytes);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing follows it.
+  ir::Block block(reinterpret_cast<void*>(address),
+                  [this, address](void* /*block*/) { release(address); });
   const ir::Lock lock(mutex_);
   if (bytes > memory_bytes_ - allocated_bytes_) return nullptr;
   Owned<cl_mem> buffer;
@@ -67,16 +71,14 @@ ir::Block Context::try_to_allocate(std::size_t bytes) {
   } catch (const OutOfMemoryError&) {
     return nullptr;
   }
-  const ir::Bits address = fresh_addresses(bytes);
   allocations_.emplace(address, Allocation{std::move(buffer), bytes});
   allocated_bytes_ += bytes;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing follows it.
-  return {reinterpret_cast<void*>(address), [this, address](void* /*block*/) { release(address); }};
+  return block;
 }
 
 void Context::release(ir::Bits address) {
   const ir::Lock lock(mutex_);
-  allocated_bytes_ -= allocations_.extract(address).mapped().bytes;
+  if (const auto freed = allocations_.extract(address)) allocated_bytes_ -= freed.mapped().bytes;
 }
 
 std::optional<Context::Place> Context::find(ir::Bits address) const {

@@ -47,7 +47,7 @@ public:
         a_(operands.empty() ? "" : operands[0]), b_(operands.size() < 2 ? "" : operands[1]) {}
 
   std::string text() {
-    if (type_->isFloatTy() && instruction_.isBinaryOp()) prelude_.need_subnormals();
+    if (computes_on_float()) prelude_.need_subnormals();
     switch (instruction_.getOpcode()) {
       case Instruction::Add: return arithmetic(" + ");
       case Instruction::Sub: return arithmetic(" - ");
@@ -90,6 +90,12 @@ public:
   }
 
 private:
+  [[nodiscard]] bool computes_on_float() const {
+    return (type_->isFloatTy() || operand_type_->isFloatTy()) &&
+           llvm::isa<llvm::BinaryOperator, llvm::FCmpInst, llvm::FPExtInst, llvm::FPTruncInst,
+                     llvm::CallInst>(instruction_);
+  }
+
   [[nodiscard]] llvm::CmpInst::Predicate predicate() const {
     return llvm::cast<llvm::CmpInst>(instruction_).getPredicate();
   }

@@ -18,9 +18,11 @@ using Role = Blueprint::Vertex::Role;
 
 namespace {
 
-bool suits_all(const ir::ForeignFunctions& functions, Devices devices) {
-  return !devices.has_interpreter && (functions.host || !devices.has_host) &&
-         (functions.device || !devices.has_cuda);
+bool suits_all(const ir::ForeignFunctions& functions, const Devices& devices) {
+  return !devices.has_interpreter &&
+         std::ranges::all_of(devices.kinds, [&](detail::DeviceKind kind) {
+           return functions.one_for(kind) != nullptr;
+         });
 }
 
 /// Functions that are only there or not, as a plan needs to know.
@@ -47,7 +49,7 @@ std::vector<const Node*> operands_of(const Node& node) {
 } // namespace
 
 Blueprint::Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted,
-                     const ir::ShortExtents& short_extents, Devices devices)
+                     const ir::ShortExtents& short_extents, const Devices& devices)
     : program_print_(fingerprint(program)) {
   const auto value_of = [&](const Node& constant) {
     return compiler::fixed_value(program, is_promoted, constant);
@@ -88,7 +90,7 @@ Blueprint::~Blueprint() = default;
 
 /// A blueprint outlives its run, so it must not hold the user's arrays or functions. A `Foreign`
 /// becomes its fallback unless every rank can call it.
-ArrayExprs Blueprint::without_data(const ir::Program& program, Devices devices) {
+ArrayExprs Blueprint::without_data(const ir::Program& program, const Devices& devices) {
   for (const Node* node : program.nodes())
     if (node->as<ir::Constant>() != nullptr) bindings_[node] = program.binding(*node);
   for (const Handle& parameter : program.parameters())

@@ -15,9 +15,9 @@ class Stage;
 /// What the ranks compute on.
 struct Devices {
   detail::DeviceKind first;
-  bool has_host;
-  bool has_cuda;
+  std::set<detail::DeviceKind> kinds;
   bool has_interpreter;
+  bool is_mixed; ///< Their maths functions may round differently.
 };
 
 class Blueprint {
@@ -53,7 +53,7 @@ public:
   };
 
   Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted,
-            const ir::ShortExtents& short_extents, Devices devices);
+            const ir::ShortExtents& short_extents, const Devices& devices);
   Blueprint(const Blueprint&) = delete;
   Blueprint& operator=(const Blueprint&) = delete;
   ~Blueprint();
@@ -76,7 +76,7 @@ public:
   [[nodiscard]] std::int64_t own_print() const { return own_print_; }
 
 private:
-  ArrayExprs without_data(const ir::Program& program, Devices devices);
+  ArrayExprs without_data(const ir::Program& program, const Devices& devices);
   void add_vertex(const Node& node, bool is_fused);
   void add_holds();
 

@@ -85,8 +85,17 @@ struct RunArguments {
 };
 
 /// The interpreter cannot run what unrolling makes.
+constexpr std::int64_t interpreters_library = -1;
+
+/// Tells apart those of one kind of device. Each OpenCL driver has its own.
+std::int64_t maths_library_of(const Backend& backend) {
+  if (backend.name() == "interpreter") return interpreters_library;
+  if (backend.engine().device().kind != detail::DeviceKind::OpenCl) return 0;
+  return static_cast<std::int64_t>(std::hash<std::string>()(backend.device_name()) >> 1);
+}
+
 ir::ShortExtents short_extents_of(const ir::Program& program, const ir::Bindings& bindings,
-                                  Devices devices) {
+                                  const Devices& devices) {
   return devices.has_interpreter ? ir::ShortExtents()
                                  : ir::ShortExtents(program, bindings, devices.first);
 }
@@ -116,15 +125,14 @@ World::World(std::unique_ptr<detail::Transport> transport,
     std::array<std::int64_t, 2> own{};
     team.attempt([&] {
       backend_ = open_backend();
-      own = {static_cast<std::int64_t>(team.engine().device().kind),
-             backend_.name() == "interpreter" ? 1 : 0};
+      own = {static_cast<std::int64_t>(team.engine().device().kind), maths_library_of(backend_)};
     });
     const auto all = agree_on_call(team, "World", {}, own);
     devices_.first = static_cast<detail::DeviceKind>(all.front()[0]);
-    for (const auto& [each, is_interpreter] : all) {
-      const bool is_host = static_cast<detail::DeviceKind>(each) == detail::DeviceKind::Host;
-      devices_.has_interpreter |= is_interpreter != 0;
-      (is_host ? devices_.has_host : devices_.has_cuda) |= is_interpreter == 0;
+    for (const auto& [kind, library] : all) {
+      devices_.kinds.insert(static_cast<detail::DeviceKind>(kind));
+      devices_.has_interpreter |= library == interpreters_library;
+      devices_.is_mixed |= kind != all.front()[0] || library != all.front()[1];
     }
   });
 }
@@ -195,15 +203,14 @@ std::vector<Held> World::results_of(Team& team, const Blueprint& blueprint,
                                     const std::vector<bool>& stays_cut, bool is_watched) {
   Context context(team, blueprint, bindings, gather_plans_);
   std::vector<Held> results = evaluate(blueprint, context, inputs_of(bindings), is_watched);
-  const bool is_mixed =
-      int{devices_.has_host} + int{devices_.has_cuda} + int{devices_.has_interpreter} > 1;
+
   for (std::size_t k = 0; k != results.size(); ++k) {
     Held& result = results[k];
     if (team.story() != nullptr) team.story()->enter("result " + std::to_string(k));
     if (!result.is_cut()) {
       result = made_whole(team, std::move(result), "");
       team.attempt([&] { result.local = owned(team, result.types, result.local); });
-      if (is_mixed && !stays_cut[k])
+      if (devices_.is_mixed && !stays_cut[k])
         result =
             from_rank(team, std::move(result), 0, "rank 0's, as the back ends round differently");
     }

@@ -1,6 +1,6 @@
-// Compact. Each warp gathers what its part of a tile keeps into shared
-// memory, in rounds of a strip for each thread. It then learns how many were kept before it
-// (tile_prefix.hpp), and copies them out as one contiguous run.
+// Compact. Each warp gathers what its part of a tile keeps into shared memory, in rounds of a strip
+// for each thread. It then learns how many were kept before it (tile_prefix.hpp), and copies them
+// out as one contiguous run.
 #include "gpu/skeletons/tile_prefix.hpp"
 #include "gpu/skeletons/warp.hpp"
 #include "jit/skeleton/reduce.hpp"

@@ -262,7 +262,6 @@ private:
 
   /// A warp has a stretch of the tile. What pads a row's last tile sorts last, and is not written.
   Regs load_leaf(std::size_t leaf) {
-
     const Reg first =
         narrow(thread_.warp_in_block() * (thread_.warp_size() * shape_.rounds) + thread_.in_warp());
     const Pointer from = source_of(leaf) + (row_ * length_ + number_ * tile_size()) + first;

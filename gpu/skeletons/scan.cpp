@@ -1,6 +1,6 @@
-// Scan. Each warp scans its part of a tile into shared memory, in rounds
-// of a strip for each thread. It then learns the total of all before it (tile_prefix.hpp), and
-// finishes with neighbouring threads on neighbouring pieces, so that stores are wide and coalesce.
+// Scan. Each warp scans its part of a tile into shared memory, in rounds of a strip for each
+// thread. It then learns the total of all before it (tile_prefix.hpp), and finishes with
+// neighbouring threads on neighbouring pieces, so that stores are wide and coalesce.
 //
 // Tiles are large: while a block looks back it moves nothing, so what the blocks hold between them
 // must keep the memory busy for that long.

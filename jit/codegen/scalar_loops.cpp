@@ -150,8 +150,9 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
 
   // After a failure anywhere, the inputs may be nonsense on which a loop never ends.
   Reg entered = mask & evaluate(loop.guard, mask);
-  const Reg is_sound = loop_depth_ == 0 ? builder_.load(inputs_.latch, 1, latch_access_) == 0
-                                        : builder_.boolean(true);
+  const Reg is_sound = loop_depth_ == 0
+                           ? builder_.load(inputs_.latch.as(Type::U32), 1, latch_access_) == 0
+                           : builder_.boolean(true);
   const Reg starts = builder_.any(entered) & is_sound;
   if (entered.lanes == 1) entered = builder_.boolean(true);
   const bool loses_lanes = lanes_ > 1 && (diverges || can_fail);

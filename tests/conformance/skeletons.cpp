@@ -66,8 +66,10 @@ TEST_CASE("skeletons of folds") {
 TEST_CASE("skeletons of scans") {
   check_reaches({"scan("}, scanl1(compose, lines(5000)));
   check_reaches({"compact("}, filter([](const Exp<int>& x) { return x > 6; }, digits({5000})));
-  const auto step = [](const Exp<int>& state, const Exp<int>& x) { return state / 2 + x; };
-  check_reaches({"recur("}, recur(step, 0, digits<int, 2>({100, 21})));
+  const auto step = [](const Exp<int>& state, const Exp<int>& x) {
+    return std::tuple{state / 2 + x, state};
+  };
+  check_reaches({"recur("}, std::get<0>(recur(step, 0, digits<int, 2>({100, 21}))));
 }
 
 TEST_CASE("skeletons of permutes") {
@@ -78,9 +80,14 @@ TEST_CASE("skeletons of permutes") {
                 scatter(std::plus{}, many, fill(shape(2500), 0.0F), cast<float>(few)));
   check_reaches({"permute("}, scatter(many, fill(shape(2500), uint8_t{0}), cast<uint8_t>(many)));
   using Pair = std::tuple<int, int>;
-  const auto greater = [](const Exp<Pair>& a, const Exp<Pair>& b) { return cond(a > b, a, b); };
-  check_reaches({"permute(", "empty_queues"},
-                scatter(greater, few, fill(shape(10), Pair{0, 0}), zip(many, reverse(many))));
+  const auto greater = [](const Exp<Pair>& a, const Exp<Pair>& b) {
+    const auto [a_key, a_value] = a;
+    const auto [b_key, b_value] = b;
+    return cond(a_key * 4096 + a_value > b_key * 4096 + b_value, a, b);
+  };
+  check_reaches(
+      {"permute(", "empty_queues"},
+      scatter(associative(greater), few, fill(shape(10), Pair{0, 0}), zip(many, reverse(many))));
 }
 
 TEST_CASE("skeletons of sorts") {

@@ -51,6 +51,7 @@ TEST_CASE("what an OpenCL device lacks is an error that names it") {
   lacks(cast<double>(xs), "doubles");
   lacks(scatter(std::plus{}, xs, fill(shape(3), 0L), 1L), "64-bit atomics");
   lacks(cast<float>(xs) * 3, "subnormal");
+  lacks(use(Vector<float>{1}) > 0, "subnormal");
   CHECK(source_on({}, cast<float>(xs) * 3, true) == Contains("__kernel"));
   CHECK(source_on({}, scanl1(std::plus{}, gather(xs, xs))) == Contains("atomic_cmpxchg"));
 }

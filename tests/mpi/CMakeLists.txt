@@ -29,6 +29,7 @@ foreach(ranks 1 2 3 5)
   add_rank_test(interface ${ranks} cpu --source-file=*/mpi/*)
 endforeach()
 add_rank_test(interface 2 ptx-host-direct --source-file=*/mpi/*)
+add_rank_test(interface 2 opencl-host --source-file=*/mpi/sharded.cpp,*/conformance/foreign.cpp)
 # Different back ends round differently, so their bits are not compared.
 add_rank_test(interface 2 mixed --source-file=*/mpi/sharded.cpp,*/mpi/failures.cpp)
 

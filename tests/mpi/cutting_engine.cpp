@@ -85,7 +85,9 @@ public:
       : world_(std::move(world)), own_(world_->backend().engine()) {}
 
   [[nodiscard]] std::string name() const override {
-    return own_.name() == "interpreter" ? own_.name() : "ranks";
+    // The cases expect less of these two.
+    return own_.name() == "interpreter" || own_.name().starts_with("opencl") ? own_.name()
+                                                                             : "ranks";
   }
   [[nodiscard]] std::string device_name() const override { return own_.device_name(); }
   [[nodiscard]] Stats stats() const override { return own_.stats(); }

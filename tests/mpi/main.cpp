@@ -6,7 +6,8 @@
 //
 //   ptx-host         the GPU skeletons on the host stand-in, whose rows are staged
 //   ptx-host-direct  the same, with an MPI that takes the device's pointers
-//   mixed            cpu and the interpreter in turn
+//   opencl-host      the stand-in as an OpenCL device, whose pointers no MPI may be given
+//   mixed                       cpu and the interpreter in turn
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
@@ -52,8 +53,9 @@ private:
 struct Setting {
   explicit Setting(const std::string& name)
       : world(MPI_COMM_WORLD, open(name)),
-        cutting(on_ranks(name == "ptx-host-direct" ? std::make_unique<DirectTransport>()
-                                                   : detail::mpi_transport(MPI_COMM_WORLD),
+        cutting(on_ranks(name == "ptx-host-direct" || name == "opencl-host"
+                             ? std::make_unique<DirectTransport>()
+                             : detail::mpi_transport(MPI_COMM_WORLD),
                          own)),
         is_mixed(name == "mixed") {}
 
@@ -63,6 +65,8 @@ struct Setting {
     if (name == "mixed") return backend(rank % 2 == 0 ? "cpu" : "interpreter");
     if (name.starts_with("ptx-host"))
       return Backend(jit::make_engine(gpu::make_device(make_stand_in())));
+    if (name == "opencl-host")
+      return Backend(jit::make_engine(gpu::make_device(make_stand_in(Model::Portable))));
     return backend(name);
   }
 
