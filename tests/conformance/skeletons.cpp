@@ -47,7 +47,7 @@ TEST_CASE("skeletons of maps") {
     const auto column = [&](int j) { return w(-2, j) + w(-1, j) + w(0, j) + w(1, j) + w(2, j); };
     return column(-2) + column(-1) + column(0) + column(1) + column(2);
   };
-  check_reaches({"map_by_rows"}, stencil(box, boundary::clamp, m));
+  check_reaches({"map_by_rows"}, stencil(box, boundary::clamp, digits<float, 2>({70, 30})));
   check_fails<IndexError>(gather(digits({2000}), digits({9})), {"9"});
 }
 
@@ -106,10 +106,10 @@ TEST_CASE("a kernel may have more arrays than a device has parameters") {
   for (const int count : {70, 130}) {
     CAPTURE(count);
     const auto with_all = [&](Acc<Vector<int>> total) {
-      for (int k = 0; k != count; ++k) total = total ^ use(Vector<int>{k, k * k, 1 << k % 30});
-      return total + 1;
+      for (int k = 0; k != count; ++k) total = total + use(Vector<int>{k, k * k, -k});
+      return total;
     };
-    const auto goes_on = [](const Acc<Vector<int>>& v) { return v(0) % 8 != 7; };
+    const auto goes_on = [](const Acc<Vector<int>>& v) { return v(0) < 100'000; };
     check_against_interpreter(awhile(goes_on, with_all, use(Vector<int>{0, 0, 0})));
   }
 }
