@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "dsl/src/ir/notation.hpp"
+
 namespace weft::compiler {
 namespace {
 
@@ -114,6 +116,19 @@ bool is_plain(const ir::Expr& index) {
          index->as<ir::Constant>() != nullptr;
 }
 
+/// The indices of the space, but for those of axes with one element that the read ignores.
+std::vector<ir::Term> repeating_indices(const ir::Space& space, const ir::Access& access) {
+  std::vector<ir::Term> indices;
+  for (std::size_t axis = 0; axis != space.index.size(); ++axis) {
+    const auto* extent = detail::without_checks(space.extents[axis])->as<ir::Constant>();
+    const bool is_one =
+        extent != nullptr && extent->role == ir::Constant::Role::Literal && extent->value == 1;
+    const ir::Term index = ir::ReadAnalysis::term_of(space.index[axis]);
+    if (!is_one || depends_on(access, index)) indices.push_back(index);
+  }
+  return indices;
+}
+
 Reading reading_of(const ir::Read& read, const ir::Access& access, const Pass& pass,
                    bool is_first) {
   std::vector<ir::Term> own;
@@ -129,7 +144,7 @@ Reading reading_of(const ir::Read& read, const ir::Access& access, const Pass& p
   Reading reading{.source = read.array.get(),
                   .index = nodes_of(read.index),
                   .is_checked = read.is_checked,
-                  .is_once = !pass.is_repeated && is_one_to_one(access, own),
+                  .is_once = !pass.is_repeated && is_one_to_one(access, repeating_indices(*pass.space, access)),
                   .is_lookup = std::ranges::any_of(access, is_data_dependent) &&
                                std::ranges::all_of(access, has_only_own_indices),
                   .is_in_first_pass = is_first,
