@@ -28,8 +28,11 @@ Expr identity_of(Op op, Type type) {
 Call::Call(const Node& node, std::vector<const Tensor*> inputs, Tracer tracer)
     : node_(node), origin_{detail::interned(node.label)}, inputs_(std::move(inputs)),
       tracer_(std::move(tracer)), is_used_(inputs_.size()) {
-  for (std::size_t k = 0; k != inputs_.size(); ++k)
-    if (has(k) && !inputs_[k]->elements) unknown_.insert(k);
+  for (std::size_t k = 0; k != inputs_.size(); ++k) {
+    if (!has(k)) continue;
+    if (!inputs_[k]->elements) unknown_.insert(k);
+    are_operands_valid_ = are_operands_valid_ && inputs_[k]->is_valid;
+  }
 }
 
 const Tensor& Call::input(std::size_t k, Kinds kinds) {
@@ -212,6 +215,9 @@ Tensor Call::generate(Type type, const Exprs& shape, const Element& element) {
   const Expr value = cast(type, element(all.index));
   Tensor tensor{detail::generate(origin_, all, {shape.empty() ? with_checks(value) : value}),
                 shape};
+  tensor.is_valid = are_operands_valid_;
+  if (!shape.empty() && all.extents[0].get() != shape[0].get())
+    tensor.is_valid = tensor.is_valid && all.extents[0] >= 0;
   if (const auto size = known_size(shape)) {
     tensor.elements.emplace();
     for (std::int64_t k = 0; k != *size; ++k)

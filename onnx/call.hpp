@@ -96,6 +96,8 @@ public:
   void require_stretches(const Exprs& from, const Exprs& to);
   /// `value`, or a failure if one of the checks so far fails.
   [[nodiscard]] Expr with_checks(Expr value) const;
+  /// As a tensor's, for the operands and the checks so far.
+  [[nodiscard]] Expr is_valid() const { return with_checks(are_operands_valid_); }
   /// Refuses the operands and attributes that were never asked for.
   void finish() const;
 
@@ -128,6 +130,7 @@ private:
   std::vector<bool> is_used_;
   std::set<std::string> asked_;
   std::vector<Check> checks_;
+  Expr are_operands_valid_ = number(Type::Bool, 1);
   std::set<std::size_t> unknown_; ///< The operands whose elements are needed, and not known.
 };
 

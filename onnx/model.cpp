@@ -82,7 +82,7 @@ Tensor with_shape(const Port& port, const Tensor& given, const Exprs& shape) {
     extent = require_shape(origin, fits, extent, "its shape is {s}, but the model takes {s}",
                            {given.shape, shape});
   }
-  return {generate(origin, space, element_in(space, given.array)), shape};
+  return {generate(origin, space, element_in(space, given.array)), shape, {}, space.extents[0] >= 0};
 }
 
 Tensors bound(const Graph& graph, Tensors inputs) {

@@ -23,9 +23,10 @@ Tensors call_user(const UserOperator& own, const Node& node,
     throw FileError(node.label + ": its inputs need an operator like " + text_of(given) +
                     ", but the one supplied is " + text_of(own.type));
   }
+  const Expr is_valid = Call(node, inputs).is_valid();
   Tensors outputs;
   for (const detail::ArrayExpr& array : own.build(arrays, Attributes(node)))
-    outputs.push_back(tensor_of(array));
+    outputs.emplace_back(tensor_of(array)).is_valid = is_valid;
   return outputs;
 }
 
@@ -42,6 +43,15 @@ void require_as_declared(const Port& port, const Tensor& tensor, const std::stri
                   text_of(port));
 }
 
+/// A view of `tensor` that fails if any check on the way to it does.
+Tensor with_all_checks(const Tensor& tensor, const std::string& label) {
+  if (known(tensor.is_valid)) return tensor;
+  const Node view{{}, {}, label, {}, {}, {}};
+  Call call(view, {&tensor});
+  call.require(tensor.is_valid, "");
+  return call.generate(tensor.type(), tensor.shape, tensor);
+}
+
 class Scope {
 public:
   Scope(const UserOperators& operators, const Scope* outer)
@@ -54,8 +64,9 @@ public:
     Tensors outputs;
     for (const Port& port : graph.outputs) {
       const auto& [tensor, maker] = find(port.name);
-      require_as_declared(port, tensor, maker != nullptr ? maker->label : "an input or a weight");
-      outputs.push_back(tensor);
+      const std::string label = maker != nullptr ? maker->label : "output " + quote(port.name);
+      require_as_declared(port, tensor, label);
+      outputs.push_back(outer_ == nullptr ? with_all_checks(tensor, label) : tensor);
     }
     return outputs;
   }
@@ -82,6 +93,8 @@ private:
               [&](const Graph& inner) { return Scope(operators_, this).trace(inner, {}); });
     Tensors outputs = (*find_operator(node))(call);
     call.finish();
+    const Expr is_valid = call.is_valid();
+    for (Tensor& output : outputs) output.is_valid = output.is_valid && is_valid;
     return outputs;
   }
 

@@ -29,10 +29,11 @@ using Network = onnx::Model<Matrix<float>(Matrix<float>)>;
 Grid inflow(const Network& net, const Grid& porosity, const Grid& u, int down, int across) {
   const auto mean = [&](auto w) { return (w(0, 0) + w(down, across)) / 2; };
   const auto rise = [&](auto w) { return w(down, across) - w(0, 0); };
-  const auto on_faces = [&](const Grid& field) {
-    return flatten(stencil(mean, boundary::clamp, field));
-  };
-  const Grid state = transpose(stack(on_faces(u), on_faces(porosity)));
+  const auto warmth = flatten(stencil(mean, boundary::clamp, u));
+  const auto pores = flatten(stencil(mean, boundary::clamp, porosity));
+  const Grid state = generate(shape(u.size(), 2), [&](Index face, Index column) {
+    return cond(column == 0, warmth(face), pores(face));
+  });
   return reshape(shape(u), net(state)) * stencil(rise, boundary::clamp, u);
 }
 
