@@ -24,6 +24,7 @@ std::optional<Expr> shortened(Op op, const Expr& a, const Expr& b) {
   if (is_neutral(b, true)) return a;
   if (is_neutral(a, false)) return b;
   if (op == Op::Or && type_in(a) == Type::Bool && (is_one(a) || is_one(b))) return like(a, 1);
+  if (op == Op::And && (known(a) == 0 || known(b) == 0)) return like(a, 0);
   if (op == Op::And && a.get() == b.get()) return a;
   if (op == Op::Eq && is_same(a, b)) return number(Type::Bool, 1);
   return std::nullopt;

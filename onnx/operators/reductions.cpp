@@ -115,11 +115,15 @@ Tensor arg_extreme(Call& call) {
 Tensor hardmax(Call& call) {
   const Tensor& x = call.input(0, floats);
   const std::size_t axis = call.axis(call.integer("axis", -1), x.rank());
-  if (known(x.shape[axis]) == 0) return x;
   const Reduction over(call, x.shape, {axis});
-  const Tensor found{position_of(call.origin(), detail::Extreme::Greatest,
-                                 call.convert(working(x.type()), x).array, static_cast<int>(axis)),
-                     over.kept(x.shape)};
+  // An empty row has no maximum, so it gets an element.
+  const Tensor rows = call.generate(
+      working(x.type()), with(x.shape, axis, greatest(x.shape[axis], 1)), [&](const Exprs& at) {
+        return pick(x.shape[axis] > 0, x.checked(call.origin(), at), number(working(x.type()), 0));
+      });
+  const Tensor found{
+      position_of(call.origin(), detail::Extreme::Greatest, rows.array, static_cast<int>(axis)),
+      over.kept(x.shape)};
   call.forget_elements();
   return call.generate(x.type(), x.shape,
                        [&](const Exprs& at) { return found(over.kept(at)) == at[axis]; });

@@ -248,6 +248,7 @@ def along_an_axis(g):
     yield g.Softmax(x + 1000), np.exp(x) / np.exp(x).sum(1, keepdims=True)
     yield g.LogSoftmax(v, axis=0), x - np.log(np.exp(x).sum(0))
     yield g.Softmax(x[:, :0]), x[:, :0]
+    yield g.Hardmax(x[:, :0]), x[:, :0]
 
 
 @case

@@ -172,6 +172,12 @@ class Tool(unittest.TestCase):
                 model = g.model(build(g, g.input(X)))
                 self.refuses(model, f"{g.nodes[-1].op_type} giving", text)
 
+    def test_ranks_are_checked_though_extents_are_symbolic(self):
+        g = Graph()
+        model = g.model(g.PRelu(X[0], X), symbolic=True)
+        write_case(self.folder / "case", model, g.inputs.values(), [X])
+        self.assertIn("shape (?, ?) does not broadcast to (?)", self.tool("check", "--symbolic", "case", status=1))
+
     def test_external_data(self):
         (self.folder / "sub").mkdir()
         for place in ("sub/w.bin", "../w.bin"):
