@@ -11,7 +11,7 @@ namespace {
 /// A list becomes a formula for each of its elements.
 constexpr std::int64_t longest_list = 1 << 16;
 
-std::string text_of(const Exprs& shape) {
+std::string shape_text(const Exprs& shape) {
   std::vector<std::string> extents;
   for (const Expr& extent : shape)
     extents.push_back(known(extent) ? std::to_string(*known(extent)) : "?");
@@ -136,13 +136,13 @@ void Call::require(const Expr& holds, const char* format, const std::vector<Expr
   if (!is_true) checks_.push_back({holds, format, shapes});
   if (is_true != 0) return;
   std::string problem = format;
-  for (const Exprs& shape : shapes) problem.replace(problem.find("{s}"), 3, text_of(shape));
+  for (const Exprs& shape : shapes) problem.replace(problem.find("{s}"), 3, shape_text(shape));
   fail(problem);
 }
 
 void Call::require_rank(const Tensor& tensor, std::size_t least, std::size_t most) const {
   if (least <= tensor.rank() && tensor.rank() <= most) return;
-  fail("an input of shape " + text_of(tensor.shape) + " has the wrong rank");
+  fail("an input of shape " + shape_text(tensor.shape) + " has the wrong rank");
 }
 
 void Call::require_valid(const Exprs& shape) {

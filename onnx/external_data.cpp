@@ -80,7 +80,8 @@ std::function<void(char*)> ExternalData::find(const std::map<std::string, std::s
       throw FileError("that has " + std::to_string(size) + " bytes, too few for " +
                       std::to_string(bytes) + " at offset " + std::to_string(offset));
     }
-    if ((bytes_taken_[path] += bytes) / most_readings > size) {
+    bytes_taken_[path] += bytes;
+    if (bytes_taken_[path] / most_readings > size) {
       throw FileError("the tensors there add up to more than " + std::to_string(most_readings) +
                       " times its size");
     }

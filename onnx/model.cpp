@@ -25,7 +25,8 @@ void require_operators(const Graph& graph, const UserOperators& operators) {
   find_missing(graph, operators, missing);
   if (missing.empty()) return;
   std::vector<std::string> texts;
-  for (const auto& [type, label] : missing) texts.push_back(type + " (first in " + label + ')');
+  for (const auto& [type, label] : missing)
+    texts.emplace_back(type).append(" (first in ").append(label).append(")");
   throw UnsupportedError("Weft lacks these operators: " + listed(texts) +
                          "; supply them with onnx::Operators");
 }
@@ -42,17 +43,17 @@ TensorTypes types_of(const std::vector<Port>& ports, const TensorTypes& wanted) 
   return types;
 }
 
-std::string listed(const std::vector<Port>& ports) {
+std::string ports_text(const std::vector<Port>& ports) {
   std::vector<std::string> texts;
   for (const Port& port : ports) texts.push_back(text_of(port));
-  return onnx::listed(texts);
+  return listed(texts);
 }
 
 void require_type(const Graph& graph, const FunctionType& own, const FunctionType& wanted) {
   if (own.inputs == wanted.inputs && own.outputs == wanted.outputs) return;
   throw FileError("its signature is " + text_of(own) + ", and not " + text_of(wanted) +
-                  "; it takes [" + listed(graph.inputs) + "] and gives [" + listed(graph.outputs) +
-                  ']');
+                  "; it takes [" + ports_text(graph.inputs) + "] and gives [" +
+                  ports_text(graph.outputs) + ']');
 }
 
 /// The shape that each input must have, given those that they do have. A symbol stands for the
@@ -82,7 +83,8 @@ Tensor with_shape(const Port& port, const Tensor& given, const Exprs& shape) {
     extent = require_shape(origin, fits, extent, "its shape is {s}, but the model takes {s}",
                            {given.shape, shape});
   }
-  return {generate(origin, space, element_in(space, given.array)), shape, {}, space.extents[0] >= 0};
+  return {
+      generate(origin, space, element_in(space, given.array)), shape, {}, space.extents[0] >= 0};
 }
 
 Tensors bound(const Graph& graph, Tensors inputs) {
@@ -136,8 +138,8 @@ detail::ArrayExprs apply_model(const LoadedModel& model, const std::vector<HostT
                                Known known) {
   const std::vector<Port>& ports = model.graph.inputs;
   if (inputs.size() != ports.size()) {
-    throw FileError("the model takes [" + listed(ports) + "], but the number of inputs given is " +
-                    std::to_string(inputs.size()));
+    throw FileError("the model takes [" + ports_text(ports) +
+                    "], but the number of inputs given is " + std::to_string(inputs.size()));
   }
   Tensors given;
   const auto mismatch = [&](std::size_t k) {

@@ -83,7 +83,8 @@ public:
   explicit Reader(const std::string& path) : external_(path) {}
 
   Graph graph_of(::onnx::GraphProto& proto, int depth) {
-    if ((nodes_ += proto.node_size()) > most_nodes)
+    nodes_ += proto.node_size();
+    if (nodes_ > most_nodes)
       throw FileError("it has more than " + std::to_string(most_nodes) + " nodes");
     if (!proto.sparse_initializer().empty()) {
       throw UnsupportedError("the weight " + quote(proto.sparse_initializer(0).values().name()) +

@@ -18,8 +18,8 @@ struct Tensor {
   Exprs shape;
   /// For a small tensor that follows from constants and shapes alone: a formula for each element.
   std::optional<Exprs> elements = {};
-  /// True, unless a check of a shape on the way here fails. The model's results carry it, since in a
-  /// scalar function only the extents that are used are evaluated.
+  /// True, unless a check of a shape on the way here fails. The model's results carry it, since in
+  /// a scalar function only the extents that are used are evaluated.
   Expr is_valid = number(Type::Bool, 1);
 
   [[nodiscard]] Type type() const { return type_in(array); }

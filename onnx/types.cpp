@@ -27,10 +27,10 @@ std::size_t printable_length(std::string_view text) {
   return code >= least[length - 2] && code <= 0x10ffff && (code >> 11) != 0x1b ? length : 0;
 }
 
-std::string listed(const TensorTypes& types) {
+std::string list_of(const TensorTypes& types) {
   std::vector<std::string> texts;
   for (const TensorType type : types) texts.push_back(text_of(type));
-  return onnx::listed(texts);
+  return listed(texts);
 }
 
 } // namespace
@@ -143,9 +143,9 @@ std::string text_of(TensorType type) {
 }
 
 std::string text_of(const FunctionType& type) {
-  const std::string results = listed(type.outputs);
+  const std::string results = list_of(type.outputs);
   return (type.outputs.size() == 1 ? results : "std::tuple<" + results + '>') + '(' +
-         listed(type.inputs) + ')';
+         list_of(type.inputs) + ')';
 }
 
 } // namespace weft::onnx

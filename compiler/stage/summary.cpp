@@ -141,16 +141,17 @@ Reading reading_of(const ir::Read& read, const ir::Access& access, const Pass& p
       return std::ranges::count(own, summand.index) != 0;
     });
   };
-  Reading reading{.source = read.array.get(),
-                  .index = nodes_of(read.index),
-                  .is_checked = read.is_checked,
-                  .is_once = !pass.is_repeated && is_one_to_one(access, repeating_indices(*pass.space, access)),
-                  .is_lookup = std::ranges::any_of(access, is_data_dependent) &&
-                               std::ranges::all_of(access, has_only_own_indices),
-                  .is_in_first_pass = is_first,
-                  .is_plain = std::ranges::all_of(read.index, is_plain),
-                  .is_broadcast = !std::ranges::all_of(
-                      own, [&](ir::Term index) { return depends_on(access, index); })};
+  Reading reading{
+      .source = read.array.get(),
+      .index = nodes_of(read.index),
+      .is_checked = read.is_checked,
+      .is_once = !pass.is_repeated && is_one_to_one(access, repeating_indices(*pass.space, access)),
+      .is_lookup = std::ranges::any_of(access, is_data_dependent) &&
+                   std::ranges::all_of(access, has_only_own_indices),
+      .is_in_first_pass = is_first,
+      .is_plain = std::ranges::all_of(read.index, is_plain),
+      .is_broadcast =
+          !std::ranges::all_of(own, [&](ir::Term index) { return depends_on(access, index); })};
   if (reading.index == nodes_of(pass.space->index)) reading.index.clear();
   return reading;
 }

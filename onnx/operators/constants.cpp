@@ -30,7 +30,7 @@ Tensor constant(Call& call) {
 
 Tensor constant_of_shape(Call& call) {
   const auto given = call.attribute<Weight>("value");
-  const Expr value = given ? call.scalar(tensor_of(**given, true)) : number(Type::F32, 0);
+  Expr value = given ? call.scalar(tensor_of(**given, true)) : number(Type::F32, 0);
   return call.generate(given ? (*given)->type : Type::F32, call.extents(0),
                        [&](const Exprs& /*at*/) { return value; });
 }
@@ -70,7 +70,7 @@ Tensor shape(Call& call) {
 }
 
 Tensor size(Call& call) {
-  const Expr count = product(call.input(0).shape);
+  Expr count = product(call.input(0).shape);
   call.use_only_shape_of(0);
   return call.generate(Type::I64, {}, [&](const Exprs& /*at*/) { return count; });
 }

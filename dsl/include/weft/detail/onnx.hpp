@@ -14,7 +14,7 @@ namespace weft::onnx {
 
 class Attributes;
 struct LoadedModel;
-struct Node;
+struct Node; // NOLINT(bugprone-forward-declaration-namespace): it is not the IR's.
 
 struct TensorType {
   detail::Type element;
