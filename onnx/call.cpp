@@ -137,7 +137,7 @@ void Call::require(const Expr& holds, const char* format, const std::vector<Expr
   if (is_true != 0) return;
   std::string problem = format;
   for (const Exprs& shape : shapes) problem.replace(problem.find("{s}"), 3, shape_text(shape));
-  fail(problem);
+  throw FailedCheck(node_.label + ": " + problem);
 }
 
 void Call::require_rank(const Tensor& tensor, std::size_t least, std::size_t most) const {

@@ -20,6 +20,11 @@ inline constexpr Kinds any_kind = "biuf";
 
 using Axes = std::vector<std::size_t>;
 
+/// A check of shapes that is known to fail, if its node runs.
+struct FailedCheck : FileError {
+  using FileError::FileError;
+};
+
 class Call {
 public:
   using Element = std::function<Expr(const Exprs& position)>;

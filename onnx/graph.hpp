@@ -72,8 +72,8 @@ struct Graph {
 /// cycle, or a value that is made twice.
 void sort_nodes(Graph& graph);
 
-/// `accept` sees the graph before any weight is allocated, and may throw.
-Graph read_model(const std::string& path, const std::function<void(const Graph&)>& accept);
+/// `UnsupportedError` with all the operators that `has_operator` denies.
+Graph read_model(const std::string& path, const std::function<bool(const Node&)>& has_operator);
 /// A file that holds one `TensorProto`.
 WEFT_API HostTensor read_tensor(const std::string& path);
 

@@ -8,29 +8,6 @@
 namespace weft::onnx {
 namespace {
 
-/// Each with the label of its first node.
-void find_missing(const Graph& graph, const UserOperators& operators,
-                  std::map<std::string, std::string>& missing) {
-  for (const Node& node : graph.nodes) {
-    if (find_operator(node, operators) == nullptr && find_operator(node) == nullptr)
-      missing.emplace(word(node.full_type()), node.label);
-    for (const auto& [name, attribute] : node.attributes)
-      if (const auto* inner = std::get_if<std::shared_ptr<const Graph>>(&attribute))
-        find_missing(**inner, operators, missing);
-  }
-}
-
-void require_operators(const Graph& graph, const UserOperators& operators) {
-  std::map<std::string, std::string> missing;
-  find_missing(graph, operators, missing);
-  if (missing.empty()) return;
-  std::vector<std::string> texts;
-  for (const auto& [type, label] : missing)
-    texts.emplace_back(type).append(" (first in ").append(label).append(")");
-  throw UnsupportedError("Weft lacks these operators: " + listed(texts) +
-                         "; supply them with onnx::Operators");
-}
-
 /// What the ports leave open is as in `wanted`.
 TensorTypes types_of(const std::vector<Port>& ports, const TensorTypes& wanted) {
   TensorTypes types;
@@ -104,8 +81,10 @@ detail::ArrayExprs arrays_of(const Tensors& tensors) {
 
 LoadedModel open_model(const std::string& path, const UserOperators& operators) {
   return naming_file(path, [&] {
-    const auto accept = [&](const Graph& graph) { require_operators(graph, operators); };
-    return LoadedModel{read_model(path, accept), operators};
+    const auto has_operator = [&](const Node& node) {
+      return find_operator(node, operators) != nullptr || find_operator(node) != nullptr;
+    };
+    return LoadedModel{read_model(path, has_operator), operators};
   });
 }
 

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <onnx.pb.h>
 
 #include "onnx/external_data.hpp"
@@ -21,14 +22,48 @@ constexpr std::int64_t oldest_operator_set = 13;
 constexpr int deepest_graph = 16;
 constexpr int most_nodes = 1'000'000;
 
-/// False if the bytes are no such message. It then holds what came before the fault.
-bool parse(const std::string& path, google::protobuf::MessageLite& message) {
-  if (size_of_file(path) > INT_MAX)
-    throw FileError("it is larger than 2 GiB, which is protobuf's limit; use external data");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw FileError(std::generic_category().message(errno));
-  return message.ParseFromIstream(&file);
-}
+/// One file's message. Two bytes of a file can stand for hundreds in memory, so reading stops if
+/// the message grows much faster than any real one does.
+template <class Message>
+class Parsed : google::protobuf::io::CopyingInputStream {
+public:
+  explicit Parsed(const std::string& path) {
+    if (size_of_file(path) > INT_MAX)
+      throw FileError("it is larger than 2 GiB, which is protobuf's limit; use external data");
+    file_.open(path, std::ios::binary);
+    if (!file_) throw FileError(std::generic_category().message(errno));
+    google::protobuf::io::CopyingInputStreamAdaptor stream(this);
+    is_whole_ = message_->ParseFromZeroCopyStream(&stream) && !file_.bad();
+    if (is_too_dense()) {
+      throw FileError("it has too many parts for its size: they would take more than " +
+                      std::to_string(most_growth) + " times that in memory");
+    }
+  }
+
+  /// If not, the message holds what came before the fault.
+  [[nodiscard]] bool is_whole() const { return is_whole_; }
+  Message& message() { return *message_; }
+
+private:
+  static constexpr std::uint64_t free_bytes = 64 << 20;
+  static constexpr std::uint64_t most_growth = 40;
+
+  [[nodiscard]] bool is_too_dense() const {
+    return arena_.SpaceAllocated() > free_bytes + most_growth * bytes_read_;
+  }
+
+  int Read(void* buffer, int size) override {
+    if (is_too_dense()) return -1;
+    bytes_read_ += file_.read(static_cast<char*>(buffer), size).gcount();
+    return static_cast<int>(file_.gcount());
+  }
+
+  std::ifstream file_;
+  std::uint64_t bytes_read_ = 0;
+  google::protobuf::Arena arena_;
+  Message* message_ = google::protobuf::Arena::CreateMessage<Message>(&arena_);
+  bool is_whole_ = false;
+};
 
 std::string label_of(const ::onnx::NodeProto& node) {
   const std::string type = word(node.op_type());
@@ -76,6 +111,27 @@ Port port_of(const ::onnx::ValueInfoProto& info, const std::string& role) {
     if (dim.dim_param() != "?") extent.symbol = dim.dim_param();
   }
   return port;
+}
+
+/// Turns the numbers of a `Constant` into its tensor, which is then one weight for all calls.
+void make_tensor_of_numbers(AttributeProto& value) {
+  const bool is_list = value.name() == "value_floats" || value.name() == "value_ints";
+  if (value.name() == "value_float" && value.type() == AttributeProto::FLOAT) {
+    value.add_floats(value.f());
+  } else if (value.name() == "value_int" && value.type() == AttributeProto::INT) {
+    value.add_ints(value.i());
+  } else if (!is_list) {
+    return;
+  }
+  const bool is_real = value.name().starts_with("value_float");
+  TensorProto& tensor = *value.mutable_t();
+  tensor.Clear();
+  tensor.set_data_type(is_real ? TensorProto::FLOAT : TensorProto::INT64);
+  if (is_list) tensor.add_dims(value.floats_size() + value.ints_size());
+  tensor.mutable_float_data()->Swap(value.mutable_floats());
+  tensor.mutable_int64_data()->Swap(value.mutable_ints());
+  value.set_name("value");
+  value.set_type(AttributeProto::TENSOR);
 }
 
 class Reader {
@@ -173,8 +229,8 @@ private:
               {proto.input().begin(), proto.input().end()},
               {proto.output().begin(), proto.output().end()},
               {}};
-    if (node.type.empty()) throw FileError(node.label + ": it has no operator");
     for (AttributeProto& each : *proto.mutable_attribute()) {
+      if (node.full_type() == "Constant") make_tensor_of_numbers(each);
       if (!node.attributes.emplace(each.name(), attribute_of(each, node.label, depth)).second)
         throw FileError(node.label + ": it has the attribute " + quote(each.name()) + " twice");
     }
@@ -204,12 +260,35 @@ private:
   std::int64_t nodes_ = 0;
 };
 
-void check_operator_set(const ::onnx::ModelProto& model) {
-  if (model.opset_import().empty())
-    throw FileError("it names no operator set, so it may be truncated");
-  for (const auto& set : model.opset_import()) {
-    if (!domain_of(set.domain()).empty() || set.version() >= oldest_operator_set) continue;
-    throw UnsupportedError("its operator set is " + std::to_string(set.version()) +
+/// The first node of each operator, with no attributes. Protobuf has limited the depth.
+void find_operators(const ::onnx::GraphProto& graph, std::map<std::string, Node>& firsts) {
+  for (const ::onnx::NodeProto& proto : graph.node()) {
+    const Node node{domain_of(proto.domain()), proto.op_type(), label_of(proto), {}, {}, {}};
+    if (node.type.empty()) throw FileError(node.label + ": it has no operator");
+    firsts.emplace(node.full_type(), node);
+    for (const AttributeProto& attribute : proto.attribute()) find_operators(attribute.g(), firsts);
+  }
+}
+
+/// This comes before all else that may be unsupported, as it tells the most.
+void check_operators(const ::onnx::ModelProto& model,
+                     const std::function<bool(const Node&)>& has_operator) {
+  std::map<std::string, std::int64_t> versions;
+  for (const auto& set : model.opset_import()) versions[domain_of(set.domain())] = set.version();
+  std::map<std::string, Node> firsts;
+  find_operators(model.graph(), firsts);
+  std::vector<std::string> missing;
+  for (const auto& [type, node] : firsts) {
+    if (node.domain.empty() && !versions.contains(""))
+      throw FileError(node.label + ": the file names no operator set for it, and may be truncated");
+    if (!has_operator(node)) missing.push_back(word(type) + " (first in " + node.label + ')');
+  }
+  if (!missing.empty()) {
+    throw UnsupportedError("Weft lacks these operators: " + listed(missing) +
+                           "; supply them with onnx::Operators");
+  }
+  if (versions.contains("") && versions[""] < oldest_operator_set) {
+    throw UnsupportedError("its operator set is " + std::to_string(versions[""]) +
                            "; export it with " + std::to_string(oldest_operator_set) +
                            " or later, or convert it with onnx.version_converter");
   }
@@ -217,10 +296,11 @@ void check_operator_set(const ::onnx::ModelProto& model) {
 
 } // namespace
 
-Graph read_model(const std::string& path, const std::function<void(const Graph&)>& accept) {
-  ::onnx::ModelProto model;
-  if (!parse(path, model) || !model.has_graph()) throw FileError(damage_in(model.graph()));
-  check_operator_set(model);
+Graph read_model(const std::string& path, const std::function<bool(const Node&)>& has_operator) {
+  Parsed<::onnx::ModelProto> file(path);
+  ::onnx::ModelProto& model = file.message();
+  if (!file.is_whole() || !model.has_graph()) throw FileError(damage_in(model.graph()));
+  check_operators(model, has_operator);
   Reader reader(path);
   Graph graph = reader.graph_of(*model.mutable_graph(), 0);
   for (const auto& [value, user] : graph.captured)
@@ -228,17 +308,16 @@ Graph read_model(const std::string& path, const std::function<void(const Graph&)
   for (const Port& input : graph.inputs)
     if (!input.type) throw FileError("input " + quote(input.name) + ": it has no element type");
   if (graph.outputs.empty()) throw FileError("its graph has no output");
-  accept(graph);
   reader.load_weights();
   return graph;
 }
 
 HostTensor read_tensor(const std::string& path) {
   return naming_file(path, [&] {
-    TensorProto proto;
-    if (!parse(path, proto)) throw FileError("it is truncated, or is not an ONNX tensor");
+    Parsed<TensorProto> file(path);
+    if (!file.is_whole()) throw FileError("it is truncated, or is not an ONNX tensor");
     Reader reader(path);
-    const Weight tensor = reader.weight_of(proto, "the tensor");
+    const Weight tensor = reader.weight_of(file.message(), "the tensor");
     reader.load_weights();
     return *tensor;
   });

@@ -37,6 +37,8 @@ Expr pick(const Expr& condition, const Expr& a, const Expr& b);
 /// The type that arithmetic is done in: a `Half` has none of its own.
 inline Type working(Type type) { return type == Type::F16 ? Type::F32 : type; }
 
+inline Expr as_real(const Expr& x) { return is_float(type_in(x)) ? x : cast(Type::F64, x); }
+
 inline Expr like(const Expr& /*model*/, const Expr& value) { return value; }
 inline Expr like(const Expr& model, double value) { return number(type_in(model), value); }
 

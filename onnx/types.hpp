@@ -45,7 +45,7 @@ struct HostTensor {
 };
 
 /// Its elements are not set. `bytes` gets their address.
-WEFT_API HostTensor allocate_tensor(Type type, const Integers& extents, char*& bytes);
+HostTensor allocate_tensor(Type type, const Integers& extents, char*& bytes);
 /// Of extents that are not negative and whose product fits, with zeros as ones.
 std::optional<std::int64_t> size_of(const Integers& extents);
 

@@ -83,7 +83,7 @@ Tensor shrink(Call& call) {
   const double bias = call.real("bias", 0);
   const double limit = call.real("lambd", 0.5);
   return map(call, numbers, [&](const Expr& given) {
-    const Expr x = is_float(type_in(given)) ? given : cast(Type::F64, given);
+    const Expr x = as_real(given);
     return pick(x < -limit, x + bias, pick(x > limit, x - bias, like(x, 0)));
   });
 }

@@ -115,6 +115,12 @@ Tensor padded(Call& call, Tensor x, const std::vector<Border>& borders, detail::
   return x;
 }
 
+Tensor positions_of(Call& call, detail::Extreme wanted, const Tensor& rows, std::size_t axis) {
+  call.forget_elements();
+  return {position_of(call.origin(), wanted, rows.array, static_cast<int>(axis)),
+          joined(part(rows.shape, 0, axis), part(rows.shape, axis + 1))};
+}
+
 Expr multiplied(const Expr& a, const Expr& b) {
   return compute(is_float(type_in(a)) ? Op::FusableMul : Op::Mul, a, b);
 }

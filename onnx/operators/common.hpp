@@ -1,6 +1,7 @@
 // What several families of operators build with.
 #pragma once
 
+#include <weft/detail/search.hpp>
 #include <weft/detail/stencil.hpp>
 
 #include "onnx/operators/table.hpp"
@@ -37,6 +38,9 @@ struct Border {
 /// `fill` is for the rule `Given`.
 Tensor padded(Call& call, Tensor x, const std::vector<Border>& borders, detail::Edge::Rule rule,
               const Expr& fill);
+
+/// Where each row along `axis` has its first extreme.
+Tensor positions_of(Call& call, detail::Extreme wanted, const Tensor& rows, std::size_t axis);
 
 /// A term of a sum of products, which need not be rounded before it is added.
 Expr multiplied(const Expr& a, const Expr& b);

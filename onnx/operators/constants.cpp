@@ -1,30 +1,15 @@
 // Tensors that are made from attributes, or from the shapes of others.
 #include <algorithm>
-#include <cstring>
 
 #include "onnx/operators/common.hpp"
 
 namespace weft::onnx {
 namespace {
 
-template <class T>
-Tensor constant_of(const std::vector<T>& values, const Integers& extents) {
-  char* bytes = nullptr;
-  const HostTensor host = allocate_tensor(detail::type_of<T>, extents, bytes);
-  if (!values.empty()) std::memcpy(bytes, values.data(), values.size() * sizeof(T));
-  return tensor_of(host, true);
-}
-
+/// The reader has made a tensor of plain numbers.
 Tensor constant(Call& call) {
   if (call.node().attributes.size() != 1) call.fail("it must have one attribute");
   if (const auto value = call.attribute<Weight>("value")) return tensor_of(**value, true);
-  if (const auto one = call.attribute<float>("value_float")) return constant_of<float>({*one}, {});
-  if (const auto one = call.attribute<std::int64_t>("value_int"))
-    return constant_of<std::int64_t>({*one}, {});
-  if (const auto list = call.attribute<std::vector<float>>("value_floats"))
-    return constant_of(*list, {std::ssize(*list)});
-  if (const auto list = call.attribute<Integers>("value_ints"))
-    return constant_of(*list, {std::ssize(*list)});
   call.refuse("Weft has no strings or sparse tensors");
 }
 
@@ -35,6 +20,18 @@ Tensor constant_of_shape(Call& call) {
                        [&](const Exprs& /*at*/) { return value; });
 }
 
+/// Integers are compared as unsigned, where the distance between any two fits.
+Expr count_between(const Expr& start, const Expr& limit, const Expr& step) {
+  if (is_float(type_in(step)))
+    return greatest(cast(Type::I64, compute(Op::Ceil, (limit - start) / step)), 0);
+  const auto apart = [&](const Expr& low, const Expr& high) {
+    const Expr distance = cast(Type::U64, high) - cast(Type::U64, low);
+    return pick(step > 0, distance, -distance);
+  };
+  const Expr count = (apart(start, limit) - 1) / greatest(apart(like(step, 0), step), 1) + 1;
+  return pick(pick(step > 0, start < limit, limit < start), cast(Type::I64, count), index(0));
+}
+
 Tensor range(Call& call) {
   call.ignore("stash_type"); // Halves are always worked on as floats.
   const Tensor& first = call.input(0, numbers);
@@ -43,13 +40,8 @@ Tensor range(Call& call) {
   const Expr step = call.scalar(call.input_like(2, first));
   call.require(step != 0, "its step is zero");
   const Type wide = is_float(first.type()) ? Type::F64 : Type::I64;
-  const Expr distance = cast(wide, limit) - cast(wide, start);
-  const Expr stride = cast(wide, pick(step != 0, step, like(step, 1)));
-  const Expr count = wide == Type::F64
-                         ? cast(Type::I64, compute(Op::Ceil, distance / stride))
-                         : (distance + stride + pick(stride > 0, index(-1), index(1))) / stride;
-  return call.generate(first.type(), {greatest(count, 0)}, [&](const Exprs& at) {
-    return cast(wide, start) + cast(wide, at[0]) * stride;
+  return call.generate(first.type(), {count_between(start, limit, step)}, [&](const Exprs& at) {
+    return cast(wide, start) + cast(wide, at[0]) * cast(wide, step);
   });
 }
 

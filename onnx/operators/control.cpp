@@ -19,6 +19,15 @@ Tensors dropout(Call& call) {
                            [](const Exprs& /*at*/) { return number(Type::Bool, 1); })};
 }
 
+/// The results of the one arm that can run. `problem` is the other's, and counts if that is taken.
+Tensors only_arm(Call& call, Tensors outputs, const Expr& is_taken, std::string_view problem) {
+  std::string format;
+  for (const char letter : problem) format.append(letter == '{' ? 2 : 1, letter);
+  call.require(is_taken, detail::interned(format));
+  for (Tensor& output : outputs) output = call.generate(output.type(), output.shape, output);
+  return outputs;
+}
+
 /// If the condition is known, the other arm is not built, and so may have other ranks.
 Tensors branch(Call& call) {
   const Expr condition = call.scalar(call.input(0, bools));
@@ -29,8 +38,18 @@ Tensors branch(Call& call) {
     call.fail("its arms must have equally many outputs, and at least one");
   if (const auto holds = known(condition)) return call.trace(*holds != 0 ? *first : *second);
 
-  const Tensors if_true = call.trace(*first);
-  const Tensors if_false = call.trace(*second);
+  Tensors if_true;
+  Tensors if_false;
+  try {
+    if_true = call.trace(*first);
+  } catch (const FailedCheck& error) {
+    return only_arm(call, call.trace(*second), !condition, error.what());
+  }
+  try {
+    if_false = call.trace(*second);
+  } catch (const FailedCheck& error) {
+    return only_arm(call, if_true, condition, error.what());
+  }
   std::array<detail::ArrayExprs, 2> arms;
   for (std::size_t k = 0; k != if_true.size(); ++k) {
     if (if_true[k].type() != if_false[k].type()) call.fail("its arms give different types");

@@ -77,7 +77,9 @@ Expr integer_power(const Expr& base, const Expr& exponent) {
 Tensor power(Call& call) {
   const Tensor& base = call.input(0, numbers);
   const Tensor& exponent = call.input(1, numbers);
-  const bool is_narrow = working(base.type()) == Type::F32 && exponent.type() != Type::F64;
+  // A `float` would round an odd exponent of 32 bits to an even one.
+  const bool is_narrow = working(base.type()) == Type::F32 &&
+                         (exponent.type() == Type::F32 || facts_of(exponent.type()).bytes < 4);
   const Type type = is_narrow ? Type::F32 : Type::F64;
   return zip(call, base.type(), {base, exponent}, [&](const Exprs& x) {
     if (is_float(base.type()) || is_float(exponent.type()))
@@ -98,6 +100,10 @@ Tensor shift(Call& call) {
   call.required<std::string>("direction");
   const Op op = call.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Op::Shl : Op::Shr;
   return pairwise(call, integers, [&](auto& a, auto& b) { return compute(op, a, b); });
+}
+
+Tensor error_function(Call& call) {
+  return map(call, numbers, [](const Expr& x) { return compute(Op::Erf, as_real(x)); });
 }
 
 Tensor is_infinite(Call& call) {
@@ -176,7 +182,7 @@ Table elementwise_operators() {
       {"Cosh", unary<Op::Cosh>},
       {"Div", binary<Op::Div>},
       {"Equal", comparison<Op::Eq>},
-      {"Erf", unary<Op::Erf>},
+      {"Erf", error_function},
       {"Exp", unary<Op::Exp>},
       {"Floor", unary<Op::Floor>},
       {"Greater", comparison<Op::Lt, true>},

@@ -51,8 +51,7 @@ Tensor per_channel(Call& call, std::size_t k, const Expr& channels) {
 }
 
 /// `element`, times the second operand and plus the third, for its channel.
-Tensor scaled_by_channel(Call& call, const Call::Element& element) {
-  const Tensor& x = call.input(0);
+Tensor scaled_by_channel(Call& call, const Tensor& x, const Call::Element& element) {
   const Tensor scale = per_channel(call, 1, x.shape[1]);
   const Tensor bias = per_channel(call, 2, x.shape[1]);
   return call.generate(x.type(), x.shape, [&](const Exprs& at) {
@@ -60,9 +59,7 @@ Tensor scaled_by_channel(Call& call, const Call::Element& element) {
   });
 }
 
-Tensors batch_normalisation(Call& call) {
-  const Tensor& x = call.input(0, floats);
-  call.require_rank(x, 2);
+Tensors normalise_batch(Call& call, const Tensor& x) {
   const double momentum = call.real("momentum", 0.9F);
   const Tensor mean = per_channel(call, 3, x.shape[1]);
   const Tensor variance = per_channel(call, 4, x.shape[1]);
@@ -71,7 +68,7 @@ Tensors batch_normalisation(Call& call) {
       return inverse_deviation(call, variance(at));
     });
     return {scaled_by_channel(
-        call, [&](const Exprs& at) { return (x(at) - mean({at[1]})) * scale({at[1]}); })};
+        call, x, [&](const Exprs& at) { return (x(at) - mean({at[1]})) * scale({at[1]}); })};
   }
   Axes axes = axes_between(1, x.rank());
   axes[0] = 0;
@@ -81,15 +78,25 @@ Tensors batch_normalisation(Call& call) {
       return old(at) * momentum + cast(old.type(), own(at)) * (1 - momentum);
     });
   };
-  return {scaled_by_channel(call, [&](const Exprs& at) { return batch.normalised(at); }),
+  return {scaled_by_channel(call, x, [&](const Exprs& at) { return batch.normalised(at); }),
           running(mean, *batch.mean), running(variance, batch.variance)};
+}
+
+/// A vector has one channel.
+Tensors batch_normalisation(Call& call) {
+  const Tensor& x = call.input(0, floats);
+  call.require_rank(x, 1);
+  if (x.rank() > 1) return normalise_batch(call, x);
+  Tensors outputs = normalise_batch(call, reshaped(call, x, {x.shape[0], index(1)}));
+  outputs[0] = reshaped(call, outputs[0], x.shape);
+  return outputs;
 }
 
 Tensor instance_normalisation(Call& call) {
   const Tensor& x = call.input(0, floats);
   call.require_rank(x, 2);
   const Moments moments(call, x, axes_between(2, x.rank()));
-  return scaled_by_channel(call, [&](const Exprs& at) { return moments.normalised(at); });
+  return scaled_by_channel(call, x, [&](const Exprs& at) { return moments.normalised(at); });
 }
 
 Tensor group_normalisation(Call& call) {
@@ -98,12 +105,14 @@ Tensor group_normalisation(Call& call) {
   const Expr groups = index(call.required<std::int64_t>("num_groups"));
   call.require(groups > 0 && x.shape[1] % greatest(groups, 1) == 0,
                "its groups do not divide the channels of shape {s}", {x.shape});
+  if (is_same(call.input(1).shape, {groups}) && known(x.shape[1] != groups) == 1)
+    call.refuse("it has a scale for each group, as before operator set 21");
   const Tensor grouped =
       reshaped(call, x, joined({x.shape[0], groups, x.shape[1] / groups}, part(x.shape, 2)));
   const Moments moments(call, grouped, axes_between(2, grouped.rank()));
   const Tensor normalised = call.generate(working(x.type()), grouped.shape,
                                           [&](const Exprs& at) { return moments.normalised(at); });
-  return scaled_by_channel(call, reshaped(call, normalised, x.shape));
+  return scaled_by_channel(call, x, reshaped(call, normalised, x.shape));
 }
 
 template <bool IsCentred>

@@ -113,8 +113,10 @@ Tensor einsum(Call& call) {
   std::erase(equation, ' ');
   const std::size_t arrow = equation.find("->");
   std::vector<std::string> terms(1);
-  for (const char letter : equation.substr(0, arrow))
-    letter == ',' ? void(terms.emplace_back()) : terms.back().push_back(letter);
+  for (const char letter : equation.substr(0, arrow)) {
+    if (letter == ',') terms.emplace_back();
+    if (letter != ',') terms.back() += letter;
+  }
   if (terms.size() != call.input_count()) call.fail("its equation must have a term for each input");
   if (terms.size() > most_einsum_operands)
     call.refuse("it has more than " + std::to_string(most_einsum_operands) + " inputs");

@@ -2,7 +2,6 @@
 #include <weft/detail/algorithms.hpp>
 #include <weft/detail/derivative.hpp>
 #include <weft/detail/derived.hpp>
-#include <weft/detail/search.hpp>
 #include <weft/detail/sort.hpp>
 
 #include "onnx/operators/common.hpp"
@@ -13,7 +12,6 @@ namespace {
 using Unary = Expr (*)(const Expr&);
 
 Expr same(const Expr& x) { return x; }
-Expr as_real(const Expr& x) { return is_float(type_in(x)) ? x : cast(Type::F64, x); }
 Expr magnitude(const Expr& x) { return compute(Op::Abs, x); }
 Expr square(const Expr& x) { return x * x; }
 Expr real_square(const Expr& x) { return square(as_real(x)); }
@@ -105,9 +103,7 @@ Tensor arg_extreme(Call& call) {
     return x(with(at, axis, turned(at[axis])));
   });
   const Reduction over(call, x.shape, {axis});
-  const Tensor found{position_of(call.origin(), Wanted, rows.array, static_cast<int>(axis)),
-                     over.kept(x.shape)};
-  call.forget_elements();
+  const Tensor found = positions_of(call, Wanted, rows, axis);
   return over.finish(Type::I64, call.flag("keepdims", true),
                      [&](const Exprs& at) { return turned(found(at)); });
 }
@@ -121,10 +117,7 @@ Tensor hardmax(Call& call) {
       working(x.type()), with(x.shape, axis, greatest(x.shape[axis], 1)), [&](const Exprs& at) {
         return pick(x.shape[axis] > 0, x.checked(call.origin(), at), number(working(x.type()), 0));
       });
-  const Tensor found{
-      position_of(call.origin(), detail::Extreme::Greatest, rows.array, static_cast<int>(axis)),
-      over.kept(x.shape)};
-  call.forget_elements();
+  const Tensor found = positions_of(call, detail::Extreme::Greatest, rows, axis);
   return call.generate(x.type(), x.shape,
                        [&](const Exprs& at) { return found(over.kept(at)) == at[axis]; });
 }

@@ -11,7 +11,11 @@ Exprs cancel(Exprs& all, const Exprs& some) {
   Exprs rest;
   for (const Expr& factor : some) {
     const auto found = std::ranges::find(all, factor.get(), &Expr::get);
-    found == all.end() ? rest.push_back(factor) : void(all.erase(found));
+    if (found == all.end()) {
+      rest.push_back(factor);
+    } else {
+      all.erase(found);
+    }
   }
   return rest;
 }
@@ -38,22 +42,26 @@ Tensor reshape(Call& call) {
   const Tensor& x = call.input(0);
   const Exprs wanted = call.extents(1);
   const bool copies_zeros = !call.flag("allowzero");
+  // The axes that are copied count on neither side, so that an empty one leaves -1 its meaning.
+  Exprs whole = x.shape;
   Exprs others = wanted;
+  Exprs shape = wanted;
   Exprs is_open;
   Expr open_count = index(0);
   for (std::size_t axis = 0; axis != wanted.size(); ++axis) {
     const bool is_extent = is_made_of(wanted[axis], x.shape);
     is_open.push_back(is_extent ? number(Type::Bool, 0) : wanted[axis] == -1);
     open_count = open_count + cast(Type::I64, is_open[axis]);
-    if (is_extent) continue;
-    if (copies_zeros && axis < x.rank())
-      others[axis] = pick(wanted[axis] == 0, x.shape[axis], wanted[axis]);
     others[axis] = pick(is_open[axis], index(1), others[axis]);
+    if (is_extent || !copies_zeros || axis >= x.rank()) continue;
+    const Expr is_copied = wanted[axis] == 0;
+    shape[axis] = pick(is_copied, x.shape[axis], wanted[axis]);
+    whole[axis] = pick(is_copied, index(1), whole[axis]);
+    others[axis] = pick(is_copied, index(1), others[axis]);
   }
   call.require(open_count <= 1, "shape {s} has -1 more than once", {wanted});
-  Exprs shape = others;
   for (std::size_t axis = 0; axis != shape.size(); ++axis)
-    shape[axis] = pick(is_open[axis], remaining_extent(x.shape, others), others[axis]);
+    shape[axis] = pick(is_open[axis], remaining_extent(whole, others), shape[axis]);
   call.require(product(shape) == product(x.shape), "shape {s} cannot become {s}",
                {x.shape, wanted});
   return reshaped(call, x, shape);

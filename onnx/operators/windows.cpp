@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include <weft/detail/powers.hpp>
-#include <weft/detail/search.hpp>
 
 #include "onnx/operators/common.hpp"
 
@@ -170,13 +169,13 @@ Tensor positions_of_maxima(Call& call, const Tensor& x, const Windows& windows,
   const auto inside = [&](const Exprs& at, const Expr& number) {
     Exprs tap = unravel(number, kernel);
     for (std::size_t k = 0; k != tap.size(); ++k) {
-      const auto& [stride, dilation, before, after] = windows.slide(k);
+      const Slide& slide = windows.slide(k);
       const auto count = [&](const Expr& limit) {
-        return taps_before(limit, at[2 + k] * windows.slide(k).stride, windows.slide(k).dilation,
-                           kernel[k]);
+        return taps_before(limit, at[2 + k] * slide.stride, slide.dilation, kernel[k]);
       };
-      tap[k] =
-          greatest(least(greatest(tap[k], count(before)), count(before + x.shape[2 + k]) - 1), 0);
+      tap[k] = greatest(
+          least(greatest(tap[k], count(slide.before)), count(slide.before + x.shape[2 + k]) - 1),
+          0);
     }
     return windows.place(at, tap);
   };
@@ -185,9 +184,7 @@ Tensor positions_of_maxima(Call& call, const Tensor& x, const Windows& windows,
       call.generate(working(x.type()), joined(shape, {product(kernel)}), [&](const Exprs& at) {
         return source(joined(part(at, 0, 2), inside(part(at, 0, x.rank()), at.back())));
       });
-  const Tensor winners{
-      position_of(call.origin(), detail::Extreme::Greatest, taps.array, static_cast<int>(x.rank())),
-      shape};
+  const Tensor winners = positions_of(call, detail::Extreme::Greatest, taps, x.rank());
   return call.generate(Type::I64, shape, [&](const Exprs& at) {
     Exprs position = inside(at, winners(at));
     Exprs extents = part(x.shape, 2);

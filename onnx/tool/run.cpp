@@ -1,6 +1,5 @@
 // The commands `run` and `explain`.
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -35,7 +34,7 @@ std::vector<HostTensor> read_inputs(const Paths& paths) {
   return inputs;
 }
 
-/// Arrays of the shapes that the model takes. Nothing reads their elements.
+/// Arrays of the shapes that the model takes. They have no memory, as `explain` reads no element.
 std::vector<HostTensor> stand_ins(const Graph& graph, std::map<std::string, std::int64_t> sizes) {
   std::vector<HostTensor> inputs;
   std::set<std::string> symbols;
@@ -47,9 +46,8 @@ std::vector<HostTensor> stand_ins(const Graph& graph, std::map<std::string, std:
       if (!fixed) symbols.insert(symbol);
       extents.push_back(fixed ? *fixed : sizes.try_emplace(symbol, 1).first->second);
     }
-    char* bytes = nullptr;
-    inputs.push_back(allocate_tensor(*port.type, extents, bytes));
-    if (extents.empty()) std::memset(bytes, 0, facts_of(*port.type).bytes);
+    static constexpr Bits zero = 0;
+    inputs.push_back({*port.type, detail::borrow_storage(*port.type, extents, &zero)});
   }
   for (const auto& [symbol, size] : sizes)
     if (!symbols.contains(symbol)) throw ShapeError("no input has an extent " + quote(symbol));

@@ -19,9 +19,10 @@ def weight(name, values, dtype=np.float32):
 
 
 save("dense", model_of(
-    [node("Gemm", ["x", "w", "b"], ["sums"], "layer"), node("Relu", ["sums"], ["y"], "kink{s}")],
+    [node("Constant", [], ["b"], value_floats=[1.0, -2.0]),
+     node("Gemm", ["x", "w", "b"], ["sums"], "layer"), node("Relu", ["sums"], ["y"], "kink{s}")],
     [port("x", ["batch", 3])], [port("y", ["batch", 2])],
-    [weight("w", [[1, 0], [2, -1], [0, 3]]), weight("b", [1, -2])]))
+    [weight("w", [[1, 0], [2, -1], [0, 3]])]))
 
 save("pair", model_of(
     [node("Add", ["a", "b"], ["sum"]), node("Gather", ["sum", "picks"], ["picked"], "lookup"),

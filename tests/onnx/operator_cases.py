@@ -34,6 +34,7 @@ def functions(g):
         ("Abs", np.abs, np.int8([-3, 4])), ("Sign", np.sign, np.uint8([0, 200])),
     ]:
         yield getattr(g, name)(domain), f(domain)
+    yield g.Erf(np.int32([1, -9])), np.int32([0, -1])
     odd = f32([np.inf, -np.inf, np.nan, 1])
     yield g.IsNaN(odd), np.isnan(odd)
     yield g.IsInf(odd, detect_negative=0), np.isposinf(odd)
@@ -100,6 +101,7 @@ def integers_and_logic(g):
     yield g.Pow(i64([3, -1, 2, 0]), np.int32([39, -3, -1, 0])), i64([3**39, -1, 0, 1])
     yield g.Pow(np.int32([9, 2]), f32([0.5, 11])), np.int32([3, 2048])
     yield g.Pow(f32([-2, 3]), np.uint8([3, 2])), f32([-8, 9])
+    yield g.Pow(f32(-1), i64(2**24 + 1)), f32(-1)
 
 
 @case
@@ -123,6 +125,9 @@ def constants(g):
     yield g.Size(reals(2, 3)), i64(6)
     for bounds in [i64([10, 3, -3]), np.int16([1, 1, 1]), i64([5, 0, 2]), f32([0, 1, 0.3])]:
         yield g.Range(*bounds), np.arange(*bounds, dtype=bounds.dtype)
+    yield g.Range(f32(0), f32(0.3), f32(0.1)), f32([0, 0.1, 0.2])
+    yield g.Range(i64(0), i64(10), i64(2**63 - 1)), i64([0])
+    yield g.Range(i64(2**63 - 1), i64(-2**63), i64(-2**63)), i64([2**63 - 1, -1])
     yield from zip(g.Dropout(g.Identity(x), 0.5, outputs=2), [x, np.ones(x.shape, bool)])
 
 
@@ -134,6 +139,7 @@ def shapes(g):
         yield g.Reshape(v, wanted), x.reshape(shape)
         yield g.Reshape(v, i64(wanted)), x.reshape(shape)
     yield g.Reshape(reals(0, 3), [3, 0], allowzero=1), np.zeros((3, 0), f32)
+    yield g.Reshape(x[:0], [0, -1]), np.zeros((0, 12), f32)
     yield g.Reshape(x[:1, 0, :1], []), x[0, 0, 0]
     for axis in (0, -1, 3):
         yield g.Flatten(v, axis=axis), x.reshape(math.prod(x.shape[:axis]), -1)
@@ -330,6 +336,7 @@ def normalisations(g):
     trained = g.BatchNormalization(v, scale, bias, mean, variance, training_mode=1, outputs=3)
     yield from zip(trained, [affine(standard(x, (0, 2))), 0.9 * mean + 0.1 * x.mean((0, 2)),
                              0.9 * variance + 0.1 * x.var((0, 2))])
+    yield g.BatchNormalization(mean, *f32([[2], [1], [0.5], [4]]), epsilon=0.0), mean + 0.5
     yield g.InstanceNormalization(v, scale, bias), affine(standard(x, 2))
     yield g.GroupNormalization(v, scale, bias, num_groups=2), affine(
         standard(x.reshape(2, 2, 6), 2).reshape(x.shape))
@@ -352,5 +359,7 @@ def branches(g):
         yield outer, (-x if second else np.vstack([x, x])) if first else x
     outside = g.arm(lambda g: g.Gather(v, [7]))
     yield g.If(test(g, True), then_branch=g.arm(lambda g: g.Abs(v)), else_branch=outside), abs(x)
+    misshapen = g.arm(lambda g: g.Reshape(v, [5, 5]))
+    yield g.If(test(g, False), then_branch=misshapen, else_branch=g.arm(lambda g: g.Neg(v))), -x
     is_matrix = g.Equal(g.Size(g.Shape(v)), 2)
     yield g.If(is_matrix, then_branch=g.arm(lambda g: g.Reshape(v, [-1])), else_branch=outside), x.ravel()

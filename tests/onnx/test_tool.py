@@ -100,6 +100,7 @@ class Tool(unittest.TestCase):
             self.assertIn(label, (self.folder / "m.dot").read_text())
         self.assertIn('kernel 0: map for Neg "b", over (15)\n  fuses   Exp "a', plan)
         self.assertIn('no input has an extent "m"', self.tool("explain", "m.onnx", "--size", "m=5", status=1))
+        self.assertIn(f"over ({3 << 40})", self.tool("explain", "m.onnx", "--size", f"n={1 << 40}"))
         self.assertIn("cannot write", self.tool("explain", "m.onnx", "-o", "no/m.dot", status=1))
 
     def test_check_finds_each_kind_of_difference(self):
@@ -145,6 +146,22 @@ class Tool(unittest.TestCase):
         self.refuses(chain(node("Foo", ["x"], ["a"], "f"), node("Neg", ["a"], ["y"], domain="my")),
                      'Foo (first in Foo "f"), my.Neg')
 
+    def test_missing_operators_come_before_other_lacks(self):
+        model = chain(node("ZipMap", ["x"], ["y"], domain="ai.onnx.ml"), opset=9)
+        model.graph.output[0].type.sequence_type.SetInParent()
+        self.refuses(model, "lacks these operators: ai.onnx.ml.ZipMap")
+        model = chain(node("Neg", ["x"], ["y"]))
+        model.opset_import[0].domain = "other"
+        self.refuses(model, "names no operator set")
+
+    def test_a_small_file_cannot_fill_the_memory(self):
+        def field(number, data):
+            length = bytes(len(data) >> shift & 127 | 128 for shift in (0, 7, 14, 21)) + b"\0"
+            return bytes([number << 3 | 2]) + length + data
+
+        empty_attributes = b"\x2a\0" * 2_500_000
+        self.refuses(field(7, field(1, empty_attributes)), "too many parts for its size")
+
     def test_nodes_must_be_sound(self):
         for build, text in [
             (lambda g, x: g.Add(x), "lacks input 1"),
@@ -164,6 +181,10 @@ class Tool(unittest.TestCase):
             (lambda g, x: g.Einsum(x, equation="ij->k"), "in no operand"),
             (lambda g, x: g.MaxPool(g.Unsqueeze(x, [0]), kernel_shape=[2], strides=[0]), "strides"),
             (lambda g, x: g.Dropout(x, 0.5, g.weight(True)), "training mode"),
+            (lambda g, x: g.GroupNormalization(x, *[g.weight(X[0, :1])] * 2, num_groups=1), "set 21"),
+            (lambda g, x: g.If(g.Less(g.ReduceMax(x), 9.0), else_branch=g.arm(lambda g: x),
+                               then_branch=g.arm(lambda g: g.Reshape(x, [5], name="{s}"))),
+             'Reshape "{s}": shape (2, 3) cannot become (5)'),
             (lambda g, x: g.Gather(x, [2]), "index (2, "),
             (lambda g, x: g.ScatterND(x, [[0], [-3]], x), "target (-1, "),
         ]:
