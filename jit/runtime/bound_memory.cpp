@@ -1,6 +1,7 @@
 #include "jit/runtime/bound_memory.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace weft::jit {
 namespace {
@@ -38,6 +39,8 @@ void BoundMemory::take_over_inputs() {
       const std::shared_ptr<ir::Buffer> input = std::move(slots_[leaf].input);
       // Its holders are its array, and this.
       const bool is_free = input.use_count() == 2 && !is_lent(*input, bindings_);
+      // Counts are read relaxed, and another thread may only just have let go.
+      std::atomic_thread_fence(std::memory_order_acquire);
       const Block block = is_free ? executor_.runtime().device->take_over(*input) : nullptr;
       slots_[leaf] = block ? Slot{block, nullptr, input->bytes()} : Slot{nullptr, input};
       has_overwritten_ |= block != nullptr; // It may be less aligned than the pool's.
@@ -130,6 +133,11 @@ void BoundMemory::make_room(const compiler::Launch& launch, std::int64_t count) 
 }
 
 void BoundMemory::assign(const compiler::Assign& step) {
+  // A lone move cannot overwrite the source of another.
+  if (step.buffers.size() == 1) {
+    slots_[step.buffers.front().to] = slots_[step.buffers.front().from];
+    return;
+  }
   boost::container::small_vector<Slot, 8> sources;
   for (const auto& move : step.buffers) sources.push_back(slots_[move.from]);
   for (std::size_t k = 0; k != sources.size(); ++k)
