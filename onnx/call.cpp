@@ -11,7 +11,7 @@ namespace {
 /// A list becomes a formula for each of its elements.
 constexpr std::int64_t longest_list = 1 << 16;
 
-std::string text_of(const Exprs& shape) {
+std::string shape_text(const Exprs& shape) {
   std::vector<std::string> extents;
   for (const Expr& extent : shape)
     extents.push_back(known(extent) ? std::to_string(*known(extent)) : "?");
@@ -28,8 +28,11 @@ Expr identity_of(Op op, Type type) {
 Call::Call(const Node& node, std::vector<const Tensor*> inputs, Tracer tracer)
     : node_(node), origin_{detail::interned(node.label)}, inputs_(std::move(inputs)),
       tracer_(std::move(tracer)), is_used_(inputs_.size()) {
-  for (std::size_t k = 0; k != inputs_.size(); ++k)
-    if (has(k) && !inputs_[k]->elements) unknown_.insert(k);
+  for (std::size_t k = 0; k != inputs_.size(); ++k) {
+    if (!has(k)) continue;
+    if (!inputs_[k]->elements) unknown_.insert(k);
+    are_operands_valid_ = are_operands_valid_ && inputs_[k]->is_valid;
+  }
 }
 
 const Tensor& Call::input(std::size_t k, Kinds kinds) {
@@ -133,13 +136,13 @@ void Call::require(const Expr& holds, const char* format, const std::vector<Expr
   if (!is_true) checks_.push_back({holds, format, shapes});
   if (is_true != 0) return;
   std::string problem = format;
-  for (const Exprs& shape : shapes) problem.replace(problem.find("{s}"), 3, text_of(shape));
-  fail(problem);
+  for (const Exprs& shape : shapes) problem.replace(problem.find("{s}"), 3, shape_text(shape));
+  throw FailedCheck(node_.label + ": " + problem);
 }
 
 void Call::require_rank(const Tensor& tensor, std::size_t least, std::size_t most) const {
   if (least <= tensor.rank() && tensor.rank() <= most) return;
-  fail("an input of shape " + text_of(tensor.shape) + " has the wrong rank");
+  fail("an input of shape " + shape_text(tensor.shape) + " has the wrong rank");
 }
 
 void Call::require_valid(const Exprs& shape) {
@@ -212,6 +215,9 @@ Tensor Call::generate(Type type, const Exprs& shape, const Element& element) {
   const Expr value = cast(type, element(all.index));
   Tensor tensor{detail::generate(origin_, all, {shape.empty() ? with_checks(value) : value}),
                 shape};
+  tensor.is_valid = are_operands_valid_;
+  if (!shape.empty() && all.extents[0].get() != shape[0].get())
+    tensor.is_valid = tensor.is_valid && all.extents[0] >= 0;
   if (const auto size = known_size(shape)) {
     tensor.elements.emplace();
     for (std::int64_t k = 0; k != *size; ++k)

@@ -20,6 +20,11 @@ inline constexpr Kinds any_kind = "biuf";
 
 using Axes = std::vector<std::size_t>;
 
+/// A check of shapes that is known to fail, if its node runs.
+struct FailedCheck : FileError {
+  using FileError::FileError;
+};
+
 class Call {
 public:
   using Element = std::function<Expr(const Exprs& position)>;
@@ -96,6 +101,8 @@ public:
   void require_stretches(const Exprs& from, const Exprs& to);
   /// `value`, or a failure if one of the checks so far fails.
   [[nodiscard]] Expr with_checks(Expr value) const;
+  /// As a tensor's, for the operands and the checks so far.
+  [[nodiscard]] Expr is_valid() const { return with_checks(are_operands_valid_); }
   /// Refuses the operands and attributes that were never asked for.
   void finish() const;
 
@@ -128,6 +135,7 @@ private:
   std::vector<bool> is_used_;
   std::set<std::string> asked_;
   std::vector<Check> checks_;
+  Expr are_operands_valid_ = number(Type::Bool, 1);
   std::set<std::size_t> unknown_; ///< The operands whose elements are needed, and not known.
 };
 

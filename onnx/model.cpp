@@ -8,28 +8,6 @@
 namespace weft::onnx {
 namespace {
 
-/// Each with the label of its first node.
-void find_missing(const Graph& graph, const UserOperators& operators,
-                  std::map<std::string, std::string>& missing) {
-  for (const Node& node : graph.nodes) {
-    if (find_operator(node, operators) == nullptr && find_operator(node) == nullptr)
-      missing.emplace(word(node.full_type()), node.label);
-    for (const auto& [name, attribute] : node.attributes)
-      if (const auto* inner = std::get_if<std::shared_ptr<const Graph>>(&attribute))
-        find_missing(**inner, operators, missing);
-  }
-}
-
-void require_operators(const Graph& graph, const UserOperators& operators) {
-  std::map<std::string, std::string> missing;
-  find_missing(graph, operators, missing);
-  if (missing.empty()) return;
-  std::vector<std::string> texts;
-  for (const auto& [type, label] : missing) texts.push_back(type + " (first in " + label + ')');
-  throw UnsupportedError("Weft lacks these operators: " + listed(texts) +
-                         "; supply them with onnx::Operators");
-}
-
 /// What the ports leave open is as in `wanted`.
 TensorTypes types_of(const std::vector<Port>& ports, const TensorTypes& wanted) {
   TensorTypes types;
@@ -42,17 +20,17 @@ TensorTypes types_of(const std::vector<Port>& ports, const TensorTypes& wanted) 
   return types;
 }
 
-std::string listed(const std::vector<Port>& ports) {
+std::string ports_text(const std::vector<Port>& ports) {
   std::vector<std::string> texts;
   for (const Port& port : ports) texts.push_back(text_of(port));
-  return onnx::listed(texts);
+  return listed(texts);
 }
 
 void require_type(const Graph& graph, const FunctionType& own, const FunctionType& wanted) {
   if (own.inputs == wanted.inputs && own.outputs == wanted.outputs) return;
   throw FileError("its signature is " + text_of(own) + ", and not " + text_of(wanted) +
-                  "; it takes [" + listed(graph.inputs) + "] and gives [" + listed(graph.outputs) +
-                  ']');
+                  "; it takes [" + ports_text(graph.inputs) + "] and gives [" +
+                  ports_text(graph.outputs) + ']');
 }
 
 /// The shape that each input must have, given those that they do have. A symbol stands for the
@@ -82,7 +60,8 @@ Tensor with_shape(const Port& port, const Tensor& given, const Exprs& shape) {
     extent = require_shape(origin, fits, extent, "its shape is {s}, but the model takes {s}",
                            {given.shape, shape});
   }
-  return {generate(origin, space, element_in(space, given.array)), shape};
+  return {
+      generate(origin, space, element_in(space, given.array)), shape, {}, space.extents[0] >= 0};
 }
 
 Tensors bound(const Graph& graph, Tensors inputs) {
@@ -102,8 +81,10 @@ detail::ArrayExprs arrays_of(const Tensors& tensors) {
 
 LoadedModel open_model(const std::string& path, const UserOperators& operators) {
   return naming_file(path, [&] {
-    const auto accept = [&](const Graph& graph) { require_operators(graph, operators); };
-    return LoadedModel{read_model(path, accept), operators};
+    const auto has_operator = [&](const Node& node) {
+      return find_operator(node, operators) != nullptr || find_operator(node) != nullptr;
+    };
+    return LoadedModel{read_model(path, has_operator), operators};
   });
 }
 
@@ -136,8 +117,8 @@ detail::ArrayExprs apply_model(const LoadedModel& model, const std::vector<HostT
                                Known known) {
   const std::vector<Port>& ports = model.graph.inputs;
   if (inputs.size() != ports.size()) {
-    throw FileError("the model takes [" + listed(ports) + "], but the number of inputs given is " +
-                    std::to_string(inputs.size()));
+    throw FileError("the model takes [" + ports_text(ports) +
+                    "], but the number of inputs given is " + std::to_string(inputs.size()));
   }
   Tensors given;
   const auto mismatch = [&](std::size_t k) {
