@@ -24,6 +24,9 @@ endif()
 add_library(weft_warnings INTERFACE)
 # g++ 12 sees a read past the end in the moves of Boost's small_vector, where there is none.
 target_compile_options(weft_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(weft_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>)
+endif()
 # clang 19 reports what Boost 1.74 and libstdc++ 12 use inside their own templates.
 target_compile_options(weft_warnings INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # A missing case is always an error: that is how the compiler lists what a new primitive needs.
