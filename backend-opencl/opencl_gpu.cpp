@@ -60,8 +60,8 @@ public:
     char* bytes = binary.bytes.data();
     api_.program_info(program.get(), CL_PROGRAM_BINARIES, sizeof bytes, static_cast<void*>(&bytes),
                       nullptr);
-    // That runtime's binary is PTX, for the same assembler as CUDA's.
-    if (writer_.capabilities().takes_ptx && !std::getenv("WEFT_TMP_RAW"))
+    // NVIDIA's binary is PTX, for the same faulty assembler as CUDA's. In a kernel of one line, it makes 5 of `max(max(-x, y), -z)` with 5, -9 and 3.
+    if (writer_.capabilities().takes_ptx )
       binary.bytes = ptx::avoiding_ptxas_faults(std::move(binary.bytes));
     return binary;
   }
