@@ -62,7 +62,11 @@ const Api& Api::instance() {
   return api;
 }
 
-void* Api::find(void* library, const char* name) { return dlsym(library, name); }
+/// A tool such as Oclgrind stands in front of the loader.
+void* Api::find(void* library, const char* name) {
+  void* first = dlsym(RTLD_DEFAULT, name);
+  return first != nullptr ? first : dlsym(library, name);
+}
 
 void Api::throw_missing(const char* name) {
   throw BackendError(std::string("opencl: the loader lacks ") + name + "; update it");

@@ -65,8 +65,8 @@ bool suits(const jit::KernelTraits& traits, jit::Sizes sizes, const Geometry& ge
   if (traits.rows_at_once > 1) return length >= geometry.warp_size && fills_groups(traits, width);
   const bool fills_device =
       rows >= geometry.multiprocessors || length <= geometry.block_size * geometry.longest_run;
-  return length >= 2 * geometry.warp_size && length <= longest_cached_row / traits.widest_data &&
-         fills_device;
+  return length >= std::max(2 * geometry.warp_size, 4) &&
+         length <= longest_cached_row / traits.widest_data && fills_device;
 }
 
 Strategy choose_strategy(const jit::KernelTraits& traits, jit::Sizes sizes,

@@ -49,6 +49,20 @@ add_test(NAME conformance.cpu-facts COMMAND weft-tests --source-file=*/random/*,
 set_tests_properties(conformance.cpu-facts PROPERTIES TIMEOUT ${time_limit}
   ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_CHECK_FACTS=1")
 
+# OpenCL's compilers are slow, so these take a part that reaches every skeleton.
+set(part skeletons foreign lifetimes loops memory_views proofs reports run_into run_options)
+list(JOIN part ".cpp,*/" part)
+set(on_opencl $<TARGET_FILE:weft-tests> --source-file=*/${part}.cpp)
+add_test(NAME conformance.opencl COMMAND ${on_opencl} --skip-if-unavailable)
+find_program(WEFT_OCLGRIND oclgrind)
+add_test(NAME conformance.oclgrind COMMAND ${WEFT_OCLGRIND} --data-races --check-api ${on_opencl})
+set_tests_properties(conformance.opencl conformance.oclgrind PROPERTIES
+  ENVIRONMENT "WEFT_TEST_BACKENDS=opencl;WEFT_TEST_LARGEST=5000;POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
+  SKIP_RETURN_CODE 77 TIMEOUT ${time_limit} COST 90)
+# Oclgrind reports a fault, and goes on.
+set_tests_properties(conformance.oclgrind PROPERTIES DISABLED $<NOT:$<BOOL:${WEFT_OCLGRIND}>>
+  FAIL_REGULAR_EXPRESSION "data race;Invalid;divergence;Unaligned;Oclgrind - OpenCL runtime error;OCLGRIND FATAL")
+
 add_executable(weft-accuracy accuracy/main.cpp)
 target_compile_options(weft-accuracy PRIVATE -O0)
 target_link_libraries(weft-accuracy PRIVATE weft::weft weft_warnings)

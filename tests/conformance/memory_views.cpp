@@ -63,7 +63,7 @@ TEST_CASE("a view is written in any layout, with no copy, and its gaps are left 
           memory.placed(MemoryView<int, 2>{memory.at(first), {rows, columns}, strides});
       const std::int64_t taken =
           bytes_taken(backend, [&] { run_into(backend, view, -iota<int>(shape(rows, columns))); });
-      CHECK((taken == 0) == is_compiled(backend));
+      CHECK((taken == 0) == writes_directly(backend));
       CHECK(memory.elements() == expected);
     }
   });

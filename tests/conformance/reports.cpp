@@ -60,7 +60,7 @@ TEST_CASE("a plan's graph shows a foreign call between its buffers") {
                                                   .device = [](auto... /*all*/) {}};
   const auto xs = use(Vector<int>{1, 2});
   on_each_backend([&](const Backend& backend) {
-    if (!is_compiled(backend)) return;
+    if (!calls_foreign_code(backend)) return;
     check_says(explain(backend, foreign(library, xs, xs)).dot(),
                {"label=\"foreign at", "b0 -> call0", "call0 -> b"});
   });

@@ -54,7 +54,7 @@ TEST_CASE("run_into writes in place at any alignment") {
   const auto chosen = [](const IntVector& xs) { return acond(xs.size() > 1, xs + 1, xs - 1); };
   const auto scanned = [](const IntVector& xs) { return scanl1(op::max, xs); };
   on_each_backend([&](const Backend& backend) {
-    const bool may_copy = !is_compiled(backend);
+    const bool may_copy = !writes_directly(backend);
     for (const std::int64_t target : {1024, 1028, 1025}) {
       CAPTURE(target);
       CHECK(is_copied(backend, twice, target % 16, target) == may_copy);
@@ -83,7 +83,7 @@ TEST_CASE("run_into copies only if an overlap needs it") {
   const auto reversed = [](const IntVector& xs) { return reverse(xs); };
   const auto less_last = [](const IntVector& xs) { return xs - xs(count - 1); };
   on_each_backend([&](const Backend& backend) {
-    const bool may_copy = !is_compiled(backend);
+    const bool may_copy = !writes_directly(backend);
     CHECK(is_copied(backend, twice, 3, 3) == may_copy);
     CHECK(is_copied(backend, less_greatest, 0, 0) == may_copy);
     CHECK(is_copied(backend, twice, 0, 1));
@@ -136,7 +136,7 @@ TEST_CASE("run_into calls a compiled function") {
     const CallersMemory<int> memory(backend, 4);
     const std::int64_t taken = bytes_taken(
         backend, [&] { run_into(memory.part(1, 3), scale, 10, borrow(memory.part(1, 3))); });
-    CHECK((taken == 0) == is_compiled(backend));
+    CHECK((taken == 0) == writes_directly(backend));
     run_into(memory.placed(strided({2}, {2}, memory.at(0))), scale, -1, Vector<int>{5, 6});
     CHECK(memory.elements() == Ints{-5, 10, -6, 30});
     check_throws<ShapeError>([&] { run_into(memory.part(0, 2), scale, 1, Vector<int>{1}); });

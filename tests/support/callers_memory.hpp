@@ -6,6 +6,8 @@
 
 #include <weft/weft.hpp>
 
+#include "tests/support/check.hpp"
+
 namespace weft::test {
 
 /// Stands for an application's own buffer, where a back end computes. It starts as 0, 1, 2, ….
@@ -37,6 +39,11 @@ private:
   Vector<T> owner_;
   MemoryView<const T, 1> whole_;
 };
+
+/// Whether its kernels can reach `CallersMemory`.
+inline bool writes_directly(const Backend& backend) {
+  return is_compiled(backend) && !is_opencl(backend);
+}
 
 /// The most memory that `action` takes from a back end at once.
 inline std::int64_t bytes_taken(const Backend& backend, const std::function<void()>& action) {
