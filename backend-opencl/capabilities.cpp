@@ -40,8 +40,9 @@ gpu::Geometry geometry_for(const Capabilities& device) {
 
 std::string build_options(const Capabilities& device, bool is_fast_math) {
 
-  std::string options = "-w -cl-std=CL";
-  options += !device.has_sub_groups() ? "1.2" : device.version < 3 ? "2.0" : "3.0";
+  const int language = device.takes_ptx ? 1 : std::min(device.version, 3);
+  const std::string options =
+      "-w -cl-std=CL" + std::to_string(language) + (language == 1 ? ".2" : ".0");
   // Not -cl-fast-relaxed-math: NaNs and infinities keep their meaning.
   if (is_fast_math) return options + " -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
   return device.divides_exactly ? options + " -cl-fp32-correctly-rounded-divide-sqrt" : options;

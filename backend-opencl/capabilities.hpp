@@ -30,7 +30,6 @@ struct Capabilities {
   bool divides_exactly = false; ///< And takes roots so.
   bool has_fma = false;
 
-  [[nodiscard]] bool has_sub_groups() const { return sub_group_size > 1 && !takes_ptx; }
   [[nodiscard]] bool has(std::string_view extension) const {
     return extensions.contains(extension);
   }

@@ -63,6 +63,14 @@ constexpr auto definitions = std::to_array<Definition>({
   return x;
 })"},
 
+    {"load_atomically", For::All,
+     R"(#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device)
+#define load_atomically(at) \
+  atomic_load_explicit((volatile __global atomic_uint*)(at), memory_order_relaxed, memory_scope_device)
+#else
+#define load_atomically(at) atomic_add((volatile __global uint*)(at), 0)
+#endif)"},
+
     // Every device converts halves, but only on their way from memory or to it.
     {"widen_half", For::All, R"(static inline float widen_half(ushort bits) {
   return vload_half(0, (const __private half*)&bits);

@@ -31,7 +31,7 @@ public:
 
 private:
   void need(const std::string& extension, const std::string& what);
-  [[nodiscard]] bool uses_sub_groups() const { return warp_size_ > 1 && device_.has_sub_groups(); }
+  [[nodiscard]] bool uses_sub_groups() const { return warp_size_ > 1 && !device_.takes_ptx; }
 
   const Capabilities& device_;
   int warp_size_;

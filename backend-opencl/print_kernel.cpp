@@ -198,7 +198,11 @@ public:
   void visitLoadInst(llvm::LoadInst& load) {
     llvm::Type* type = load.getType();
     if (load.isAtomic()) {
-      define(load, {from_bits(atomic("add", load.getPointerOperand(), type, {"0"}), type)});
+      const llvm::Value* at = load.getPointerOperand();
+      const bool is_global_word =
+          type->isIntegerTy(32) && load.getPointerAddressSpace() == global_space;
+      define(load, {is_global_word ? prelude_.call("load_atomically", lane(at))
+                                   : from_bits(atomic("add", at, type, {"0"}), type)});
       return;
     }
     const Pieces pieces(type, load.getAlign());

@@ -55,9 +55,11 @@ list(JOIN part ".cpp,*/" part)
 set(on_opencl $<TARGET_FILE:weft-tests> --source-file=*/${part}.cpp)
 add_test(NAME conformance.opencl COMMAND ${on_opencl} --skip-if-unavailable)
 find_program(WEFT_OCLGRIND oclgrind)
-add_test(NAME conformance.oclgrind COMMAND ${WEFT_OCLGRIND} --data-races --check-api ${on_opencl})
+# Oclgrind cannot run all that its own optimiser makes, nor build on two threads at once.
+add_test(NAME conformance.oclgrind COMMAND ${CMAKE_COMMAND} -E env WEFT_TEST_THREADS=1 ${WEFT_OCLGRIND}
+  --data-races --check-api --compute-units 2 --build-options -cl-opt-disable ${on_opencl})
 set_tests_properties(conformance.opencl conformance.oclgrind PROPERTIES
-  ENVIRONMENT "WEFT_TEST_BACKENDS=opencl;WEFT_TEST_LARGEST=5000;POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
+  ENVIRONMENT "WEFT_TEST_BACKENDS=opencl;WEFT_TEST_LARGEST=5000;POCL_MAX_PTHREAD_COUNT=2;POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
   SKIP_RETURN_CODE 77 TIMEOUT ${time_limit} COST 90)
 # Oclgrind reports a fault, and goes on.
 set_tests_properties(conformance.oclgrind PROPERTIES DISABLED $<NOT:$<BOOL:${WEFT_OCLGRIND}>>

@@ -150,9 +150,13 @@ void ScalarEmitter::emit_loop(Value value, Reg mask) {
 
   // After a failure anywhere, the inputs may be nonsense on which a loop never ends.
   Reg entered = mask & evaluate(loop.guard, mask);
-  const Reg is_sound = loop_depth_ == 0
-                           ? builder_.load(inputs_.latch.as(Type::U32), 1, latch_access_) == 0
-                           : builder_.boolean(true);
+  // Another thread may be claiming the latch. Either value will do, but OpenCL forbids the race.
+  const Dialect& dialect = builder_.dialect();
+  const AccessMode access = dialect.is_simt && !dialect.quirks.has_no_atomic_access
+                                ? AccessMode{.is_atomic = true}
+                                : latch_access_;
+  const Reg is_sound = loop_depth_ == 0 ? builder_.load(inputs_.latch.as(Type::U32), 1, access) == 0
+                                        : builder_.boolean(true);
   const Reg starts = builder_.any(entered) & is_sound;
   if (entered.lanes == 1) entered = builder_.boolean(true);
   const bool loses_lanes = lanes_ > 1 && (diverges || can_fail);

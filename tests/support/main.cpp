@@ -4,6 +4,7 @@
 //   --skip-if-unavailable       or, with this option, an exit with CTest's status for "skipped".
 //   WEFT_TEST_HUGE=1            Also the cases that need more than 4 GiB.
 //   WEFT_TEST_LARGEST=N         No sizes above N, for a slow device.
+//   WEFT_TEST_THREADS=N         The option `.threads` of those that are named.
 //   WEFT_TEST_CACHE_DIR=FOLDER  With a disk cache there, rather than none.
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
@@ -30,6 +31,11 @@ std::string requested_names() {
   return names != nullptr ? names : "";
 }
 
+std::int64_t setting(const char* variable, std::int64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoll(text) : otherwise;
+}
+
 void announce_backends() {
   for (const Backend& each : backends())
     std::cout << "testing " << each.name() << " on " << each.device_name() << '\n';
@@ -50,15 +56,16 @@ std::vector<Backend> backends() {
     if (requested_names().empty()) return available_backends();
     std::vector<Backend> named;
     std::istringstream names(requested_names());
-    for (std::string name; std::getline(names, name, ',');) named.push_back(backend(name));
+    for (std::string name; std::getline(names, name, ',');)
+      named.push_back(
+          backend(name, {.threads = static_cast<int>(setting("WEFT_TEST_THREADS", 0))}));
     return named;
   }();
   return chosen;
 }
 
 std::int64_t largest_size() {
-  const char* text = std::getenv("WEFT_TEST_LARGEST");
-  return text != nullptr ? std::stoll(text) : std::numeric_limits<std::int64_t>::max();
+  return setting("WEFT_TEST_LARGEST", std::numeric_limits<std::int64_t>::max());
 }
 
 } // namespace weft::test
