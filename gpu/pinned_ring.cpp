@@ -12,9 +12,12 @@
 #include <exception>
 #include <thread>
 
+#ifdef __x86_64__
 #include <emmintrin.h>
+#endif
 
 #include "dsl/src/run/fork.hpp"
+#include "jit/runtime/processor.hpp"
 
 namespace weft::gpu {
 namespace {
@@ -27,6 +30,7 @@ constexpr std::size_t fewest_pieces = 16;
 /// The host works on this many slots, and the bus on the others.
 constexpr std::size_t host_slots = PinnedRing::slot_count / 2;
 
+#ifdef __x86_64__
 /// The ring is small enough to stay in the last cache, where the bus can find it. A string move
 /// writes whole lines there without reading them; `memcpy` was slower, and varied more.
 void copy_cached(void* to, const void* from, std::size_t bytes) {
@@ -45,14 +49,18 @@ void copy_streaming(char* to, const char* from, std::size_t bytes) {
     }
   }
   std::memcpy(to + at, from + at, bytes - at);
-  _mm_sfence();
+  jit::order_streaming_stores();
 }
+#else
+void copy_cached(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
+void copy_streaming(char* to, const char* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
+#endif
 
 template <class Condition>
 void spin_until(const Condition& is_done) {
   constexpr int patience = 1 << 12; // After this, the thread that it waits for may need the core.
   for (int tries = 0; !is_done(); ++tries)
-    tries < patience ? _mm_pause() : std::this_thread::yield();
+    tries < patience ? jit::pause_in_spin() : std::this_thread::yield();
 }
 
 } // namespace
