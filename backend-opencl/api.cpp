@@ -1,5 +1,8 @@
 #include "backend-opencl/api.hpp"
 
+#include <atomic>
+#include <cstdlib>
+
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -8,6 +11,7 @@
 namespace weft::opencl {
 namespace {
 
+constinit std::atomic<bool> is_exiting = false;
 constinit bool has_started = false;
 constinit bool was_started_by_parent = false;
 [[maybe_unused]] const int registration =
@@ -55,6 +59,17 @@ void require_own_opencl() {
   throw BackendError("opencl: OpenCL was started before this process was forked, so neither its "
                      "devices nor their arrays can be used here; fork before asking for opencl, or "
                      "exec in the child");
+}
+
+// Not `atexit`, which the library never lets run.
+void watch_for_exit() {
+  on_exit([](int /*status*/, void* /*argument*/) { is_exiting = true; }, nullptr);
+}
+
+void require_compiler() {
+  if (!is_exiting) return;
+  throw BackendError("opencl: the process is exiting, and the driver has shut down; use the cpu "
+                     "back end after main has returned");
 }
 
 const Api& Api::instance() {

@@ -21,6 +21,12 @@ bool is_inherited();
 /// `BackendError` if so.
 void require_own_opencl();
 
+/// A driver makes static objects as it compiles, and `exit` destroys them before the application's
+/// older ones. This is called after each compilation, so that Weft hears of that first.
+void watch_for_exit();
+/// `BackendError` if it has.
+void require_compiler();
+
 class Api {
   void* library_; // First, as the functions are looked up in it.
 
@@ -70,6 +76,7 @@ public:
   WEFT_FROM_LOADER(finish, clFinish);
   WEFT_FROM_LOADER(create_buffer, clCreateBuffer);
   WEFT_FROM_LOADER(release_buffer, clReleaseMemObject);
+  WEFT_FROM_LOADER(on_buffer_release, clSetMemObjectDestructorCallback);
   WEFT_FROM_LOADER(write, clEnqueueWriteBuffer);
   WEFT_FROM_LOADER(read, clEnqueueReadBuffer);
   WEFT_FROM_LOADER(copy, clEnqueueCopyBuffer);

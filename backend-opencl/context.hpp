@@ -47,6 +47,7 @@ private:
 
   explicit Context(cl_device_id device);
   ir::Block try_to_allocate(std::size_t bytes);
+  Owned<cl_mem> make_buffer(std::size_t bytes);
   void release(ir::Bits address);
 
   const Api& api_ = Api::instance();
@@ -54,6 +55,7 @@ private:
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   std::size_t memory_bytes_;
+  bool is_on_host_;
   std::mutex launch_mutex_;
 
   mutable std::mutex mutex_;

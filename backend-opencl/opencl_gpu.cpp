@@ -60,8 +60,9 @@ public:
     char* bytes = binary.bytes.data();
     api_.program_info(program.get(), CL_PROGRAM_BINARIES, sizeof bytes, static_cast<void*>(&bytes),
                       nullptr);
-    // NVIDIA's binary is PTX, for the same faulty assembler as CUDA's. In a kernel of one line, it makes 5 of `max(max(-x, y), -z)` with 5, -9 and 3.
-    if (writer_.capabilities().takes_ptx )
+    // NVIDIA's binary is PTX, for the same faulty assembler as CUDA's. In a kernel of one line, it
+    // makes 5 of `max(max(-x, y), -z)` with 5, -9 and 3.
+    if (writer_.capabilities().takes_ptx)
       binary.bytes = ptx::avoiding_ptxas_faults(std::move(binary.bytes));
     return binary;
   }
@@ -128,6 +129,7 @@ public:
       throw UnsupportedError("opencl: an operation needs " + std::to_string(grid.blocks) +
                              " work-groups, more than a launch can have; split the array");
     }
+    require_compiler(); // A driver may compile again for the launch's sizes.
     static_cast<const Kernel*>(entry)->launch(grid, words);
   }
 
@@ -143,8 +145,10 @@ private:
   }
 
   [[nodiscard]] Owned<cl_program> built(Owned<cl_program> program) const {
+    require_compiler();
     const cl_int status =
         api_.build.unchecked(program.get(), 1, &device_, options_.c_str(), nullptr, nullptr);
+    watch_for_exit();
     if (status == CL_BUILD_PROGRAM_FAILURE) {
       throw BackendError(
           "opencl: " + device_name() + " cannot build a kernel:\n" +

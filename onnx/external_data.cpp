@@ -40,6 +40,11 @@ std::int64_t size_of_file(const fs::path& path) {
     throw FileError(error ? error.message() : "it is not a regular file");
   const auto size = fs::file_size(path, error);
   if (error) throw FileError(error.message());
+  constexpr std::string_view pointer = "version https://git-lfs";
+  std::string start(pointer.size(), ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  if (start == pointer)
+    throw FileError("it is a Git LFS pointer; fetch the real file with git lfs pull");
   return static_cast<std::int64_t>(size);
 }
 
@@ -58,8 +63,10 @@ fs::path ExternalData::resolve(const std::string& location) const {
   if (fs::path(location).is_absolute() || !is_inside(named, folder_)) throw FileError(outside);
   std::error_code error;
   fs::path real = fs::canonical(named, error);
-  if (error) throw FileError(error.message());
-  if (!is_inside(real, folder_)) throw FileError(outside);
+  if (error) throw FileError("it cannot be opened: " + error.message());
+  if (!is_inside(real, folder_))
+    throw FileError(
+        "a link leads from there to outside the model's folder; copy the folder with cp -rL");
   return real;
 }
 

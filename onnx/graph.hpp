@@ -1,6 +1,7 @@
 // A model as its file has it, in plain structs, so that only read.cpp sees protobuf.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -41,7 +42,12 @@ struct Node {
     const auto found = attributes.find(name);
     if (found == attributes.end()) return std::nullopt;
     if (const T* value = std::get_if<T>(&found->second)) return *value;
-    throw FileError(label + ": its attribute " + quote(name) + " is of the wrong kind");
+    constexpr std::array kinds{"of another kind",    "an integer",       "a float",  "a string",
+                               "a list of integers", "a list of floats", "a tensor", "a graph"};
+    static_assert(kinds.size() == std::variant_size_v<Attribute>);
+    throw FileError(label + ": its attribute " + quote(name) + " is " +
+                    kinds[found->second.index()] + ", where it should be " +
+                    kinds[Attribute(std::in_place_type<T>).index()]);
   }
 };
 

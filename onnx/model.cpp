@@ -56,9 +56,10 @@ Tensor with_shape(const Port& port, const Tensor& given, const Exprs& shape) {
   const detail::Origin origin{detail::interned("input " + quote(port.name))};
   detail::Space space{shape, detail::variables(detail::Types(shape.size(), Type::I64))};
   const Expr fits = are_equal(given.shape, shape);
+  const char* complaint = "its shape is {s}, but the model takes {s}, in which a symbolic extent "
+                          "is that of the first input to name it";
   for (Expr& extent : space.extents) {
-    extent = require_shape(origin, fits, extent, "its shape is {s}, but the model takes {s}",
-                           {given.shape, shape});
+    extent = require_shape(origin, fits, extent, complaint, {given.shape, shape});
   }
   return {
       generate(origin, space, element_in(space, given.array)), shape, {}, space.extents[0] >= 0};

@@ -9,7 +9,8 @@ using Mapping = std::function<Exprs(const Exprs& position)>;
 
 Expr position_along(const Expr& given, const Expr& extent) {
   const Expr position = cast(Type::I64, given);
-  return pick(position < 0, position + extent, position);
+  // One that is outside either way stays as it is, for the message.
+  return pick(position < 0 && position + extent >= 0, position + extent, position);
 }
 
 const Tensor& indices_of(Call& call) { return call.input(1, "i"); }

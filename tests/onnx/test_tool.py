@@ -186,6 +186,7 @@ class Tool(unittest.TestCase):
                                then_branch=g.arm(lambda g: g.Reshape(x, [5], name="{s}"))),
              'Reshape "{s}": shape (2, 3) cannot become (5)'),
             (lambda g, x: g.Gather(x, [2]), "index (2, "),
+            (lambda g, x: g.Gather(x, [-3]), "index (-3, "),
             (lambda g, x: g.ScatterND(x, [[0], [-3]], x), "target (-1, "),
         ]:
             with self.subTest(text):
@@ -216,6 +217,12 @@ class Tool(unittest.TestCase):
             self.refuses(adding(weight), 'Add "shift"', text)
         copies = [external(name=f"w{k}", **inside) for k in range(9)]
         self.refuses(chain(node("Neg", ["x"], ["y"]), weights=copies), "4 times its size")
+
+    def test_a_git_lfs_pointer_is_named(self):
+        pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 12\n"
+        (self.folder / "w.bin").write_bytes(pointer)
+        self.refuses(adding(external(location="w.bin")), 'Add "shift"', "git lfs pull")
+        self.refuses(pointer, "git lfs pull")
 
     def test_nesting_has_a_limit(self):
         def nested(depth):

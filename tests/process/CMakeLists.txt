@@ -75,3 +75,12 @@ get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 600)
 # An OpenCL runtime starts threads of its own, and is no part of these.
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/mock)
+
+# Not among those, and not under a sanitizer, which finds the driver's leaks.
+if(sanitize_at EQUAL -1)
+  add_executable(weft-opencl-guest opencl_guest.cpp)
+  target_compile_options(weft-opencl-guest PRIVATE -O0)
+  target_link_libraries(weft-opencl-guest PRIVATE weft::weft weft_warnings)
+  add_test(NAME process.opencl COMMAND weft-opencl-guest)
+  set_tests_properties(process.opencl PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endif()
