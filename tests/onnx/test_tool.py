@@ -170,7 +170,7 @@ class Tool(unittest.TestCase):
             (lambda g, x: g.Add(x, [1]), "holds int64"),
             (lambda g, x: g.Not(x), "must not hold float32"),
             (lambda g, x: g.Neg(x, tint=1), 'attribute "tint"'),
-            (lambda g, x: g.Softmax(x, axis=1.0), "wrong kind"),
+            (lambda g, x: g.Softmax(x, axis=1.0), "a float, where it should be an integer"),
             (lambda g, x: g.Softmax(x, axis=2), "no axis 2"),
             (lambda g, x: g.Transpose(x, perm=[0, 0]), "twice"),
             (lambda g, x: g.Reshape(x, [4, -1]), "cannot become (4, -1)"),
