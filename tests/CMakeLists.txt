@@ -38,9 +38,12 @@ foreach(backend interpreter cpu ptx)
     ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT ${time_limit})
 endforeach()
 
+# Runs that vary only the machine code leave out the slow cases that are about rewrites of the IR.
+set(without_rewrites --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/solvers.cpp)
+
 # The code that processors with narrower vectors get.
 foreach(bits 128 256)
-  add_test(NAME conformance.cpu-${bits} COMMAND weft-tests)
+  add_test(NAME conformance.cpu-${bits} COMMAND weft-tests ${without_rewrites})
   set_tests_properties(conformance.cpu-${bits} PROPERTIES TIMEOUT ${time_limit}
     ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_VECTOR_BITS=${bits};WEFT_TEST_PROGRAMS=50")
 endforeach()

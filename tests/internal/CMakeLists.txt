@@ -8,8 +8,11 @@ target_link_libraries(weft-internal-tests PRIVATE
 
 add_test(NAME internals COMMAND weft-internal-tests ptx-host --source-file=*/internal/*)
 foreach(mode cpu-wide ptx-host portable-wide)
-  add_test(NAME conformance.${mode}
-    COMMAND weft-internal-tests ${mode} --source-file=*/conformance/*,*/random/*)
+  set(cases --source-file=*/conformance/*,*/random/*)
+  if(mode MATCHES wide)
+    list(APPEND cases ${without_rewrites})
+  endif()
+  add_test(NAME conformance.${mode} COMMAND weft-internal-tests ${mode} ${cases})
   # They are the longest tests, so they start first, and take fewer random programs.
   set_tests_properties(conformance.${mode} PROPERTIES
     TIMEOUT 1800 COST 100 ENVIRONMENT WEFT_TEST_PROGRAMS=50)
