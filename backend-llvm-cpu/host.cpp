@@ -185,6 +185,10 @@ jit::Dialect host_dialect(bool is_fast_math) {
   if (vector_bytes() >= 32) dialect.narrowest_masked_access = vector_bytes() == 64 ? 1 : 4;
   // AMD's gathers are microcoded, as are those of many of Intel's processors without AVX-512.
   dialect.gathers_fast = vector_bytes() == 64 && !Processor::instance().name.starts_with("znver");
+#ifdef __aarch64__
+  // Without the LSE extension, LLVM 19's own loop ignores a store that fails, and loses the update.
+  dialect.adds_floats_atomically = false;
+#endif
   dialect.is_fast_math = is_fast_math;
   dialect.call_library = [](jit::Builder& builder, ir::Op op, const jit::Regs& operands) {
     return call_math(builder, op, operands, vector_bytes());

@@ -39,10 +39,11 @@ std::string vector_name(ir::Op op, ir::Type type, int vector_bytes) {
 constexpr const char* vector_library = "libsleef.so.3";
 
 /// SLEEF's form that is within 1 ulp. Empty where it has none for all operands: its `sinh`,
-/// `cosh`, `asinh`, `acosh` and `log1p`, and its `exp` and `pow` of doubles, overflow too soon.
+/// `cosh`, `asinh`, `acosh` and `log1p`, and its `exp` and `pow` of doubles, overflow too soon; and
+/// its `tan` of the least double is 0.
 std::string vector_name(ir::Op op, ir::Type type, int /*vector_bytes*/) {
   using enum ir::Op;
-  if (type == ir::Type::F64 && (op == Exp || op == Pow)) return {};
+  if (type == ir::Type::F64 && (op == Exp || op == Pow || op == Tan)) return {};
   for (const ir::Op sound : {Exp, Exp2, Exp10, Expm1, Log, Log2, Log10, Cbrt, Sin, Cos, Tan, Asin,
                              Acos, Atan, Tanh, Atanh, Erf, Pow, Atan2}) {
     if (op == sound)

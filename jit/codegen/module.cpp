@@ -78,6 +78,30 @@ void hide_bits_of_halves(llvm::Module& module) {
   }
 }
 
+/// For AArch64, LLVM 19 takes a vector of 64-bit integers to `float`s by way of `double`s, which
+/// rounds twice.
+void convert_lane_by_lane(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& cast : llvm::make_early_inc_range(llvm::instructions(function))) {
+      const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(cast.getType());
+      if (!llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(cast) || vector == nullptr ||
+          !vector->getElementType()->isFloatTy() ||
+          cast.getOperand(0)->getType()->getScalarSizeInBits() <= 32)
+        continue;
+      llvm::IRBuilder<> ir(&cast);
+      llvm::Value* lanes = llvm::PoisonValue::get(cast.getType());
+      for (unsigned k = 0; k != vector->getNumElements(); ++k) {
+        llvm::Value* lane =
+            ir.CreateCast(llvm::cast<llvm::CastInst>(cast).getOpcode(),
+                          ir.CreateExtractElement(cast.getOperand(0), k), ir.getFloatTy());
+        lanes = ir.CreateInsertElement(lanes, lane, k);
+      }
+      cast.replaceAllUsesWith(lanes);
+      cast.eraseFromParent();
+    }
+  }
+}
+
 } // namespace
 
 std::unique_lock<std::mutex> lock_llvm_registry() {
@@ -149,6 +173,8 @@ void Module::optimise() {
   passes.run(*module_, modules);
   if (machine_ != nullptr && machine_->getTargetFeatureString().contains("+avx512fp16"))
     hide_bits_of_halves(*module_);
+  if (machine_ != nullptr && machine_->getTargetTriple().isAArch64())
+    convert_lane_by_lane(*module_);
   throw_if_diagnosed();
 }
 

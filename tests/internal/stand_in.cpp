@@ -147,7 +147,8 @@ public:
   explicit StandIn(Model model = Model::Cuda)
       : is_cuda_(model != Model::Portable), geometry_(geometry_of(model)) {
     dialect_.is_simt = true;
-    dialect_.adds_floats_atomically = dialect_.has_narrow_atomic_stores = is_cuda_;
+    dialect_.adds_floats_atomically &= is_cuda_;
+    dialect_.has_narrow_atomic_stores = is_cuda_;
     dialect_.keeps_record_in_latch = !is_cuda_;
     dialect_.quirks = {.ignores_alignment = true, .flushes_atomic_sums = is_cuda_};
   }
