@@ -21,6 +21,7 @@ dependencies:
   - llvmdev 19.*
   - ninja
   - numpy
+  - opencl-headers
   - openmpi
   - pillow
   - pkg-config
