@@ -11,6 +11,8 @@
 
 #include <weft/error.hpp>
 
+#include "dsl/src/memory/host_memory.hpp"
+
 namespace weft::cpu {
 namespace {
 
@@ -126,6 +128,8 @@ MathLibraries open_libraries(int vector_bytes) {
       wanted.push_back(vector_name(op, type, vector_bytes));
     }
   }
+  // `dlopen` would report a want of memory as if the library were broken.
+  ir::require_working_memory(std::size_t{4} << 20, "load the maths libraries");
   MathLibraries found;
   for (const char* name : {"libm.so.6", "libc.so.6", "libgcc_s.so.1", vector_library}) {
     void* handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL);

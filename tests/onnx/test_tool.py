@@ -187,7 +187,7 @@ class Tool(unittest.TestCase):
              'Reshape "{s}": shape (2, 3) cannot become (5)'),
             (lambda g, x: g.Gather(x, [2]), "index (2, "),
             (lambda g, x: g.Gather(x, [-3]), "index (-3, "),
-            (lambda g, x: g.ScatterND(x, [[0], [-3]], x), "target (-1, "),
+            (lambda g, x: g.ScatterND(x, [[0], [-3]], x), "target (-3, "),
         ]:
             with self.subTest(text):
                 g = Graph()
