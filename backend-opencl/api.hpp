@@ -43,6 +43,7 @@ public:
     auto unchecked(auto... arguments) const {
       require_own_opencl();
       if (address_ == nullptr) throw_missing(name_);
+      // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): handles pass as `void*`.
       return address_(arguments...);
     }
     void operator()(auto... arguments) const { check(unchecked(arguments...), name_); }
@@ -63,6 +64,7 @@ public:
     Signature* address_;
   };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
 #define WEFT_FROM_LOADER(member, name)                                                             \
   Function<decltype(name)> member { library_, #name }
   WEFT_FROM_LOADER(platforms, clGetPlatformIDs);
@@ -117,6 +119,7 @@ T ask(const auto& function, auto... question) {
     return list;
   } else {
     T answer{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an answer may be a handle.
     function(question..., sizeof answer, &answer, nullptr);
     return answer;
   }

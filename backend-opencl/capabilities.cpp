@@ -24,7 +24,8 @@ gpu::Geometry geometry_for(const Capabilities& device) {
   const std::int64_t local_bytes = device.local_bytes - reserved_local_bytes;
   // Skeletons combine a block's warps one after another, so it has at most 64. A processor runs a
   // block on one core, and gains nothing from more than a few.
-  int block_size = device.sub_group_size > 1 ? 256 : device.is_gpu ? 64 : smallest_block;
+  int block_size = device.is_gpu ? 64 : smallest_block;
+  if (device.sub_group_size > 1) block_size = 256;
   while (block_size > smallest_block &&
          (block_size > device.largest_block || block_size * local_bytes_per_thread > local_bytes))
     block_size /= 4;

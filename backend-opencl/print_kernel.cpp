@@ -288,27 +288,31 @@ private:
     std::string text = passing == Passing::Packed ? "    __global char* memory,\n" : "";
     for (const llvm::Argument& word : kernel_.args()) {
       const char use = signature.uses[word.getArgNo()];
-      if (use == Signature::Unused) continue;
-      const std::string number = std::to_string(word.getArgNo());
-      const std::string value =
-          passing == Passing::Directly ? "word" + number : "words[" + number + ']';
-      const std::string buffer = passing == Passing::Packed ? "memory" : "buffer" + number;
-      std::string declared;
-      values_[&word] = {value};
-      if (use == Signature::Address) {
-        const std::string address = "(ulong)" + buffer + " + " + value;
-        values_[&word] = {passing == Passing::Packed ? '(' + value + " == 0 ? 0 : " + address + ')'
-                                                     : '(' + address + ')'};
-        pointers_[&word] = '(' + buffer + " + " + value + ')';
-        if (passing != Passing::Packed)
-          declared = (is_only_read(word) ? " const __global char* restrict " : " __global char* ") +
-                     buffer + ',';
-      }
-      if (passing == Passing::Directly) declared += " ulong " + value + ',';
-      if (!declared.empty()) text += "   " + declared + '\n';
+      if (use != Signature::Unused) text += declare_word(word, use == Signature::Address, passing);
     }
     return passing == Passing::Directly ? text
                                         : text + "    const __global ulong* restrict words,\n";
+  }
+
+  /// Returns the line of its parameters, if it has any.
+  std::string declare_word(const llvm::Argument& word, bool is_address, Passing passing) {
+    const std::string number = std::to_string(word.getArgNo());
+    const std::string value =
+        passing == Passing::Directly ? "word" + number : "words[" + number + ']';
+    const std::string buffer = passing == Passing::Packed ? "memory" : "buffer" + number;
+    std::string declared;
+    values_[&word] = {value};
+    if (is_address) {
+      const std::string address = "(ulong)" + buffer + " + " + value;
+      values_[&word] = {passing == Passing::Packed ? '(' + value + " == 0 ? 0 : " + address + ')'
+                                                   : '(' + address + ')'};
+      pointers_[&word] = '(' + buffer + " + " + value + ')';
+      if (passing != Passing::Packed)
+        declared = (is_only_read(word) ? " const __global char* restrict " : " __global char* ") +
+                   buffer + ',';
+    }
+    if (passing == Passing::Directly) declared += " ulong " + value + ',';
+    return declared.empty() ? "" : "   " + declared + '\n';
   }
 
   void add(const std::string& statement) { body_ += "  " + statement + ";\n"; }
@@ -414,7 +418,7 @@ Signature signature_of(const llvm::Function& kernel) {
   Signature signature{kernel.getName().str(), {}};
   for (const llvm::Argument& word : kernel.args()) {
     const bool is_address = llvm::any_of(word.users(), llvm::IsaPred<llvm::IntToPtrInst>);
-    signature.uses += is_address ? Signature::Address : Signature::Number;
+    signature.uses.push_back(is_address ? Signature::Address : Signature::Number);
   }
   return signature;
 }

@@ -131,12 +131,9 @@ private:
 
   [[nodiscard]] std::string compare_integers(llvm::CmpInst::Predicate how) const {
     using llvm::ICmpInst;
-    const char* sign = how == ICmpInst::ICMP_EQ   ? " == "
-                       : how == ICmpInst::ICMP_NE ? " != "
-                       : ICmpInst::isLT(how)      ? " < "
-                       : ICmpInst::isLE(how)      ? " <= "
-                       : ICmpInst::isGT(how)      ? " > "
-                                                  : " >= ";
+    if (ICmpInst::isEquality(how)) return a_ + (how == ICmpInst::ICMP_EQ ? " == " : " != ") + b_;
+    const std::string sign = std::string(ICmpInst::isLT(how) || ICmpInst::isLE(how) ? " <" : " >") +
+                             (ICmpInst::isStrictPredicate(how) ? " " : "= ");
     return ICmpInst::isSigned(how) ? signed_a() + sign + signed_b() : a_ + sign + b_;
   }
 

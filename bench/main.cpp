@@ -18,7 +18,8 @@ namespace bench {
 namespace {
 
 void run(const Options& options, const weft::Backend& backend, const Selection& selection) {
-  if (options.fast_math && !options.is_weft_only && !options.beside) throw std::runtime_error("--fast-math needs --weft-only or --beside; any other peer decides");
+  if (options.fast_math && !options.is_weft_only && !options.beside)
+    throw std::runtime_error("--fast-math needs --weft-only or --beside; any other peer decides");
   Suite suite{options, backend};
   const Inputs& inputs = suite.inputs;
   std::cout << "n = " << inputs.n << ", matrices " << inputs.side << " x " << inputs.side << '\n';
@@ -48,8 +49,9 @@ int main(int argc, char** argv) {
   // Beyond 7, the GPU's sizes no longer fit the peers' 32-bit counts.
   command.option("--scale", options.scale, 0, 7, "Multiplies the number of elements (default: 1)");
   command.flag("--weft-only", options.is_weft_only, "Times the workloads with no peers");
-  command.option("--beside", options.beside, "Times the workloads with another back end as the peer");
- command.flag("--fast-math", options.fast_math, "With --weft-only or --beside, uses fast_math");
+  command.option("--beside", options.beside,
+                 "Times the workloads with another back end as the peer");
+  command.flag("--fast-math", options.fast_math, "With --weft-only or --beside, uses fast_math");
   command.flag("--once", options.is_once, "Times one warm run of each, for a check or a profile");
   command.option("--peers", options.libraries, "Libraries of peers; bench/run passes them");
   command.option("--python-peers", options.scripts, "Scripts of peers; bench/run passes them");

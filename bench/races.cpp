@@ -166,23 +166,27 @@ void race_backends(Suite& suite, const std::vector<Workload>& selected, const st
   const weft::BackendOptions options{.fast_math = suite.options.fast_math};
   const weft::Backend own = weft::backend(suite.backend.name(), options);
   const weft::Backend peer = weft::backend(other, options);
-  const Table table("Ratio: the time of " + other + ", on " + peer.device_name() + ", over that of " + own.name() + '.',
+  const Table table("Ratio: the time of " + other + ", on " + peer.device_name() +
+                        ", over that of " + own.name() + '.',
                     {{"Workload", -19}, {"Weft ms", 9}, {"Peer ms", 9}, {"Ratio", 6}});
   double logs = 0;
   for (const Workload& workload : selected) {
     suite.attempt(workload.name, [&] {
       const Trial trial = workload.make(suite.inputs);
-      const std::vector<double> seconds = median_seconds({weft_side(trial, own), weft_side(trial, peer)}, suite.pace(seconds_in_turn));
+      const std::vector<double> seconds = median_seconds(
+          {weft_side(trial, own), weft_side(trial, peer)}, suite.pace(seconds_in_turn));
       const Columns results = trial.program(own);
       const Columns expected = trial.program(peer);
       for (std::size_t index = 0; index != results.size(); ++index)
         results[index].check_against(expected[index].bytes(), trial.tolerance_of(index));
       logs += std::log(seconds[1] / seconds[0]);
-      table.add({std::string(workload.name), milliseconds(seconds[0]), milliseconds(seconds[1]), fixed(seconds[1] / seconds[0], 2)});
+      table.add({std::string(workload.name), milliseconds(seconds[0]), milliseconds(seconds[1]),
+                 fixed(seconds[1] / seconds[0], 2)});
     });
   }
   if (suite.failures == 0)
-    std::cout << "\nGeometric mean: " << fixed(std::exp(logs / static_cast<double>(selected.size())), 2) << '\n';
+    std::cout << "\nGeometric mean: "
+              << fixed(std::exp(logs / static_cast<double>(selected.size())), 2) << '\n';
 }
 
 } // namespace
@@ -195,8 +199,9 @@ void race_workloads(Suite& suite, const Selection& selection) {
     std::ranges::copy(selection.among(derivative_workloads()), std::back_inserter(selected));
   if (selected.empty()) return;
   if (suite.options.beside) {
- race_backends(suite, selected, *suite.options.beside);
- } else if (suite.options.is_weft_only) { time_alone(suite, selected);
+    race_backends(suite, selected, *suite.options.beside);
+  } else if (suite.options.is_weft_only) {
+    time_alone(suite, selected);
   } else {
     Races(suite).run(selected);
   }

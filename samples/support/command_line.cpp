@@ -15,7 +15,8 @@ namespace support {
 
 CommandLine::CommandLine(const std::string& description)
     : app_(std::make_unique<CLI::App>(description)) {
-  option("--backend", backend_name_, "cpu, ptx, opencl or interpreter (default: $WEFT_BACKEND, else cpu)");
+  option("--backend", backend_name_,
+         "cpu, ptx, opencl or interpreter (default: $WEFT_BACKEND, else cpu)");
 }
 
 CommandLine::~CommandLine() = default;

@@ -29,7 +29,7 @@ Acc<Array<T, R>> digits(const std::array<int64_t, R>& extents) {
 using Line = std::tuple<uint32_t, uint32_t>;
 
 /// Composes two functions `a x + b`, which does not commute.
-Exp<Line> compose(const Exp<Line>& first, const Exp<Line>& second) {
+Exp<Line> chain_lines(const Exp<Line>& first, const Exp<Line>& second) {
   const auto [a, b] = first;
   const auto [c, d] = second;
   return {a * c, b * c + d};
@@ -53,7 +53,7 @@ TEST_CASE("skeletons of maps") {
 
 TEST_CASE("skeletons of folds") {
   check_reaches({"fold_totals"}, sum(digits({20'000})));
-  check_reaches({"fold_elements"}, fold1(compose, lines(3000)));
+  check_reaches({"fold_elements"}, fold1(chain_lines, lines(3000)));
   check_reaches({"fold_elements"}, sum<0>(digits<int, 2>({200, 70})));
   check_reaches({"fold_short_rows"}, maximum(digits<int, 2>({700, 5})));
   const auto m = digits<int, 2>({20, 300});
@@ -64,7 +64,7 @@ TEST_CASE("skeletons of folds") {
 }
 
 TEST_CASE("skeletons of scans") {
-  check_reaches({"scan("}, scanl1(compose, lines(5000)));
+  check_reaches({"scan("}, scanl1(chain_lines, lines(5000)));
   check_reaches({"compact("}, filter([](const Exp<int>& x) { return x > 6; }, digits({5000})));
   const auto step = [](const Exp<int>& state, const Exp<int>& x) {
     return std::tuple{state / 2 + x, state};

@@ -94,9 +94,9 @@ std::unique_ptr<jit::Device> ptx_writer_if_installed() {
 
 void set_up(std::string_view mode) {
   auto ptx_writer = mode == "ptx-host" ? ptx_writer_if_installed() : nullptr;
-  const Model model = mode == "portable-wide"  ? Model::Portable
-                      : mode == "warp-64-wide" ? Model::Warp64
-                                               : Model::Cuda;
+  Model model = Model::Cuda;
+  if (mode == "portable-wide") model = Model::Portable;
+  if (mode == "warp-64-wide") model = Model::Warp64;
   auto device = mode == "cpu-wide" ? cpu::make_device({}) : gpu::make_device(make_stand_in(model));
   under_test.emplace(jit::make_engine(std::make_unique<AlteredDevice>(
       std::move(device), mode.ends_with("wide"), std::move(ptx_writer))));
