@@ -49,12 +49,14 @@ std::vector<cl_device_id> find_devices() {
 
 int sub_group_size_of(cl_device_id device, const Capabilities& known) {
   if (known.takes_ptx) return info<cl_int>(device, CL_DEVICE_WARP_SIZE_NV);
-  if (!known.has("cl_khr_subgroup_shuffle")) return 1;
+  // A processor does well with a stretch for each thread. And Intel's runtime crashes in a kernel
+  // of three lines that has sub-groups, a barrier and an endless loop that no thread enters.
+  if (!known.is_gpu || !known.has("cl_khr_subgroup_shuffle")) return 1;
   if (known.has("cl_intel_required_subgroup_size")) {
     const auto sizes = info<std::vector<std::size_t>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
     return std::ranges::count(sizes, 16) != 0 ? 16 : 1;
   }
-  return known.is_gpu && known.has("cl_amd_device_attribute_query")
+  return known.has("cl_amd_device_attribute_query")
              ? info<cl_int>(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD)
              : 1;
 }
