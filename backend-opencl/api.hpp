@@ -65,8 +65,7 @@ public:
   };
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
-#define WEFT_FROM_LOADER(member, name)                                                             \
-  Function<decltype(name)> member { library_, #name }
+#define WEFT_FROM_LOADER(member, name) Function<decltype(name)> member = {library_, #name}
   WEFT_FROM_LOADER(platforms, clGetPlatformIDs);
   WEFT_FROM_LOADER(platform_info, clGetPlatformInfo);
   WEFT_FROM_LOADER(devices, clGetDeviceIDs);

@@ -45,7 +45,10 @@ std::string build_options(const Capabilities& device, bool is_fast_math) {
   const std::string options =
       "-w -cl-std=CL" + std::to_string(language) + (language == 1 ? ".2" : ".0");
   // Not -cl-fast-relaxed-math: NaNs and infinities keep their meaning.
-  if (is_fast_math) return options + " -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
+  // Subnormal doubles stay too, and only NVIDIA's runtime is known to flush floats alone.
+  if (is_fast_math)
+    return options + " -cl-mad-enable -cl-no-signed-zeros" +
+           (device.takes_ptx ? " -cl-denorms-are-zero" : "");
   return device.divides_exactly ? options + " -cl-fp32-correctly-rounded-divide-sqrt" : options;
 }
 
