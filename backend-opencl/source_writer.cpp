@@ -1,13 +1,11 @@
 // A skeleton's calls become calls of OpenCL C's own functions, or of those in the prelude.
 #include "backend-opencl/source_writer.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include <llvm/IR/Module.h>
 
 #include "backend-opencl/print_kernel.hpp"
 #include "dsl/src/ir/failure.hpp"
+#include "gpu/approximations.hpp"
 
 namespace weft::opencl {
 
@@ -27,11 +25,9 @@ Reg call_together(Builder& builder, const std::string& name, std::optional<Type>
 
 /// OpenCL bounds the error of no `native_` function. NVIDIA's are those that `ptx` uses.
 Reg call_built_in(Builder& builder, Op op, const Regs& operands, bool trusts_native) {
-  static constexpr std::array approximated{Op::Exp,   Op::Exp10, Op::Log, Op::Log2,
-                                           Op::Log10, Op::Sin,   Op::Cos, Op::Tan};
+
   const Type type = operands.front().type;
-  const bool is_native = trusts_native && builder.dialect().is_fast_math && type == Type::F32 &&
-                         std::ranges::count(approximated, op) != 0;
+  const bool is_native = trusts_native && gpu::may_approximate(builder.dialect(), op, type);
   return builder.call_for_each_lane((is_native ? "native_" : "") + std::string(ir::name_of(op)) +
                                         '.' + std::to_string(ir::width_of(type)),
                                     operands);

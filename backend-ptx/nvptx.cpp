@@ -1,7 +1,6 @@
 #include "backend-ptx/nvptx.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -23,6 +22,7 @@
 #include "backend-ptx/ptxas_faults.hpp"
 #include "backend-ptx/tensor_cores.hpp"
 #include "dsl/src/run/fork.hpp"
+#include "gpu/approximations.hpp"
 #include "jit/cache/digest.hpp"
 #include "jit/codegen/llvm_versions.hpp"
 
@@ -115,12 +115,10 @@ Reg without_false_overflow(Reg a, Reg b, Reg hypot) {
 }
 
 Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
-  static constexpr std::array approximated{Op::Exp,   Op::Exp10, Op::Log, Op::Log2,
-                                           Op::Log10, Op::Sin,   Op::Cos, Op::Tan};
+
   const Reg model = operands.front();
   const bool is_single = model.type == Type::F32;
-  const bool is_fast =
-      builder.dialect().is_fast_math && is_single && std::ranges::count(approximated, op) != 0;
+  const bool is_fast = gpu::may_approximate(builder.dialect(), op, model.type);
   const std::string name =
       (is_fast ? "__nv_fast_" : "__nv_") + std::string(ir::name_of(op)) + (is_single ? "f" : "");
   const Reg results = builder.call_for_each_lane(name, operands);
