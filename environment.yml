@@ -17,16 +17,18 @@ dependencies:
   - libboost-devel
   - libexif
   - libllvm18
+  - libprotobuf
   - libxml2-devel
   - llvmdev 19.*
   - ninja
   - numpy
+  - onnx
   - opencl-headers
   - openmpi
   - pillow
   - pkg-config
   - pypng
-  - python
+  - python 3.12.*
   - tbb-devel
   - zlib
   - zstd

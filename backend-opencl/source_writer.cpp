@@ -25,7 +25,6 @@ Reg call_together(Builder& builder, const std::string& name, std::optional<Type>
 
 /// OpenCL bounds the error of no `native_` function. NVIDIA's are those that `ptx` uses.
 Reg call_built_in(Builder& builder, Op op, const Regs& operands, bool trusts_native) {
-
   const Type type = operands.front().type;
   const bool is_native = trusts_native && gpu::may_approximate(builder.dialect(), op, type);
   return builder.call_for_each_lane((is_native ? "native_" : "") + std::string(ir::name_of(op)) +

@@ -115,7 +115,6 @@ Reg without_false_overflow(Reg a, Reg b, Reg hypot) {
 }
 
 Reg call_libdevice(Builder& builder, Op op, const Regs& operands) {
-
   const Reg model = operands.front();
   const bool is_single = model.type == Type::F32;
   const bool is_fast = gpu::may_approximate(builder.dialect(), op, model.type);

@@ -1,4 +1,6 @@
 # libweft-onnx.so, the only part that depends on protobuf, and the tool weft-onnx.
+# From version 22, only protobuf's own package names the Abseil libraries that it needs.
+set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)
 find_package(Protobuf QUIET)
 find_file(WEFT_ONNX_SCHEMA onnx/onnx.proto)
 if(NOT TARGET protobuf::libprotobuf-lite OR NOT TARGET protobuf::protoc OR NOT WEFT_ONNX_SCHEMA)
@@ -12,6 +14,7 @@ set(schema_source ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb.cc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${WEFT_ONNX_SCHEMA})
 cmake_path(GET WEFT_ONNX_SCHEMA PARENT_PATH schema_folder)
 get_target_property(protoc protobuf::protoc LOCATION)
+get_target_property(protobuf_library protobuf::libprotobuf-lite LOCATION) # For the bundle.
 set(draft ${CMAKE_CURRENT_BINARY_DIR}/draft)
 file(MAKE_DIRECTORY ${draft})
 execute_process(COMMAND_ERROR_IS_FATAL ANY
