@@ -34,6 +34,7 @@ local_names() {
     case $here:$package in
       debian-13:libllvm14) echo libllvm17t64 ;;
       ubuntu-24.04:libllvm14) echo libllvm14t64 ;;
+      debian-13:oclgrind | ubuntu-24.04:oclgrind) ;; # Not packaged in Debian 13. Its test is optional.
       *) echo "$package" ;;
     esac
   done
