@@ -216,6 +216,17 @@ void avoid_signed_bits(llvm::Module& module) {
   }
 }
 
+/// LLVM 22 drops a shift's test of its count, as PTX gives zero for a large one. But PTX sees only
+/// the count's low 32 bits. With the count masked, the test stays.
+void mask_wide_shift_counts(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& each : llvm::instructions(function)) {
+      if (each.isLogicalShift() && each.getType()->isIntOrIntVectorTy(64))
+        each.setOperand(1, llvm::IRBuilder<>(&each).CreateAnd(each.getOperand(1), 63));
+    }
+  }
+}
+
 /// Asked for the low byte of a computed half, ptxas may convert the half's value instead. So the
 /// bits are or-ed with a zero that ptxas cannot know. That is done here, as PTX does not show which
 /// registers hold halves. To ptxas, a half that was only loaded is just bits.
@@ -277,6 +288,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     if (dialect_.is_fast_math) allow_approximations(module.llvm());
     module.optimise();
     avoid_signed_bits(module.llvm());
+    mask_wide_shift_counts(module.llvm());
     hide_bits_of_halves(module.llvm());
     binary.bytes = avoiding_ptxas_faults(module.assembly());
     if (library != nullptr) binary.bytes += library->comment;

@@ -61,7 +61,7 @@ private:
   std::ifstream file_;
   std::uint64_t bytes_read_ = 0;
   google::protobuf::Arena arena_;
-  Message* message_ = google::protobuf::Arena::CreateMessage<Message>(&arena_);
+  Message* message_ = Message::default_instance().New(&arena_);
   bool is_whole_ = false;
 };
 

@@ -83,10 +83,8 @@ std::vector<ReadGroup> ReadGroup::all_in(const Survey& survey) {
     const auto& [array, leaf, index, is_checked] = form_of(read);
     // No window holds what data picks, and a gather serves one index.
     std::vector<const Node*> place = ir::nodes_of(index);
-    if (!place.empty() && !search.finds(*place.front(), is_data)) {
-      place.front() = centre_of(place.front());
-      place.resize(1);
-    }
+    if (!place.empty() && !search.finds(*place.front(), is_data))
+      place = std::vector{centre_of(place.front())};
     const auto [entry, is_new] = numbers.try_emplace({array.get(), place}, groups.size());
     is_new ? void(groups.emplace_back(survey.number_of(*array), *read))
            : groups[entry->second].reads_.push_back(read);

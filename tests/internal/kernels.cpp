@@ -187,6 +187,13 @@ TEST_CASE("PTX has none of the forms that ptxas gets wrong" * doctest::skip(!mak
   CHECK(!has_in_code(gpu, negations, "neg.s"));
 }
 
+TEST_CASE("PTX tests all 64 bits of a shift's count" * doctest::skip(!make_ptx_writer())) {
+  const Backend gpu(jit::make_engine(gpu::make_device(make_ptx_writer())));
+  const auto words = use(Vector<std::uint64_t>{1, 2});
+  CHECK(has_in_code(gpu, words << reverse(words), "setp.lt.u64"));
+  CHECK(has_in_code(gpu, words >> reverse(words), "setp.lt.u64"));
+}
+
 TEST_CASE("ptxas cannot see where a widened Half comes from" * doctest::skip(!make_ptx_writer())) {
   const auto halves = use(Vector<Half>{Half(1), Half(2)});
   const auto wide =
