@@ -67,18 +67,22 @@ std::string_view exif_of_intact_png(const std::string& path, std::string_view fi
   cannot("read", path, "it is truncated or damaged");
 }
 
-// Up to its pixels, a JPEG is segments: 0xff, a type, a length that counts itself, and data.
-std::string_view exif_of_jpeg(std::string_view file) {
+// Up to its pixels, a JPEG is segments: 0xff, a type, a length that counts itself, and data. Their
+// end has a marker, without which later versions of stb would make up the missing ones.
+std::string_view exif_of_whole_jpeg(const std::string& path, std::string_view file) {
   constexpr std::string_view label("Exif\0\0", 6);
+  std::string_view exif;
   for (file.remove_prefix(2); file.size() >= 4 && file[0] == '\xff' && file[1] != '\xda';) {
     const bool is_padding = file[1] == '\xff';
     const std::string_view segment =
         file.substr(0, is_padding ? 1 : 2 + from_big_endian(file.substr(2, 2)));
-    if (segment.starts_with("\xff\xe1") && segment.find(label) == 4)
-      return segment.substr(4 + label.size());
+    if (exif.empty() && segment.starts_with("\xff\xe1") && segment.find(label) == 4)
+      exif = segment.substr(4 + label.size());
     file.remove_prefix(segment.size());
   }
-  return {};
+  if (file.find("\xff\xd9") == std::string_view::npos)
+    cannot("read", path, "it is truncated or damaged");
+  return exif;
 }
 
 template <class Sample>
@@ -170,7 +174,7 @@ Picture read_picture(const std::string& path) {
   if (!is_png && !text.starts_with(jpeg_signature))
     cannot("read", path, "it is not a PNG or JPEG file");
   const Orientation orientation =
-      orientation_in(is_png ? exif_of_intact_png(path, text) : exif_of_jpeg(text));
+      orientation_in(is_png ? exif_of_intact_png(path, text) : exif_of_whole_jpeg(path, text));
 
   if (is_png && stbi_is_16_bit_from_memory(file.data(), static_cast<int>(file.size())) != 0)
     return decode(path, file, orientation, stbi_load_16_from_memory);
