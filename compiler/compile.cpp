@@ -14,27 +14,28 @@ namespace weft::compiler {
 
 ir::Program primitives_of(const ir::Program& program, const ir::FixedValue& value_of,
                           const Transforming& how, std::vector<ir::Attribution>* in_order) {
-  const auto& [device, short_extents, is_fast_math, scans] = how;
+  const auto& [device, plan_extents, is_fast_math, scans] = how;
   const ir::Program decided = ir::expand_derivatives(
-      ir::choose_bracketing(program, value_of, in_order), value_of, short_extents);
+      ir::choose_bracketing(program, value_of, in_order), value_of, plan_extents);
   const ir::Program flat =
-      ir::flatten_nesting(ir::expand_composites(decided, short_extents, device, scans), device);
+      ir::flatten_nesting(ir::expand_composites(decided, plan_extents, device, scans), device);
   return ir::expand_composites(
-      ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math), device), {}, device, scans);
+      ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math), plan_extents, device), {},
+      device, scans);
 }
 
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
-             detail::DeviceKind device, const ir::ShortExtents& short_extents, bool is_fast_math) {
+             detail::DeviceKind device, const ir::PlanExtents& plan_extents, bool is_fast_math) {
   static const bool verifies = ir::is_switched_on("WEFT_VERIFY_PLANS");
   std::vector<ir::Attribution> in_order;
   const auto value_of = [&](const ir::Node& constant) {
     return fixed_value(program, is_promoted, constant);
   };
   const ir::Program primitive =
-      primitives_of(program, value_of, {device, short_extents, is_fast_math}, &in_order);
-  Plan plan = ir::has_short_axes(primitive, short_extents)
-                  ? stage_arrays(ir::unroll_short_axes(primitive, short_extents, value_of, device),
-                                 is_promoted, device, short_extents)
+      primitives_of(program, value_of, {device, plan_extents, is_fast_math}, &in_order);
+  Plan plan = ir::has_short_axes(primitive, plan_extents)
+                  ? stage_arrays(ir::unroll_short_axes(primitive, plan_extents, value_of, device),
+                                 is_promoted, device, plan_extents)
                   : stage_arrays(primitive, is_promoted, device);
   plan.in_order = std::move(in_order);
   plan.is_fast_math = is_fast_math;

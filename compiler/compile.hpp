@@ -12,7 +12,7 @@ namespace weft::compiler {
 
 struct Transforming {
   detail::DeviceKind device;
-  ir::ShortExtents short_extents = {};
+  ir::PlanExtents plan_extents = {};
   bool is_fast_math = false;
   ir::OuterScans scans = ir::OuterScans::All;
 };
@@ -25,9 +25,9 @@ ir::Program primitives_of(const ir::Program& program, const ir::FixedValue& valu
 
 /// The plan for `program`, and for any other of its structure whose slots have the same values,
 /// apart from those for which `is_promoted` holds. That has an entry for each scalar binding. It
-/// also takes the `short_extents` as given.
+/// is for runs with these `plan_extents`.
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,
-             detail::DeviceKind device, const ir::ShortExtents& short_extents = {},
+             detail::DeviceKind device, const ir::PlanExtents& plan_extents = {},
              bool is_fast_math = false);
 
 /// "sum at main.cpp:12", and "fold for sum at main.cpp:12".

@@ -12,7 +12,7 @@ namespace weft::compiler {
 
 /// A lazy `Stage` for each stored array, with the checks and reads that their shapes need.
 Plan stage_arrays(const ir::Program& program, const std::vector<bool>& is_promoted,
-                  detail::DeviceKind device, const ir::ShortExtents& short_extents = {});
+                  detail::DeviceKind device, const ir::PlanExtents& plan_extents = {});
 
 /// Gives extents that a check has found equal one name, so that later passes can tell.
 void unify_extents(Plan& plan);

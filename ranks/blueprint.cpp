@@ -49,15 +49,15 @@ std::vector<const Node*> operands_of(const Node& node) {
 } // namespace
 
 Blueprint::Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted,
-                     const ir::ShortExtents& short_extents, const Devices& devices)
+                     const ir::PlanExtents& plan_extents, const Devices& devices)
     : program_print_(fingerprint(program)) {
   const auto value_of = [&](const Node& constant) {
     return compiler::fixed_value(program, is_promoted, constant);
   };
   ir::Program primitives = compiler::primitives_of(
-      program, value_of, {devices.first, short_extents, false, ir::OuterScans::Nested});
-  if (ir::has_short_axes(primitives, short_extents))
-    primitives = ir::unroll_short_axes(primitives, short_extents, value_of, devices.first);
+      program, value_of, {devices.first, plan_extents, false, ir::OuterScans::Nested});
+  if (ir::has_short_axes(primitives, plan_extents))
+    primitives = ir::unroll_short_axes(primitives, plan_extents, value_of, devices.first);
   primitives = transform_along_rows(primitives);
   const ir::Program& own =
       program_.emplace(program.parameters(), without_data(primitives, devices));

@@ -53,7 +53,7 @@ public:
   };
 
   Blueprint(const ir::Program& program, const std::vector<bool>& is_promoted,
-            const ir::ShortExtents& short_extents, const Devices& devices);
+            const ir::PlanExtents& plan_extents, const Devices& devices);
   Blueprint(const Blueprint&) = delete;
   Blueprint& operator=(const Blueprint&) = delete;
   ~Blueprint();

@@ -94,10 +94,10 @@ std::int64_t maths_library_of(const Backend& backend) {
   return static_cast<std::int64_t>(std::hash<std::string>()(backend.device_name()) >> 1);
 }
 
-ir::ShortExtents short_extents_of(const ir::Program& program, const ir::Bindings& bindings,
-                                  const Devices& devices) {
-  return devices.has_interpreter ? ir::ShortExtents()
-                                 : ir::ShortExtents(program, bindings, devices.first);
+ir::PlanExtents plan_extents_of(const ir::Program& program, const ir::Bindings& bindings,
+                                const Devices& devices) {
+  return devices.has_interpreter ? ir::PlanExtents()
+                                 : ir::PlanExtents(program, bindings, devices.first);
 }
 
 /// A copy, where it is the application's own memory.
@@ -184,7 +184,7 @@ const CutStorage& World::own(const char* name, const ir::Storage& array) const {
 
 std::shared_ptr<const Blueprint> World::blueprint_for(const ir::Program& program,
                                                       const ir::Bindings& bindings) {
-  const ir::ShortExtents extents = short_extents_of(program, bindings, devices_);
+  const ir::PlanExtents extents = plan_extents_of(program, bindings, devices_);
   return blueprints_->find(program, extents, [&](const std::vector<bool>& is_promoted) {
     return std::make_shared<Blueprint>(program, is_promoted, extents, devices_);
   });
@@ -279,7 +279,7 @@ Plan World::explain(const Request& request) {
     const ir::Program& program = request.program();
     // Its own, so that one rank may ask without its later plans coming to differ from the others'.
     const Blueprint blueprint(program, std::vector<bool>(program.bindings().scalars.size()),
-                              short_extents_of(program, program.bindings(), devices_), devices_);
+                              plan_extents_of(program, program.bindings(), devices_), devices_);
     Story story;
     Team team(*transport_, backend_, thresholds_, traffic_, &story);
     results_of(team, blueprint, program.bindings(), request.stays_cut, false);

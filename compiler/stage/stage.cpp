@@ -10,11 +10,11 @@
 namespace weft::compiler {
 
 Stager::Stager(const ir::Program& program, const Regions& regions, const Placements& placements,
-               const std::vector<bool>& is_promoted, const ir::ShortExtents& short_extents,
+               const std::vector<bool>& is_promoted, const ir::PlanExtents& plan_extents,
                detail::DeviceKind device, Plan& plan)
     : regions_(regions), placements_(placements), device_(device), plan_(plan), graph_(plan.graph),
       environment_{program, is_promoted, plan} {
-  if (!short_extents.is_empty()) known_.emplace(program, short_extents);
+  if (!plan_extents.is_empty()) known_.emplace(program, plan_extents);
 }
 
 void Stager::stage_program() {
@@ -178,11 +178,11 @@ Value Stager::checked(Value value) {
 }
 
 Plan stage_arrays(const ir::Program& program, const std::vector<bool>& is_promoted,
-                  detail::DeviceKind device, const ir::ShortExtents& short_extents) {
+                  detail::DeviceKind device, const ir::PlanExtents& plan_extents) {
   const Regions regions(program, device);
   const Placements placements = place_arrays(program, device);
   Plan plan;
-  Stager(program, regions, placements, is_promoted, short_extents, device, plan).stage_program();
+  Stager(program, regions, placements, is_promoted, plan_extents, device, plan).stage_program();
   return plan;
 }
 

@@ -14,7 +14,7 @@ namespace weft::compiler {
 class Stager {
 public:
   Stager(const ir::Program& program, const Regions& regions, const Placements& placements,
-         const std::vector<bool>& is_promoted, const ir::ShortExtents& short_extents,
+         const std::vector<bool>& is_promoted, const ir::PlanExtents& plan_extents,
          detail::DeviceKind device, Plan& plan);
 
   void stage_program();

@@ -7,13 +7,12 @@
 namespace weft::jit {
 
 AnyPlanCache::AnyPlan AnyPlanCache::find(const ir::Program& program,
-                                         const ir::ShortExtents& short_extents,
-                                         const Planner& plan) {
+                                         const ir::PlanExtents& plan_extents, const Planner& plan) {
   const auto structure =
-      short_extents.is_empty()
+      plan_extents.key().empty()
           ? structures_.find_or_add(program.structure())
-          : structures_.find_or_add(std::to_string(short_extents.key().size()) + ' ' +
-                                    short_extents.key() + std::string(program.structure()));
+          : structures_.find_or_add(std::to_string(plan_extents.key().size()) + ' ' +
+                                    plan_extents.key() + std::string(program.structure()));
   const ir::Lock planning(structure->mutex);
   std::vector<Candidate>& candidates = structure->candidates;
   const auto& scalars = program.bindings().scalars;

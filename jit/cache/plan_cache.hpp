@@ -25,7 +25,7 @@ public:
   explicit AnyPlanCache(const CacheSettings& settings)
       : plans_per_structure_(settings.plans_per_structure), structures_(settings.structures) {}
 
-  AnyPlan find(const ir::Program& program, const ir::ShortExtents& short_extents,
+  AnyPlan find(const ir::Program& program, const ir::PlanExtents& plan_extents,
                const Planner& plan);
 
 private:
@@ -52,12 +52,12 @@ class PlanCache : private AnyPlanCache {
 public:
   using AnyPlanCache::AnyPlanCache;
 
-  std::shared_ptr<const Plan> find(const ir::Program& program,
-                                   const ir::ShortExtents& short_extents, const auto& plan) {
+  std::shared_ptr<const Plan> find(const ir::Program& program, const ir::PlanExtents& plan_extents,
+                                   const auto& plan) {
     const auto typed = [&](const std::vector<bool>& is_promoted) -> std::shared_ptr<const Plan> {
       return plan(is_promoted);
     };
-    return std::static_pointer_cast<const Plan>(AnyPlanCache::find(program, short_extents, typed));
+    return std::static_pointer_cast<const Plan>(AnyPlanCache::find(program, plan_extents, typed));
   }
 };
 

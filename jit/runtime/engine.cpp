@@ -14,12 +14,11 @@ namespace {
 
 constexpr std::size_t most_plans_of_function = 64;
 
-/// A compiled function, which gets another plan for each set of short extents that it is called
-/// with.
+/// A compiled function, which gets another plan for each `PlanExtents` that it is called with.
 class PlansByExtents final : public ir::Executable {
 public:
   using Planner =
-      std::function<std::shared_ptr<const Executor>(const ir::Program&, const ir::ShortExtents&)>;
+      std::function<std::shared_ptr<const Executor>(const ir::Program&, const ir::PlanExtents&)>;
 
   PlansByExtents(ir::Program program, Planner plan, std::size_t most_plans)
       : program_(std::move(program)), plan_(std::move(plan)), general_(plan_(program_, {})),
@@ -27,10 +26,10 @@ public:
 
   [[nodiscard]] std::vector<ir::StoragePtr> run(const ir::Bindings& bindings,
                                                 const ir::Request& request) const override {
-    const ir::ShortExtents extents(program_, request.whole != nullptr ? *request.whole : bindings,
-                                   general_->runtime().id.kind);
-    return extents.is_empty() ? general_->run(bindings, request)
-                              : plan_for(extents)->run(bindings, request);
+    const ir::PlanExtents extents(program_, request.whole != nullptr ? *request.whole : bindings,
+                                  general_->runtime().id.kind);
+    return extents.key().empty() ? general_->run(bindings, request)
+                                 : plan_for(extents)->run(bindings, request);
   }
 
 private:
@@ -39,7 +38,7 @@ private:
     std::shared_ptr<const Executor> executor;
   };
 
-  [[nodiscard]] std::shared_ptr<const Executor> plan_for(const ir::ShortExtents& extents) const {
+  [[nodiscard]] std::shared_ptr<const Executor> plan_for(const ir::PlanExtents& extents) const {
     const auto entry = others_.find_or_add(extents.key());
     const ir::Lock planning(entry->mutex);
     if (!entry->executor) entry->executor = plan_(program_, extents);
@@ -110,7 +109,7 @@ public:
 
 private:
   std::shared_ptr<const Executor> executor_for(const ir::Program& program,
-                                               const ir::ShortExtents& extents) {
+                                               const ir::PlanExtents& extents) {
     ir::require_whole_inputs(program.bindings());
     std::optional<ir::Stopwatch> planning;
     auto executor = plans_.find(program, extents, [&](const std::vector<bool>& is_promoted) {

@@ -12,7 +12,7 @@ using namespace detail;
 
 namespace {
 
-constexpr std::int64_t long_extent = ir::ShortExtents::least_large_size;
+constexpr std::int64_t long_extent = ir::PlanExtents::least_large_size;
 
 StoragePtr outline(Extents extents) {
   const std::int64_t size = size_of(extents);

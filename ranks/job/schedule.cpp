@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t most_slabs = 32;
 /// A back end may unroll an axis of up to this extent, so a window has all of it.
-constexpr std::int64_t longest_short = ir::ShortExtents::longest_short;
+constexpr std::int64_t longest_short = ir::PlanExtents::longest_short;
 
 Box box_for(const GroupFacts& group, const Way& way, Range rows) {
   const Extents& extents = group.source->extents;

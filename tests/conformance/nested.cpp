@@ -1,4 +1,6 @@
 // Reductions that depend on a parameter of the scalar function around them.
+#include <sstream>
+
 #include "tests/support/test.hpp"
 
 namespace weft::test {
@@ -88,6 +90,35 @@ TEST_CASE("a nested reduction of many elements is right from any first count") {
   on_each_backend([&](const Backend& backend) {
     if (is_compiled(backend))
       check_same(run(backend, map(mixed, xs)), tabulate<uint32_t>(65'537, on_host));
+  });
+}
+
+TEST_CASE("a long reduction in a small map is shared among threads") {
+  const auto count_below = [](const Acc<Vector<int>>& limits, const Acc<Vector<int>>& xs) {
+    return map([&](const Exp<int>& limit) { return the(sum(xs < limit)); }, limits);
+  };
+  const auto counting = [](int64_t size) { return tabulate<int>(size, std::identity{}); };
+  const auto counts = [](int64_t few, int64_t many) {
+    return tabulate<int64_t>(few, [=](int64_t k) { return std::min(k, many); });
+  };
+  on_each_backend([&](const Backend& backend) {
+    const auto compiled = compile(backend, count_below);
+    for (const auto& [few, many] : {std::pair{0, 513}, {3, 4097}, {100, 600}, {600, 3}, {5, 0}})
+      check_same(compiled(counting(few), counting(many)), counts(few, many));
+    if (!is_compiled(backend)) return;
+
+    const auto has_fold = [&](const auto& program) {
+      return (std::ostringstream() << explain(backend, program)).str().find(": fold for") !=
+             std::string::npos;
+    };
+    const auto grid = [](int64_t side, const Acc<Vector<int>>& xs) {
+      return generate(shape(side, side), [&](Index i, Index j) { return the(sum(xs < i * j)); });
+    };
+    CHECK(has_fold(count_below(use(counting(100)), use(counting(5000)))));
+    CHECK(!has_fold(count_below(use(counting(100'000)), use(counting(5000)))));
+    CHECK(!has_fold(count_below(use(counting(5000)), use(counting(100)))));
+    CHECK(has_fold(grid(2, use(counting(5000)))));
+    check_same(run(backend, grid(2, use(counting(5000)))), Matrix<int64_t>{{0, 0}, {0, 1}});
   });
 }
 

@@ -215,7 +215,7 @@ Program without_rules(const Program& program) {
 } // namespace
 
 Program expand_derivatives(const Program& program, const FixedValue& value_of,
-                           const ShortExtents& extents) {
+                           const PlanExtents& extents) {
   const auto is_derivative = [](const Node& node) { return whole_as<Derivative>(node) != nullptr; };
   if (std::ranges::none_of(program.nodes(), [&](const Node* node) { return is_derivative(*node); }))
     return without_rules(program);

@@ -7,6 +7,6 @@ namespace weft::ir {
 /// The program with each `Derivative` worked out, and with nothing left that only says how to
 /// differentiate. It must have no `IfAssociative`.
 Program expand_derivatives(const Program& program, const FixedValue& value_of,
-                           const ShortExtents& extents = {});
+                           const PlanExtents& extents = {});
 
 } // namespace weft::ir

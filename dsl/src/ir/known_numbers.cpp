@@ -3,6 +3,7 @@
 #include "dsl/src/ir/known_numbers.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/operations.hpp"
@@ -13,52 +14,71 @@ namespace {
 /// Loops may give up their extents one after another, so after this many rounds all do.
 constexpr int most_rounds = 4;
 
+/// A power of 8, so that few plans serve all sizes.
+std::int64_t rounded_up(std::int64_t extent) {
+  std::int64_t power = 8;
+  while (power < extent && power <= std::numeric_limits<std::int64_t>::max() / 8) power *= 8;
+  return power;
+}
+
 } // namespace
 
-ShortExtents::ShortExtents(const Program& program, const Bindings& bindings,
-                           detail::DeviceKind device) {
-  const auto is_large_array = [](const StoragePtr& x) { return x && x->size >= least_large_size; };
-  const auto host_extent = [&](std::uint32_t k) {
-    return static_cast<std::int64_t>(bindings.scalars[k]);
-  };
-  if (program.highest_rank() < 2 ||
-      (std::ranges::none_of(bindings.arrays, is_large_array) &&
-       std::ranges::none_of(program.host_extents(),
-                            [&](std::uint32_t k) { return host_extent(k) >= least_large_size; })))
-    return;
+PlanExtents::PlanExtents(const Program& program, const Bindings& bindings,
+                         detail::DeviceKind device) {
+  if (program.highest_rank() < 2 && !program.has_nested_fold()) return;
+  std::int64_t largest = 0;
+  for (const StoragePtr& array : bindings.arrays)
+    if (array) largest = std::max(largest, array->size);
+  for (const std::uint32_t k : program.host_extents())
+    largest = std::max(largest, static_cast<std::int64_t>(bindings.scalars[k]));
+  if (largest < least_large_size) return;
+
   // A GPU's threads read a wider row better together than each by itself.
   longest_ = device == detail::DeviceKind::Host ? longest_short : 4;
   const std::int64_t longest_noted = program.has_solver() ? longest_short : longest_;
+  const bool notes_sizes = program.has_nested_fold() && largest > longest_serial_fold;
   Key key;
   const auto note = [&](std::uint32_t binding, int axis, std::int64_t extent) {
-    if (extent < 1 || extent > longest_noted) return;
-    extents_[{binding, axis}] = extent;
-    key.add(binding, axis, extent);
+    if (program.highest_rank() >= 2 && extent >= 1 && extent <= longest_noted) {
+      extents_[{binding, axis}] = extent;
+      key.add(binding, axis, extent);
+    }
+    if (notes_sizes) {
+      rough_extents_[{binding, axis}] = rounded_up(extent);
+      key.add(binding, axis, -rounded_up(extent));
+    }
   };
   for (std::uint32_t k = 0; k != bindings.arrays.size(); ++k)
     for (int axis = 0; bindings.arrays[k] && axis != std::ssize(bindings.arrays[k]->extents);
          ++axis)
       note(k, axis, bindings.arrays[k]->extents[axis]);
-  for (const std::uint32_t k : program.host_extents()) note(k, scalar, host_extent(k));
+  for (const std::uint32_t k : program.host_extents())
+    note(k, scalar, static_cast<std::int64_t>(bindings.scalars[k]));
   key_ = key.view();
-  // The plan is then that of small runs too, so no literal extent may count as short.
-  if (key_.empty()) longest_ = 0;
+  // The plan may then be that of small runs too, so no literal extent may count as short.
+  if (extents_.empty()) longest_ = 0;
 }
 
-std::optional<Bits> ShortExtents::of_array(std::uint32_t binding, int axis) const {
+PlanExtents PlanExtents::roughly() const {
+  PlanExtents rough;
+  rough.extents_ = rough_extents_;
+  return rough;
+}
+
+std::optional<Bits> PlanExtents::of_array(std::uint32_t binding, int axis) const {
   return find(binding, axis);
 }
 
-std::optional<Bits> ShortExtents::of_scalar(std::uint32_t binding) const {
+std::optional<Bits> PlanExtents::of_scalar(std::uint32_t binding) const {
   return find(binding, scalar);
 }
 
-std::optional<Bits> ShortExtents::find(std::uint32_t binding, int axis) const {
+std::optional<Bits> PlanExtents::find(std::uint32_t binding, int axis) const {
   const auto found = extents_.find({binding, axis});
   return found != extents_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-KnownNumbers::KnownNumbers(const Program& program, const ShortExtents& extents,
+KnownNumbers::KnownNumbers(const Program& program, const PlanExtents& extents,
                            FixedValue slot_value)
     : program_(program), extents_(extents), slot_value_(std::move(slot_value)) {
   if (!extents.is_empty()) find_steady_states();

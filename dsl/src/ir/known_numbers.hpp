@@ -12,33 +12,42 @@
 
 namespace weft::ir {
 
-/// The extents of a run that are short, as the 3 of an array of points is. A plan is made for them,
-/// but only if the run is large enough to gain.
-class ShortExtents {
+/// What a plan knows of a run's extents, if the run is large enough to gain. It takes as given
+/// those that are short, as the 3 of an array of points is. For a program with a nested fold, it
+/// also knows roughly how large each one is.
+class PlanExtents {
 public:
   static constexpr std::int64_t longest_short = 9;
   /// With no array or extent of this size, a run takes a few microseconds whatever its plan.
   static constexpr std::int64_t least_large_size = 256;
+  /// A fold of up to this many elements gains little from threads of its own.
+  static constexpr std::int64_t longest_serial_fold = 512;
 
-  ShortExtents() = default;
+  PlanExtents() = default;
   /// A parameter that has no value in `bindings` counts as long.
-  ShortExtents(const Program& program, const Bindings& bindings, detail::DeviceKind device);
+  PlanExtents(const Program& program, const Bindings& bindings, detail::DeviceKind device);
 
   [[nodiscard]] bool is_short(std::int64_t extent) const {
     return extent >= 1 && extent <= longest_;
   }
-  [[nodiscard]] bool is_empty() const { return key_.empty(); }
+  /// Whether it takes none as given.
+  [[nodiscard]] bool is_empty() const { return extents_.empty(); }
+  /// Empty if the plan for all sizes will do.
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] std::optional<Bits> of_array(std::uint32_t binding, int axis) const;
   [[nodiscard]] std::optional<Bits> of_scalar(std::uint32_t binding) const;
+  /// As if the extents had their rough sizes. Only a choice between equal programs may rest on it.
+  [[nodiscard]] PlanExtents roughly() const;
 
 private:
   static constexpr int scalar = -1;
+  using Values = std::map<std::pair<std::uint32_t, int>, Bits>;
 
   [[nodiscard]] std::optional<Bits> find(std::uint32_t binding, int axis) const;
 
   std::int64_t longest_ = 0;
-  std::map<std::pair<std::uint32_t, int>, Bits> extents_;
+  Values extents_;
+  Values rough_extents_;
   std::string key_;
 };
 
@@ -46,7 +55,7 @@ private:
 class KnownNumbers {
 public:
   /// `slot_value` may be empty.
-  KnownNumbers(const Program& program, const ShortExtents& extents, FixedValue slot_value = {});
+  KnownNumbers(const Program& program, const PlanExtents& extents, FixedValue slot_value = {});
 
   std::optional<std::int64_t> operator()(const Expr& expr);
   std::optional<std::int64_t> extent(const Node& array, int axis);
@@ -70,7 +79,7 @@ private:
   void find_steady_states();
 
   const Program& program_;
-  const ShortExtents& extents_;
+  const PlanExtents& extents_;
   FixedValue slot_value_;
   std::unordered_map<const Node*, Known> known_;
   std::map<Axis, Exprs> extent_sources_;

@@ -119,6 +119,7 @@ void Program::add(const Node& node) {
   positions_.push_back(bind(node));
   highest_rank_ = std::max(highest_rank_, node.signature.rank);
   if (const auto* composite = node.as<Composite>()) has_solver_ |= composite->is_solver();
+  has_nested_fold_ |= node.is_nested && node.as<Fold>() != nullptr;
   if (node.as<Input>() != nullptr) structure_.add(positions_.back());
 }
 

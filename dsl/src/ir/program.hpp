@@ -48,6 +48,7 @@ public:
   [[nodiscard]] const std::vector<std::uint32_t>& host_extents() const { return host_extents_; }
   [[nodiscard]] int highest_rank() const { return highest_rank_; }
   [[nodiscard]] bool has_solver() const { return has_solver_; }
+  [[nodiscard]] bool has_nested_fold() const { return has_nested_fold_; }
 
   /// Equal for two programs exactly if they differ in nothing but their bindings.
   [[nodiscard]] std::string_view structure() const { return structure_.view(); }
@@ -70,6 +71,7 @@ private:
   std::vector<std::uint32_t> host_extents_;
   int highest_rank_ = 0;
   bool has_solver_ = false;
+  bool has_nested_fold_ = false;
   Key structure_;
 };
 

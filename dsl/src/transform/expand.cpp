@@ -35,7 +35,7 @@ ArrayExpr steps_for(Origin origin, const Composite& solver, detail::DeviceKind d
 
 } // namespace
 
-Program expand_composites(const Program& program, const ShortExtents& extents,
+Program expand_composites(const Program& program, const PlanExtents& extents,
                           detail::DeviceKind device, OuterScans scans) {
   const auto is_part_of_composite = [&](const Node& node) {
     const auto* part = node.as<Part>();

@@ -1,6 +1,7 @@
 // A nested fold or loop that depends on only some of an operation's axes becomes an array over
 // those, by lifting (lift.cpp). So does the fold of a vector's element along a row of a matrix,
-// since a real fold follows memory, and a nested one would take a row in each lane.
+// since a real fold follows memory, and a nested one would take a row in each lane. So does a
+// long fold in an operation whose elements are too few to keep the device busy.
 //
 // An array over several axes, or one that a fold would otherwise take in as it goes, could be far
 // larger than any that the program stores. It is made only for work that reads an array at all its
@@ -55,11 +56,39 @@ bool runs_along_row(const Node& fold, const Expr& row) {
   });
 }
 
+/// Judges by the rough sizes of a run.
+class Occupancy {
+public:
+  Occupancy(const Program& program, const PlanExtents& extents, DeviceKind device)
+      : rough_(extents.roughly()), estimate_(program, rough_),
+        most_idle_(device == DeviceKind::Host ? 512 : 32768) {}
+
+  /// Whether one lane for each of the space's elements would leave lanes idle for long.
+  bool is_low(const Space& space, const Fold& fold) {
+    if (rough_.is_empty() ||
+        estimate_(fold.space.extents.front()).value_or(0) <= PlanExtents::longest_serial_fold)
+      return false;
+    std::int64_t size = 1;
+    for (const Expr& extent : space.extents) {
+      const std::int64_t each = estimate_(extent).value_or(0);
+      if (each < 1 || each > most_idle_ / size) return false;
+      size *= each;
+    }
+    return true;
+  }
+
+private:
+  PlanExtents rough_;
+  KnownNumbers estimate_;
+  std::int64_t most_idle_; ///< The most elements that do not fill the device.
+};
+
 /// An operation's scalar code, and whether its elements go into a fold.
 struct Operation {
   const Space& space;
   const Exprs& code;
   bool feeds_fold;
+  Occupancy& occupancy;
 };
 
 bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_guarded) {
@@ -69,8 +98,11 @@ bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_gua
   const auto variables = std::ranges::count_if(
       work.free, [](const Node* variable) { return variable->as<Variable>() != nullptr; });
   if (variables != std::ssize(axes)) return false;
-  if (axes.size() == space.index.size())
-    return axes.size() == 1 && work.is_array() && !is_guarded && runs_along_row(work, axes.front());
+  if (axes.size() == space.index.size()) {
+    return !axes.empty() && work.is_array() && !is_guarded &&
+           (operation.occupancy.is_low(space, std::get<Fold>(work.form)) ||
+            (axes.size() == 1 && runs_along_row(work, axes.front())));
+  }
   return (axes.size() == 1 && !operation.feeds_fold) || finds_read(work, [&](const Read& read) {
            return read.index.size() >= axes.size() &&
                   std::ranges::all_of(axes, [&](const Expr& axis) {
@@ -169,7 +201,8 @@ Exprs hoisted(const Operation& operation, DeviceKind device) {
 }
 
 /// The operations that have work to hoist, and whether each feeds a fold.
-std::unordered_map<const Node*, bool> find_operations(const Program& program) {
+std::unordered_map<const Node*, bool> find_operations(const Program& program,
+                                                      Occupancy& occupancy) {
   std::unordered_map<const Node*, bool> found;
   Nodeset feeding;
   for (const Node* node : std::views::reverse(program.nodes())) {
@@ -177,7 +210,8 @@ std::unordered_map<const Node*, bool> find_operations(const Program& program) {
     if (feeds_fold && (!node->is_array() || is_elementwise(*node)))
       for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
     const auto note = [&](const OneOf<Generate, Fold> auto& x) {
-      if (!find_hoisted({x.space, x.element, feeds_fold}).empty()) found[node] = feeds_fold;
+      if (!find_hoisted({x.space, x.element, feeds_fold, occupancy}).empty())
+        found[node] = feeds_fold;
     };
     if (!node->is_nested) std::visit(Overloaded{note, [](const auto& /*other*/) {}}, node->form);
   }
@@ -186,16 +220,17 @@ std::unordered_map<const Node*, bool> find_operations(const Program& program) {
 
 } // namespace
 
-Program hoist_from_indices(const Program& program, DeviceKind device) {
+Program hoist_from_indices(const Program& program, const PlanExtents& extents, DeviceKind device) {
   // What has been hoisted may hold more to hoist, as a variance holds a mean.
   constexpr int most_rounds = 4;
   Program result = program;
   for (int round = 0; round != most_rounds; ++round) {
-    const auto operations = find_operations(result);
+    Occupancy occupancy(result, extents, device);
+    const auto operations = find_operations(result, occupancy);
     if (operations.empty()) break;
     const auto rule = [&](const Node& original, const Handle& copy) {
       const auto hoist = [&](OneOf<Generate, Fold> auto& x) {
-        x.element = hoisted({x.space, x.element, operations.at(&original)}, device);
+        x.element = hoisted({x.space, x.element, operations.at(&original), occupancy}, device);
       };
       Form form = copy->form;
       std::visit(Overloaded{hoist, [](auto& /*other*/) {}}, form);

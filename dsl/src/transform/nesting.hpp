@@ -2,7 +2,7 @@
 
 #include <weft/detail/device.hpp>
 
-#include "dsl/src/ir/program.hpp"
+#include "dsl/src/ir/known_numbers.hpp"
 
 namespace weft::ir {
 
@@ -15,7 +15,9 @@ Program flatten_nesting(const Program& program, detail::DeviceKind device);
 /// `Composite`, a `CustomRule` or a `Foreign` stay as they are.
 ArrayExprs flatten_nesting(const std::vector<const Node*>& nodes, const ArrayExprs& roots);
 
-/// Takes nested folds and loops out of the operations that would repeat them along some axis.
-Program hoist_from_indices(const Program& program, detail::DeviceKind device);
+/// Takes nested folds and loops out of the operations that would repeat them along some axis, or
+/// would run them on too few threads.
+Program hoist_from_indices(const Program& program, const PlanExtents& extents,
+                           detail::DeviceKind device);
 
 } // namespace weft::ir

@@ -108,7 +108,7 @@ ArrayExprs side_by_side(const Scan& scan, const ShortAxes& columns, Origin origi
 
 } // namespace
 
-Program expand_outer_scans(const Program& program, const ShortExtents& extents, OuterScans which) {
+Program expand_outer_scans(const Program& program, const PlanExtents& extents, OuterScans which) {
   const auto is_outer_scan = [&](const Node& node) {
     const auto* part = node.as<Part>();
     const auto* scan = part != nullptr ? part->whole->as<Scan>() : nullptr;

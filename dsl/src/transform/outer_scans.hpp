@@ -7,6 +7,6 @@ namespace weft::ir {
 enum class OuterScans : bool { All, Nested };
 
 /// Replaces each `Scan` over several axes by primitives that follow the order of memory.
-Program expand_outer_scans(const Program& program, const ShortExtents& extents, OuterScans which);
+Program expand_outer_scans(const Program& program, const PlanExtents& extents, OuterScans which);
 
 } // namespace weft::ir

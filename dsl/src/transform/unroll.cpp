@@ -85,7 +85,7 @@ ArrayExpr unrolled_fold(const Node& node, std::int64_t length) {
   return generate(node.origin, std::move(space), std::move(total));
 }
 
-Program with_literal_extents(const Program& program, const ShortExtents& extents) {
+Program with_literal_extents(const Program& program, const PlanExtents& extents) {
   KnownNumbers known(program, extents);
   const auto known_number = [&](const Node& node) -> std::optional<std::int64_t> {
     const auto* constant = node.as<Constant>();
@@ -117,7 +117,7 @@ Program with_literal_extents(const Program& program, const ShortExtents& extents
 
 class Splitter {
 public:
-  Splitter(const Program& program, const ShortExtents& extents, const FixedValue& value_of,
+  Splitter(const Program& program, const PlanExtents& extents, const FixedValue& value_of,
            DeviceKind device)
       : program_(program), device_(device), extents_(program, extents),
         indices_(program, extents, value_of) {}
@@ -369,7 +369,7 @@ private:
 
 } // namespace
 
-bool has_short_axes(const Program& program, const ShortExtents& extents) {
+bool has_short_axes(const Program& program, const PlanExtents& extents) {
   if (extents.is_empty()) return false;
   KnownNumbers known(program, extents);
   return std::ranges::any_of(program.nodes(), [&](const Node* node) {
@@ -380,7 +380,7 @@ bool has_short_axes(const Program& program, const ShortExtents& extents) {
   });
 }
 
-Program unroll_short_axes(const Program& program, const ShortExtents& extents,
+Program unroll_short_axes(const Program& program, const PlanExtents& extents,
                           const FixedValue& value_of, DeviceKind device) {
   const Program fixed = with_literal_extents(program, extents);
   return Splitter(fixed, extents, value_of, device).split();
