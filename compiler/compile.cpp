@@ -19,9 +19,9 @@ ir::Program primitives_of(const ir::Program& program, const ir::FixedValue& valu
       ir::choose_bracketing(program, value_of, in_order), value_of, plan_extents);
   const ir::Program flat =
       ir::flatten_nesting(ir::expand_composites(decided, plan_extents, device, scans), device);
-  return ir::expand_composites(
-      ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math), plan_extents, device), {},
-      device, scans);
+  return ir::expand_composites(ir::hoist_from_indices(ir::unnest_products(flat, is_fast_math),
+                                                      plan_extents, value_of, device),
+                               {}, device, scans);
 }
 
 Plan compile(const ir::Program& program, const std::vector<bool>& is_promoted,

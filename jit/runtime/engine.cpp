@@ -91,7 +91,7 @@ public:
   [[nodiscard]] bool can_spread() const override { return true; }
 
   std::shared_ptr<const ir::Executable> prepare(const ir::Program& program) override {
-    if (program.parameters().empty() || program.highest_rank() < 2)
+    if (program.parameters().empty() || !ir::PlanExtents::matter_to(program))
       return executor_for(program, {program, program.bindings(), device().kind});
     return std::make_shared<PlansByExtents>(
         program, std::bind_front(&CompilingEngine::executor_for, this), most_plans_of_function);

@@ -67,8 +67,8 @@ std::string_view exif_of_intact_png(const std::string& path, std::string_view fi
   cannot("read", path, "it is truncated or damaged");
 }
 
-// Up to its pixels, a JPEG is segments: 0xff, a type, a length that counts itself, and data. Their
-// end has a marker, without which later versions of stb would make up the missing ones.
+// Up to its pixels, a JPEG is segments: 0xff, a type, a length that counts itself, and data. The
+// pixels end with a marker. Later versions of stb do not ask for it, and make up missing pixels.
 std::string_view exif_of_whole_jpeg(const std::string& path, std::string_view file) {
   constexpr std::string_view label("Exif\0\0", 6);
   std::string_view exif;

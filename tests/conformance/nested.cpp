@@ -117,8 +117,46 @@ TEST_CASE("a long reduction in a small map is shared among threads") {
     CHECK(has_fold(count_below(use(counting(100)), use(counting(5000)))));
     CHECK(!has_fold(count_below(use(counting(100'000)), use(counting(5000)))));
     CHECK(!has_fold(count_below(use(counting(5000)), use(counting(100)))));
+    const auto again = [&](const auto& limits) {
+      return cast<int>(count_below(limits, drop(1, use(counting(5000)))));
+    };
+    CHECK(has_fold(aiterate(3, again, use(counting(100)))));
+    check_same(run(backend, aiterate(3, again, use(counting(100)))),
+               tabulate<int>(100, [](int64_t k) { return std::max<int64_t>(k - 3, 0); }));
     CHECK(has_fold(grid(2, use(counting(5000)))));
     check_same(run(backend, grid(2, use(counting(5000)))), Matrix<int64_t>{{0, 0}, {0, 1}});
+  });
+}
+
+TEST_CASE("a reduction that another reduction uses is not repeated at each step of it") {
+  // Repeated, each would take 10^11 steps or more.
+  constexpr int64_t length = 400'000;
+  const auto xs = use(tabulate<int64_t>(length, [](int64_t k) { return k % 2; }));
+  const auto shortfall = [](const auto& row) { return the(sum(the(maximum(row)) - row)); };
+  on_each_backend([&](const Backend& backend) {
+    if (!is_compiled(backend)) return;
+    const auto of_each = [&](Index i) { return shortfall(xs * i); };
+    check_same(run(backend, generate(shape(3), of_each)), Vector<int64_t>{0, length / 2, length});
+
+    const auto rows = use(run(backend, replicate(xs, 2, all)));
+    const auto of_row = [&](Index i, Index /*j*/) { return shortfall(slice(rows, i, all)); };
+    check_same(run(backend, generate(shape(2, 1), of_row)),
+               Matrix<int64_t>({2, 1}, std::vector{length / 2, length / 2}));
+
+    const auto chained = [&](Index i) {
+      std::tuple<Exp<int64_t>, Exp<int64_t>> pair{i, i + 1};
+      for (int k = 0; k != 12; ++k) {
+        const auto [a, b] = pair;
+        pair = {the(maximum(xs * a + b)), the(minimum(xs * a + b))};
+      }
+      return std::get<0>(pair);
+    };
+    check_same(run(backend, generate(shape(2), chained)), Vector<int64_t>{12, 25});
+
+    const auto looped = [&](Index i) {
+      return the(sum(xs * iterate(1'000'000, [](const auto& x) { return (x * 3 + 1) % 4; }, i)));
+    };
+    check_same(run(backend, generate(shape(2), looped)), Vector<int64_t>{0, length / 2});
   });
 }
 

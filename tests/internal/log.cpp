@@ -34,5 +34,17 @@ TEST_CASE("the log shows plans, compiles, cache hits and transfers, and only if 
   check_log(fresh_backend(), false, {});
 }
 
+TEST_CASE("a compiled function's nested sum becomes a fold only when it is long") {
+  const Backend backend(jit::make_engine(gpu::make_device(make_stand_in())));
+  const auto scaled_sums = compile(backend, [](const Acc<Vector<int>>& xs) {
+    return generate(shape(3), [&](Index i) { return the(sum(xs * i)); });
+  });
+  for (const int64_t length : {100, 1000}) {
+    const CapturedLog log;
+    CHECK(scaled_sums(Vector<int>(std::vector<int>(length, 1)))(2) == 2 * length);
+    CHECK((log.text().find("fold for sum") != std::string::npos) == (length == 1000));
+  }
+}
+
 } // namespace
 } // namespace weft::test

@@ -25,7 +25,7 @@ std::int64_t rounded_up(std::int64_t extent) {
 
 PlanExtents::PlanExtents(const Program& program, const Bindings& bindings,
                          detail::DeviceKind device) {
-  if (program.highest_rank() < 2 && !program.has_nested_fold()) return;
+  if (!matter_to(program)) return;
   std::int64_t largest = 0;
   for (const StoragePtr& array : bindings.arrays)
     if (array) largest = std::max(largest, array->size);
@@ -45,7 +45,7 @@ PlanExtents::PlanExtents(const Program& program, const Bindings& bindings,
     }
     if (notes_sizes) {
       rough_extents_[{binding, axis}] = rounded_up(extent);
-      key.add(binding, axis, -rounded_up(extent));
+      key.add(binding, axis, -rounded_up(extent)); // The sign tells it from an exact one.
     }
   };
   for (std::uint32_t k = 0; k != bindings.arrays.size(); ++k)

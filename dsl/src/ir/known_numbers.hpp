@@ -23,6 +23,10 @@ public:
   /// A fold of up to this many elements gains little from threads of its own.
   static constexpr std::int64_t longest_serial_fold = 512;
 
+  static bool matter_to(const Program& program) {
+    return program.highest_rank() >= 2 || program.has_nested_fold();
+  }
+
   PlanExtents() = default;
   /// A parameter that has no value in `bindings` counts as long.
   PlanExtents(const Program& program, const Bindings& bindings, detail::DeviceKind device);

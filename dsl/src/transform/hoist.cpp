@@ -56,54 +56,95 @@ bool runs_along_row(const Node& fold, const Expr& row) {
   });
 }
 
-/// Judges by the rough sizes of a run.
-class Occupancy {
-public:
-  Occupancy(const Program& program, const PlanExtents& extents, DeviceKind device)
-      : rough_(extents.roughly()), estimate_(program, rough_),
-        most_idle_(device == DeviceKind::Host ? 512 : 32768) {}
+bool depends_only_on(const Node& work, const Exprs& axes) {
+  return std::ranges::all_of(work.free, [&](const Node* variable) {
+    return variable->as<Variable>() == nullptr ||
+           std::ranges::count(axes, variable, &Handle::get) != 0;
+  });
+}
 
-  /// Whether one lane for each of the space's elements would leave lanes idle for long.
-  bool is_low(const Space& space, const Fold& fold) {
-    if (rough_.is_empty() ||
-        estimate_(fold.space.extents.front()).value_or(0) <= PlanExtents::longest_serial_fold)
-      return false;
+/// The folds and loops beneath `fold` that none of its steps changes.
+std::vector<const Node*> invariant_work(const Node& fold, const Space& space) {
+  std::vector<const Node*> found;
+  walk(std::get<Fold>(fold.form).element, [&](const Node& node) {
+    if (repeats(node) && node.signature.rank <= 0 && depends_only_on(node, space.index))
+      found.push_back(&node);
+    return node.as<Loop>() == nullptr;
+  });
+  return found;
+}
+
+/// Estimates from a run's rough sizes.
+class Sizes {
+public:
+  Sizes(const Program& program, const PlanExtents& extents, const FixedValue& value_of,
+        DeviceKind device)
+      : rough_(extents.roughly()), estimate_(program, rough_, value_of),
+        largest_small_space_(device == DeviceKind::Host ? 512 : 32768) {}
+
+  /// Whether one lane for each element would leave some of the device's idle.
+  bool is_small(const Space& space) {
+    if (rough_.is_empty()) return false;
     std::int64_t size = 1;
     for (const Expr& extent : space.extents) {
       const std::int64_t each = estimate_(extent).value_or(0);
-      if (each < 1 || each > most_idle_ / size) return false;
+      if (each < 1 || each > largest_small_space_ / size) return false;
       size *= each;
     }
     return true;
   }
 
+  bool may_be_long(const Expr& length) {
+    const std::optional<std::int64_t> value = estimate_(length);
+    return !value || *value > PlanExtents::longest_serial_fold;
+  }
+
 private:
   PlanExtents rough_;
   KnownNumbers estimate_;
-  std::int64_t most_idle_; ///< The most elements that do not fill the device.
+  std::int64_t largest_small_space_;
 };
 
-/// An operation's scalar code, and whether its elements go into a fold.
+/// What is found from the program around an operation, and so cannot be from a copy of it.
+struct Setting {
+  bool feeds_fold;
+  bool is_small;
+};
+
 struct Operation {
   const Space& space;
   const Exprs& code;
-  bool feeds_fold;
-  Occupancy& occupancy;
+  Setting setting;
+  Sizes& sizes;
 };
+
+/// Lifting leaves a fold nested if its length or its function differs between rows, and a real fold
+/// would run an invariant loop at each step.
+bool gains_threads(const Node& work, const Operation& operation) {
+  const auto& fold = std::get<Fold>(work.form);
+  const Expr& length = fold.space.extents.front();
+  if (!operation.setting.is_small || !operation.sizes.may_be_long(length)) return false;
+  const auto differs = [&](const Expr& code) {
+    return std::ranges::any_of(operation.space.index,
+                               [&](const Expr& index) { return depends_on(*code, *index); });
+  };
+  return !differs(Unchecked()(length)) &&
+         std::ranges::none_of(joined(fold.combine.result, fold.seed), differs) &&
+         std::ranges::all_of(invariant_work(work, operation.space), &Node::is_array);
+}
 
 bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_guarded) {
   const Space& space = operation.space;
   Exprs axes = space.index;
   std::erase_if(axes, [&](const Expr& index) { return !depends_on(work, *index); });
-  const auto variables = std::ranges::count_if(
-      work.free, [](const Node* variable) { return variable->as<Variable>() != nullptr; });
-  if (variables != std::ssize(axes)) return false;
+  if (!depends_only_on(work, axes)) return false;
   if (axes.size() == space.index.size()) {
     return !axes.empty() && work.is_array() && !is_guarded &&
-           (operation.occupancy.is_low(space, std::get<Fold>(work.form)) ||
+           (gains_threads(work, operation) ||
             (axes.size() == 1 && runs_along_row(work, axes.front())));
   }
-  return (axes.size() == 1 && !operation.feeds_fold) || finds_read(work, [&](const Read& read) {
+  return (axes.size() == 1 && !operation.setting.feeds_fold) ||
+         finds_read(work, [&](const Read& read) {
            return read.index.size() >= axes.size() &&
                   std::ranges::all_of(axes, [&](const Expr& axis) {
                     return std::ranges::any_of(
@@ -135,6 +176,14 @@ Work find_hoisted(const Operation& operation) {
     }
     roots = std::move(arms);
   }
+  // A real fold would repeat these at each step, so they become real too.
+  Nodeset beneath;
+  for (const auto& [work, is_guarded] : found) {
+    if (is_guarded || !work->is_array() || beneath.contains(work)) continue;
+    for (const Node* inner : invariant_work(*work, operation.space))
+      if (inner->is_array()) beneath.insert(inner);
+  }
+  for (const Node* fold : beneath) found[fold] = false;
   return found;
 }
 
@@ -200,18 +249,17 @@ Exprs hoisted(const Operation& operation, DeviceKind device) {
   return code;
 }
 
-/// The operations that have work to hoist, and whether each feeds a fold.
-std::unordered_map<const Node*, bool> find_operations(const Program& program,
-                                                      Occupancy& occupancy) {
-  std::unordered_map<const Node*, bool> found;
+/// The operations that have work to hoist.
+std::unordered_map<const Node*, Setting> find_operations(const Program& program, Sizes& sizes) {
+  std::unordered_map<const Node*, Setting> found;
   Nodeset feeding;
   for (const Node* node : std::views::reverse(program.nodes())) {
     const bool feeds_fold = node->as<Fold>() != nullptr || feeding.contains(node);
     if (feeds_fold && (!node->is_array() || is_elementwise(*node)))
       for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
     const auto note = [&](const OneOf<Generate, Fold> auto& x) {
-      if (!find_hoisted({x.space, x.element, feeds_fold, occupancy}).empty())
-        found[node] = feeds_fold;
+      const Setting setting{feeds_fold, sizes.is_small(x.space)};
+      if (!find_hoisted({x.space, x.element, setting, sizes}).empty()) found[node] = setting;
     };
     if (!node->is_nested) std::visit(Overloaded{note, [](const auto& /*other*/) {}}, node->form);
   }
@@ -220,17 +268,18 @@ std::unordered_map<const Node*, bool> find_operations(const Program& program,
 
 } // namespace
 
-Program hoist_from_indices(const Program& program, const PlanExtents& extents, DeviceKind device) {
-  // What has been hoisted may hold more to hoist, as a variance holds a mean.
+Program hoist_from_indices(const Program& program, const PlanExtents& extents,
+                           const FixedValue& value_of, DeviceKind device) {
+  // What has been hoisted may hold more to hoist.
   constexpr int most_rounds = 4;
   Program result = program;
   for (int round = 0; round != most_rounds; ++round) {
-    Occupancy occupancy(result, extents, device);
-    const auto operations = find_operations(result, occupancy);
+    Sizes sizes(result, extents, value_of, device);
+    const auto operations = find_operations(result, sizes);
     if (operations.empty()) break;
     const auto rule = [&](const Node& original, const Handle& copy) {
       const auto hoist = [&](OneOf<Generate, Fold> auto& x) {
-        x.element = hoisted({x.space, x.element, operations.at(&original), occupancy}, device);
+        x.element = hoisted({x.space, x.element, operations.at(&original), sizes}, device);
       };
       Form form = copy->form;
       std::visit(Overloaded{hoist, [](auto& /*other*/) {}}, form);

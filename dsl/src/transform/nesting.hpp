@@ -18,6 +18,6 @@ ArrayExprs flatten_nesting(const std::vector<const Node*>& nodes, const ArrayExp
 /// Takes nested folds and loops out of the operations that would repeat them along some axis, or
 /// would run them on too few threads.
 Program hoist_from_indices(const Program& program, const PlanExtents& extents,
-                           detail::DeviceKind device);
+                           const FixedValue& value_of, detail::DeviceKind device);
 
 } // namespace weft::ir
