@@ -160,6 +160,19 @@ TEST_CASE("a reduction that another reduction uses is not repeated at each step 
   });
 }
 
+TEST_CASE("a reduction inside a long one fails only if a step needs it") {
+  const auto xs = use(Vector<int>(std::vector<int>(600, 1)));
+  const auto over_three = [](const auto& f) { return generate(shape(3), f); };
+  const auto ratios = [&](Index i) { return the(sum(xs / i)); };
+  check(over_three([&](Index i) { return the(sum(where(xs > 1, ratios(i), xs + i))); }),
+        Vector<int64_t>{600, 1200, 1800});
+  const auto none = filter([](const Exp<int>& x) { return x > 1; }, xs);
+  check(over_three([&](Index i) { return the(sum(none + ratios(i))); }), Vector<int64_t>{0, 0, 0});
+  check(generate(shape(3, 1),
+                 [&](Index i, Index /*j*/) { return the(sum(take(i, xs) * ratios(i))); }),
+        Matrix<int64_t>{{0}, {600}, {0}});
+}
+
 TEST_CASE_TEMPLATE("a loop over an array may start and end anywhere", T, int, int64_t) {
   const auto digits = use(tabulate<T>(50, [](int64_t k) { return k * k; }));
   const auto squares_before = [](int64_t n) {

@@ -5,7 +5,8 @@
 //
 // An array over several axes, or one that a fold would otherwise take in as it goes, could be far
 // larger than any that the program stores. It is made only for work that reads an array at all its
-// axes. Work under a condition stays a loop, so that rows which do not need it skip it.
+// axes, or that lacks a fold's own axis. Work under a condition stays a loop, so that rows which do
+// not need it skip it.
 #include <algorithm>
 #include <ranges>
 #include <utility>
@@ -63,14 +64,29 @@ bool depends_only_on(const Node& work, const Exprs& axes) {
   });
 }
 
-/// The folds and loops beneath `fold` that none of its steps changes.
-std::vector<const Node*> invariant_work(const Node& fold, const Space& space) {
-  std::vector<const Node*> found;
-  walk(std::get<Fold>(fold.form).element, [&](const Node& node) {
-    if (repeats(node) && node.signature.rank <= 0 && depends_only_on(node, space.index))
-      found.push_back(&node);
-    return node.as<Loop>() == nullptr;
-  });
+/// What a read is sure to compute of a nested map.
+const Expr* element_read_by(const Node& node) {
+  const auto* read = node.as<Read>();
+  if (read == nullptr || read->is_checked || !read->array->is_nested) return nullptr;
+  const auto* map = read->array->as<Generate>();
+  return map != nullptr ? &map->element[read->leaf] : nullptr;
+}
+
+/// The scalar folds and loops that run whenever `code` does.
+Nodeset certain_work(Exprs code) {
+  Nodeset found;
+  Nodeset seen;
+  while (!code.empty()) {
+    walk(std::exchange(code, {}), [&](const Node& node) {
+      if (node.signature.rank > 0 || !seen.insert(&node).second) return false;
+      if (repeats(node)) found.insert(&node);
+      if (const Expr* element = element_read_by(node)) code.push_back(*element);
+      const auto* apply = node.as<Apply>();
+      if (apply == nullptr || apply->op != Op::Select) return !repeats(node);
+      code.push_back(apply->operands.front());
+      return false;
+    });
+  }
   return found;
 }
 
@@ -82,7 +98,7 @@ public:
       : rough_(extents.roughly()), estimate_(program, rough_, value_of),
         largest_small_space_(device == DeviceKind::Host ? 512 : 32768) {}
 
-  /// Whether one lane for each element would leave some of the device's idle.
+  /// Whether one lane for each element would leave the device partly idle.
   bool is_small(const Space& space) {
     if (rough_.is_empty()) return false;
     std::int64_t size = 1;
@@ -109,6 +125,7 @@ private:
 struct Setting {
   bool feeds_fold;
   bool is_small;
+  int folded_axis; ///< -1 for a map.
 };
 
 struct Operation {
@@ -118,8 +135,19 @@ struct Operation {
   Sizes& sizes;
 };
 
-/// Lifting leaves a fold nested if its length or its function differs between rows, and a real fold
-/// would run an invariant loop at each step.
+/// Whether some work that no step of the fold changes could not be hoisted in its turn. A nested
+/// fold runs such work once, and a real one would at each step.
+bool hides_invariant_work(const Fold& fold, const Space& space) {
+  const Nodeset certain = certain_work(fold.element);
+  bool found = false;
+  walk(fold.element, [&](const Node& node) {
+    found |= repeats(node) && depends_only_on(node, space.index) && !certain.contains(&node);
+    return !found;
+  });
+  return found;
+}
+
+/// Lifting leaves a fold nested if its length or its function differs between rows.
 bool gains_threads(const Node& work, const Operation& operation) {
   const auto& fold = std::get<Fold>(work.form);
   const Expr& length = fold.space.extents.front();
@@ -130,7 +158,7 @@ bool gains_threads(const Node& work, const Operation& operation) {
   };
   return !differs(Unchecked()(length)) &&
          std::ranges::none_of(joined(fold.combine.result, fold.seed), differs) &&
-         std::ranges::all_of(invariant_work(work, operation.space), &Node::is_array);
+         !hides_invariant_work(fold, operation.space);
 }
 
 bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_guarded) {
@@ -143,6 +171,10 @@ bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_gua
            (gains_threads(work, operation) ||
             (axes.size() == 1 && runs_along_row(work, axes.front())));
   }
+  // Such an array is no larger than the fold's result.
+  if (const int axis = operation.setting.folded_axis;
+      axis >= 0 && !depends_on(work, *space.index[axis]))
+    return true;
   return (axes.size() == 1 && !operation.setting.feeds_fold) ||
          finds_read(work, [&](const Read& read) {
            return read.index.size() >= axes.size() &&
@@ -161,12 +193,16 @@ Work find_hoisted(const Operation& operation) {
   Work found;
   Exprs roots = operation.code;
   for (const bool is_guarded : {false, true}) {
+    const auto consider = [&](const Node& work) {
+      if (is_worth_hoisting(work, operation, is_guarded)) found.try_emplace(&work, is_guarded);
+    };
     Exprs arms;
+    Exprs of_maps;
     for (Exprs next = std::move(roots); !next.empty();) {
       walk(std::exchange(next, {}), [&](const Node& node) {
         if (node.signature.rank > 0) return false;
-        if (repeats(node) && is_worth_hoisting(node, operation, is_guarded))
-          found.try_emplace(&node, is_guarded);
+        if (repeats(node)) consider(node);
+        if (const Expr* element = element_read_by(node)) of_maps.push_back(*element);
         const auto* apply = node.as<Apply>();
         if (is_guarded || apply == nullptr || apply->op != Op::Select) return !repeats(node);
         next.push_back(apply->operands.front());
@@ -174,16 +210,10 @@ Work find_hoisted(const Operation& operation) {
         return false;
       });
     }
+    // Lifting cannot make a mask of a condition on a nested map's own index.
+    for (const Node* work : certain_work(std::move(of_maps))) consider(*work);
     roots = std::move(arms);
   }
-  // A real fold would repeat these at each step, so they become real too.
-  Nodeset beneath;
-  for (const auto& [work, is_guarded] : found) {
-    if (is_guarded || !work->is_array() || beneath.contains(work)) continue;
-    for (const Node* inner : invariant_work(*work, operation.space))
-      if (inner->is_array()) beneath.insert(inner);
-  }
-  for (const Node* fold : beneath) found[fold] = false;
   return found;
 }
 
@@ -258,7 +288,8 @@ std::unordered_map<const Node*, Setting> find_operations(const Program& program,
     if (feeds_fold && (!node->is_array() || is_elementwise(*node)))
       for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
     const auto note = [&](const OneOf<Generate, Fold> auto& x) {
-      const Setting setting{feeds_fold, sizes.is_small(x.space)};
+      const auto* fold = node->as<Fold>();
+      const Setting setting{feeds_fold, sizes.is_small(x.space), fold != nullptr ? fold->axis : -1};
       if (!find_hoisted({x.space, x.element, setting, sizes}).empty()) found[node] = setting;
     };
     if (!node->is_nested) std::visit(Overloaded{note, [](const auto& /*other*/) {}}, node->form);
@@ -270,7 +301,7 @@ std::unordered_map<const Node*, Setting> find_operations(const Program& program,
 
 Program hoist_from_indices(const Program& program, const PlanExtents& extents,
                            const FixedValue& value_of, DeviceKind device) {
-  // What has been hoisted may hold more to hoist.
+  // What has been hoisted may hold more to hoist, as a variance holds a mean.
   constexpr int most_rounds = 4;
   Program result = program;
   for (int round = 0; round != most_rounds; ++round) {
