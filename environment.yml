@@ -26,7 +26,7 @@ dependencies:
   - opencl-headers
   - openmpi
   - pillow
-  - pkg-config
+  - pkgconf
   - pypng
   - python 3.12.*
   - tbb-devel

@@ -8,7 +8,7 @@ file(RENAME ${WORK}/installed ${prefix})
 step(${prefix}/bin/weft-info)
 
 set(ENV{PKG_CONFIG_PATH} ${prefix}/${LIBDIR}/pkgconfig)
-output_of(pc_flags pkg-config --cflags --libs "weft >= 0.1")
+output_of(pc_flags pkgconf --cflags --libs "weft >= 0.1")
 separate_arguments(pc_flags UNIX_COMMAND "${FLAGS} ${pc_flags}")
 
 foreach(compiler IN LISTS COMPILERS)
