@@ -30,6 +30,20 @@ bool overlap(const BufferIds& a, const BufferIds& b) {
   return std::ranges::find_first_of(a, b) != a.end();
 }
 
+bool reads_in_loop(const Graph& graph, const KernelBody& body, BufferId buffer) {
+  Values steps;
+  for (const Function* function : functions_of(body)) {
+    for (const Value value : device_cone(graph, function->outputs(), LoopBodies::Skip)) {
+      if (graph[value].kind != Kind::Loop) continue;
+      const LoopOperands loop = LoopOperands::decode(graph[value]);
+      append(steps, joined(loop.next, {loop.test}));
+    }
+  }
+  return std::ranges::any_of(device_cone(graph, steps, LoopBodies::Enter), [&](Value value) {
+    return graph[value].kind == Kind::Load && graph[value].immediate == buffer;
+  });
+}
+
 struct Candidate {
   Candidate(const Graph& graph, Stage merged)
       : stage(std::move(merged)), reads(buffers_read(graph, stage.body)),
@@ -138,10 +152,16 @@ private:
   }
 
   /// `consumer`, at `indices`, and with the values of `stores` for its loads of them. Nothing if it
-  /// reads anything else that is `written`.
+  /// reads anything else that is `written`, or would run a stored value's loop inside one of its
+  /// own.
   template <class Body>
   std::optional<Body> forwarded(const BufferIds& written, const std::vector<Store>& stores,
                                 const Body& consumer, const Values& indices) {
+    KernelBody moved = consumer;
+    const auto is_repeated = [&](const Store& store) {
+      return graph_.traits(store.value).has_loop && reads_in_loop(graph_, moved, store.buffer);
+    };
+    if (std::ranges::any_of(stores, is_repeated)) return std::nullopt;
     bool is_possible = true;
     Rewriter rewrite(graph_, graph_, at_host_values(graph_), [&](Value old, const GraphNode& node) {
       if (node.kind != Kind::Load || std::ranges::count(written, node.immediate) == 0)
@@ -154,7 +174,6 @@ private:
       is_possible = false;
       return old;
     });
-    KernelBody moved = consumer;
     const Values own = indices_of(moved);
     for (std::size_t k = 0; k != indices.size(); ++k) rewrite.replace(own[k], indices[k]);
     replace_code(moved, std::ref(rewrite));
