@@ -39,7 +39,7 @@ foreach(backend interpreter cpu ptx)
 endforeach()
 
 # Runs that vary only the machine code leave out the slow cases that are about rewrites of the IR.
-set(without_rewrites --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/solvers.cpp)
+set(without_rewrites --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/hoisting.cpp,*/solvers.cpp)
 
 # The code that processors with narrower vectors get.
 foreach(bits 128 256)

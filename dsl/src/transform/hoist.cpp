@@ -1,17 +1,19 @@
-// A nested fold or loop that depends on only some of an operation's axes becomes an array over
-// those, by lifting (lift.cpp). So does the fold of a vector's element along a row of a matrix,
-// since a real fold follows memory, and a nested one would take a row in each lane. So does a
-// long fold in an operation whose elements are too few to keep the device busy.
+// The chosen loops and nested folds of an operation (hoist_choice.cpp) become arrays over the axes
+// that they depend on, by lifting (lift.cpp). That takes only work which an element runs at most
+// once. Other work is hidden, and is brought out by the first of these that gains:
 //
-// An array over several axes, or one that a fold would otherwise take in as it goes, could be far
-// larger than any that the program stores. It is made only for work that reads an array at all its
-// axes, or that lacks a fold's own axis. Work under a condition stays a loop, so that rows which do
-// not need it skip it.
+//   in a nested array      its reads are inlined (inline_work.cpp)
+//   in a loop or a fold    if no step changes it, it moves before the first (invariants.cpp)
+//                          if only the counter does, the steps become one more axis
+//
+// What has been hoisted may hold more to hoist, as a variance holds a mean, so this goes in rounds.
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/transform/hoist_choice.hpp"
+#include "dsl/src/transform/invariants.hpp"
 #include "dsl/src/transform/lift.hpp"
 #include "dsl/src/transform/nesting.hpp"
 
@@ -21,204 +23,12 @@ using namespace detail;
 
 namespace {
 
-/// Calls `f` on the nested nodes under `roots`, and goes on beneath those for which it holds.
-void walk(const Exprs& roots, const std::function<bool(const Node&)>& f) {
-  Nodeset seen;
-  std::vector<const Node*> pending;
-  for (const Expr& root : roots) pending.push_back(root.get());
-  while (!pending.empty()) {
-    const Node& node = *pending.back();
-    pending.pop_back();
-    if (node.is_nested && seen.insert(&node).second && f(node))
-      for_each_input(node, [&](const Node& input) { pending.push_back(&input); });
-  }
-}
-
-bool repeats(const Node& node) { return node.as<Loop>() != nullptr || node.as<Fold>() != nullptr; }
-
-bool finds_read(const Node& work, const std::function<bool(const Read&)>& counts) {
-  bool found = false;
-  walk({Expr(&work)}, [&](const Node& node) {
-    const auto* read = node.as<Read>();
-    found |= read != nullptr && !read->array->is_nested && counts(*read);
-    return !found;
-  });
-  return found;
-}
-
-bool runs_along_row(const Node& fold, const Expr& row) {
-  const auto& form = std::get<Fold>(fold.form);
-  bool has_inner_loop = false;
-  walk(form.element, [&](const Node& node) { return !(has_inner_loop |= repeats(node)); });
-  if (has_inner_loop || depends_on(*Unchecked()(form.space.extents.front()), *row)) return false;
-  return finds_read(fold, [&](const Read& read) {
-    return read.index.size() > 1 && depends_on(*read.index.front(), *row) &&
-           read.index.back()->is_nested && !depends_on(*read.index.back(), *row);
-  });
-}
-
-bool depends_only_on(const Node& work, const Exprs& axes) {
-  return std::ranges::all_of(work.free, [&](const Node* variable) {
-    return variable->as<Variable>() == nullptr ||
-           std::ranges::count(axes, variable, &Handle::get) != 0;
-  });
-}
-
-/// What a read is sure to compute of a nested map.
-const Expr* element_read_by(const Node& node) {
-  const auto* read = node.as<Read>();
-  if (read == nullptr || read->is_checked || !read->array->is_nested) return nullptr;
-  const auto* map = read->array->as<Generate>();
-  return map != nullptr ? &map->element[read->leaf] : nullptr;
-}
-
-/// The scalar folds and loops that run whenever `code` does.
-Nodeset certain_work(Exprs code) {
-  Nodeset found;
-  Nodeset seen;
-  while (!code.empty()) {
-    walk(std::exchange(code, {}), [&](const Node& node) {
-      if (node.signature.rank > 0 || !seen.insert(&node).second) return false;
-      if (repeats(node)) found.insert(&node);
-      if (const Expr* element = element_read_by(node)) code.push_back(*element);
-      const auto* apply = node.as<Apply>();
-      if (apply == nullptr || apply->op != Op::Select) return !repeats(node);
-      code.push_back(apply->operands.front());
-      return false;
-    });
-  }
-  return found;
-}
-
-/// Estimates from a run's rough sizes.
-class Sizes {
-public:
-  Sizes(const Program& program, const PlanExtents& extents, const FixedValue& value_of,
-        DeviceKind device)
-      : rough_(extents.roughly()), estimate_(program, rough_, value_of),
-        largest_small_space_(device == DeviceKind::Host ? 512 : 32768) {}
-
-  /// Whether one lane for each element would leave the device partly idle.
-  bool is_small(const Space& space) {
-    if (rough_.is_empty()) return false;
-    std::int64_t size = 1;
-    for (const Expr& extent : space.extents) {
-      const std::int64_t each = estimate_(extent).value_or(0);
-      if (each < 1 || each > largest_small_space_ / size) return false;
-      size *= each;
-    }
-    return true;
-  }
-
-  bool may_be_long(const Expr& length) {
-    const std::optional<std::int64_t> value = estimate_(length);
-    return !value || *value > PlanExtents::longest_serial_fold;
-  }
-
-private:
-  PlanExtents rough_;
-  KnownNumbers estimate_;
-  std::int64_t largest_small_space_;
-};
-
-/// What is found from the program around an operation, and so cannot be from a copy of it.
-struct Setting {
-  bool feeds_fold;
-  bool is_small;
-  int folded_axis; ///< -1 for a map.
-};
-
-struct Operation {
-  const Space& space;
-  const Exprs& code;
-  Setting setting;
-  Sizes& sizes;
-};
-
-/// Whether some work that no step of the fold changes could not be hoisted in its turn. A nested
-/// fold runs such work once, and a real one would at each step.
-bool hides_invariant_work(const Fold& fold, const Space& space) {
-  const Nodeset certain = certain_work(fold.element);
-  bool found = false;
-  walk(fold.element, [&](const Node& node) {
-    found |= repeats(node) && depends_only_on(node, space.index) && !certain.contains(&node);
-    return !found;
-  });
-  return found;
-}
-
-/// Lifting leaves a fold nested if its length or its function differs between rows.
-bool gains_threads(const Node& work, const Operation& operation) {
-  const auto& fold = std::get<Fold>(work.form);
-  const Expr& length = fold.space.extents.front();
-  if (!operation.setting.is_small || !operation.sizes.may_be_long(length)) return false;
-  const auto differs = [&](const Expr& code) {
-    return std::ranges::any_of(operation.space.index,
-                               [&](const Expr& index) { return depends_on(*code, *index); });
-  };
-  return !differs(Unchecked()(length)) &&
-         std::ranges::none_of(joined(fold.combine.result, fold.seed), differs) &&
-         !hides_invariant_work(fold, operation.space);
-}
-
-bool is_worth_hoisting(const Node& work, const Operation& operation, bool is_guarded) {
-  const Space& space = operation.space;
-  Exprs axes = space.index;
-  std::erase_if(axes, [&](const Expr& index) { return !depends_on(work, *index); });
-  if (!depends_only_on(work, axes)) return false;
-  if (axes.size() == space.index.size()) {
-    return !axes.empty() && work.is_array() && !is_guarded &&
-           (gains_threads(work, operation) ||
-            (axes.size() == 1 && runs_along_row(work, axes.front())));
-  }
-  // Such an array is no larger than the fold's result.
-  if (const int axis = operation.setting.folded_axis;
-      axis >= 0 && !depends_on(work, *space.index[axis]))
-    return true;
-  return (axes.size() == 1 && !operation.setting.feeds_fold) ||
-         finds_read(work, [&](const Read& read) {
-           return read.index.size() >= axes.size() &&
-                  std::ranges::all_of(axes, [&](const Expr& axis) {
-                    return std::ranges::any_of(
-                        read.index, [&](const Expr& each) { return depends_on(*each, *axis); });
-                  });
-         });
-}
-
-/// Among those that the code runs at most once for each element. Each maps to whether it is
-/// guarded.
-using Work = std::unordered_map<const Node*, bool>;
-
-Work find_hoisted(const Operation& operation) {
-  Work found;
-  Exprs roots = operation.code;
-  for (const bool is_guarded : {false, true}) {
-    const auto consider = [&](const Node& work) {
-      if (is_worth_hoisting(work, operation, is_guarded)) found.try_emplace(&work, is_guarded);
-    };
-    Exprs arms;
-    Exprs of_maps;
-    for (Exprs next = std::move(roots); !next.empty();) {
-      walk(std::exchange(next, {}), [&](const Node& node) {
-        if (node.signature.rank > 0) return false;
-        if (repeats(node)) consider(node);
-        if (const Expr* element = element_read_by(node)) of_maps.push_back(*element);
-        const auto* apply = node.as<Apply>();
-        if (is_guarded || apply == nullptr || apply->op != Op::Select) return !repeats(node);
-        next.push_back(apply->operands.front());
-        arms.insert(arms.end(), apply->operands.begin() + 1, apply->operands.end());
-        return false;
-      });
-    }
-    // Lifting cannot make a mask of a condition on a nested map's own index.
-    for (const Node* work : certain_work(std::move(of_maps))) consider(*work);
-    roots = std::move(arms);
-  }
-  return found;
-}
+/// Moving work copies code, and the copies have work to move too. So an operation, and the program,
+/// may only treble, and then get this many nodes more.
+constexpr std::size_t spare_nodes = 500;
 
 /// Whether it is a piece of work, or float arithmetic on one that depends on nothing more.
-bool is_formula_of(const Work& work, const Node& node, int depth = 0) {
+bool is_formula_of(const HoistedWork& work, const Node& node, int depth = 0) {
   constexpr int deepest = 6;
   if (const auto* read = node.as<Read>()) return work.contains(read->array.get());
   const auto* apply = node.as<Apply>();
@@ -230,13 +40,13 @@ bool is_formula_of(const Work& work, const Node& node, int depth = 0) {
 
 /// Gives `arrays` one for each piece of work, and for each formula of one, as a mean is of a sum.
 /// A loop, or a fold that is to stay one, is wrapped.
-Exprs with_arrays_for(const Work& work, const Exprs& code, ArrayExprs& arrays) {
+Exprs with_arrays_for(const HoistedWork& work, const Exprs& code, ArrayExprs& arrays) {
   std::unordered_map<const Node*, ArrayExpr> of_loops;
   const auto wrapped = [&](Origin origin, Exprs element) {
     return arrays.emplace_back(generate(origin, {}, std::move(element)));
   };
   Nodeset formulas;
-  walk(code, [&](const Node& node) {
+  walk_code(code, [&](const Node& node) {
     if (node.as<Apply>() != nullptr && is_formula_of(work, node)) formulas.insert(&node);
     return node.as<Apply>() != nullptr && !formulas.contains(&node);
   });
@@ -259,15 +69,14 @@ Exprs with_arrays_for(const Work& work, const Exprs& code, ArrayExprs& arrays) {
     }
     return read_inside(of_loops[loop.get()], {})[project->leaf];
   };
-  const auto is_code = [](const Node& node) {
-    return node.is_nested && node.as<Variable>() == nullptr;
-  };
-  return Rewriter(is_code, rule)(code);
+  return rewrite_code(code, rule);
 }
 
-Exprs hoisted(const Operation& operation, DeviceKind device) {
+std::optional<Exprs> hoisted(const Operation& operation, const NodeTest& counts) {
+  const HoistedWork work = find_hoisted(operation, counts);
+  if (work.empty()) return std::nullopt;
   ArrayExprs arrays;
-  Exprs code = with_arrays_for(find_hoisted(operation), operation.code, arrays);
+  Exprs code = with_arrays_for(work, operation.code, arrays);
   const auto choose = [&](const RowCode& row) {
     Nodeset chosen;
     for (const ArrayExpr& array : arrays)
@@ -275,22 +84,119 @@ Exprs hoisted(const Operation& operation, DeviceKind device) {
     return chosen;
   };
   for (auto axis = static_cast<int>(operation.space.index.size()); axis-- != 0;)
-    code = lift_from(operation.space, axis, std::move(code), choose, device, &arrays);
+    code = lift_from(operation.space, axis, std::move(code), choose, operation.device, &arrays);
   return code;
 }
 
-/// The operations that have work to hoist.
-std::unordered_map<const Node*, Setting> find_operations(const Program& program, Sizes& sizes) {
-  std::unordered_map<const Node*, Setting> found;
+std::optional<Exprs> hidden_work_hoisted(Operation operation);
+
+/// Only the steps that every element takes, so that the arrays are smaller than the work that they
+/// save.
+std::optional<Exprs> hoisted_over_steps(const Operation& operation) {
+  const auto over_steps = [&](const Space& steps, const Exprs& values) {
+    const auto& [extents, index] = operation.space;
+    const Expr count = pick(product_of(extents) > 0, steps.extents.front(), 0);
+    return hidden_work_hoisted({.space = {joined(extents, {count}), joined(index, steps.index)},
+                                .code = values,
+                                .sizes = operation.sizes,
+                                .device = operation.device,
+                                .is_streamed = true,
+                                .is_over_steps = true,
+                                .has_later_round = operation.has_later_round,
+                                .most_nodes = operation.most_nodes});
+  };
+  const Nodeset certain = certain_code(operation.code);
+  bool has_changed = false;
+  Exprs code = rewrite_code(operation.code, [&](const Node& original, Handle copy) {
+    if (!repeats(original) || !certain.contains(&original)) return copy;
+    const std::optional<Handle> better = with_steps_rewritten(*copy, over_steps);
+    has_changed |= better.has_value();
+    return better.value_or(std::move(copy));
+  });
+  return has_changed ? std::optional(std::move(code)) : std::nullopt;
+}
+
+/// The code must have had its work inlined.
+std::optional<Exprs> hidden_work_hoisted(Operation operation) {
+  const auto is_long = [&](const Node& work) { return operation.sizes.may_be_long(work); };
+  const auto gains = [&](const Expr& value, const Node& around, bool is_certain) {
+    // What is certain leaves its loop when that is lowered.
+    const bool is_stuck = !is_certain && is_long(around);
+    return finds_in_code({value}, [&](const Node& work) {
+      return repeats(work) && is_long(work) &&
+             (is_repeated_by(operation, work) || (is_stuck && reads_array(work)));
+    });
+  };
+  if (std::optional<Exprs> code = hoisted(operation, is_long)) return code;
+  const std::optional<Exprs> moved =
+      with_invariants_moved(operation.code, gains, operation.most_nodes);
+  if (!moved) return hoisted_over_steps(operation);
+  operation.code = *moved;
+  return hoisted(operation, is_long).value_or(*moved);
+}
+
+std::optional<Exprs> improved(Operation operation) {
+  if (auto code = hoisted(operation, [](const Node& /*work*/) { return true; })) return code;
+  std::optional<Exprs> inlined = with_work_inlined(operation.code);
+  if (!inlined) return std::nullopt;
+  operation.code = std::move(*inlined);
+  return hidden_work_hoisted(std::move(operation));
+}
+
+using Improver = std::function<std::optional<Exprs>(const Space&, const Exprs&)>;
+
+std::optional<Form> with_code_improved(OneOf<Generate, Fold> auto form, const Improver& improve) {
+  std::optional<Exprs> element = improve(form.space, form.element);
+  if (!element) return std::nullopt;
+  form.element = std::move(*element);
+  return form;
+}
+
+std::optional<Form> with_code_improved(Permute form, const Improver& improve) {
+  const Exprs kept = joined(form.target, form.element);
+  const bool keeps_all = form.keep.get() == literal(Type::Bool, 1).get();
+  const std::optional<Exprs> code =
+      improve(form.space, joined(keeps_all ? kept : select(form.keep, kept, zeros(types_of(kept))),
+                                 {form.keep}));
+  if (!code) return std::nullopt;
+  form.element = slice_of(*code, form.target.size(), form.element.size());
+  form.target = slice_of(*code, 0, form.target.size());
+  form.keep = code->back();
+  return form;
+}
+
+struct Round {
+  DeviceKind device;
+  bool has_next;
+  std::size_t room; ///< How many more nodes the program may get.
+};
+
+/// What stands for each operation that has work to hoist.
+Redirections find_improvements(const Program& program, RoughSizes& sizes, const Round& round) {
+  Redirections found;
   Nodeset feeding;
   for (const Node* node : std::views::reverse(program.nodes())) {
-    const bool feeds_fold = node->as<Fold>() != nullptr || feeding.contains(node);
+    const auto* fold = node->as<Fold>();
+    const bool feeds_fold = fold != nullptr || feeding.contains(node);
     if (feeds_fold && (!node->is_array() || is_elementwise(*node)))
       for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
-    const auto note = [&](const OneOf<Generate, Fold> auto& x) {
-      const auto* fold = node->as<Fold>();
-      const Setting setting{feeds_fold, sizes.is_small(x.space), fold != nullptr ? fold->axis : -1};
-      if (!find_hoisted({x.space, x.element, setting, sizes}).empty()) found[node] = setting;
+    const Improver improve = [&](const Space& space, const Exprs& code) -> std::optional<Exprs> {
+      if (!finds_in_code(code, repeats)) return std::nullopt;
+      const std::size_t size = code_of(code).size();
+      const bool is_permute = node->as<Permute>() != nullptr;
+      return improved({.space = space,
+                       .code = code,
+                       .sizes = sizes,
+                       .device = round.device,
+                       .is_streamed = feeds_fold || is_permute,
+                       .is_small = !is_permute && sizes.is_small(space),
+                       .folded_axis = fold != nullptr ? fold->axis : -1,
+                       .has_later_round = round.has_next && round.room >= size,
+                       .most_nodes = size + std::min(round.room, 2 * size + spare_nodes)});
+    };
+    const auto note = [&](const OneOf<Generate, Fold, Permute> auto& x) {
+      if (std::optional<Form> form = with_code_improved(x, improve))
+        found[node] = with_form(*node, std::move(*form));
     };
     if (!node->is_nested) std::visit(Overloaded{note, [](const auto& /*other*/) {}}, node->form);
   }
@@ -301,22 +207,20 @@ std::unordered_map<const Node*, Setting> find_operations(const Program& program,
 
 Program hoist_from_indices(const Program& program, const PlanExtents& extents,
                            const FixedValue& value_of, DeviceKind device) {
-  // What has been hoisted may hold more to hoist, as a variance holds a mean.
-  constexpr int most_rounds = 4;
+  constexpr int most_rounds = 8;
+  const std::size_t most_nodes = 3 * program.nodes().size() + spare_nodes;
   Program result = program;
   for (int round = 0; round != most_rounds; ++round) {
-    Sizes sizes(result, extents, value_of, device);
-    const auto operations = find_operations(result, sizes);
-    if (operations.empty()) break;
-    const auto rule = [&](const Node& original, const Handle& copy) {
-      const auto hoist = [&](OneOf<Generate, Fold> auto& x) {
-        x.element = hoisted({x.space, x.element, operations.at(&original), sizes}, device);
-      };
-      Form form = copy->form;
-      std::visit(Overloaded{hoist, [](auto& /*other*/) {}}, form);
-      return with_form(*copy, std::move(form));
-    };
-    result = rewrite(result, [&](const Node& node) { return operations.contains(&node); }, rule);
+    RoughSizes sizes(result, extents, value_of, device);
+    // Hidden work may take two rounds to come out.
+    const Redirections better =
+        find_improvements(result, sizes,
+                          {device, round + 2 < most_rounds,
+                           most_nodes - std::min(most_nodes, result.nodes().size())});
+    if (better.empty()) break;
+    Rewriter copy([](const Node& /*node*/) { return true; }, {});
+    copy.follow(better);
+    result = Program(result, copy(result.results()));
   }
   return result;
 }

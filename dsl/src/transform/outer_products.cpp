@@ -12,7 +12,7 @@
 
 #include "dsl/src/ir/algebra.hpp"
 #include "dsl/src/ir/notation.hpp"
-#include "dsl/src/transform/row_code.hpp"
+#include "dsl/src/transform/work.hpp"
 
 namespace weft::ir {
 
@@ -21,15 +21,10 @@ using namespace detail;
 namespace {
 
 /// The nested nodes beneath `root`.
-std::vector<const Node*> code_of(const Node& root) {
-  std::vector<const Node*> code;
-  Nodeset seen;
-  const auto reach = [&](const Node& node) {
-    if (node.is_nested && seen.insert(&node).second) code.push_back(&node);
-  };
-  for_each_input(root, reach);
-  for (std::size_t next = 0; next != code.size();) for_each_input(*code[next++], reach);
-  return code;
+std::vector<const Node*> code_beneath(const Node& root) {
+  Exprs inputs;
+  for_each_input(root, [&](const Node& input) { inputs.emplace_back(&input); });
+  return code_of(inputs);
 }
 
 const Read* read_of_outer(const Node& node) {
@@ -40,8 +35,8 @@ const Read* read_of_outer(const Node& node) {
 bool has_crossed_reads(const Node& work) {
   constexpr std::size_t most_reads = 16;
   std::vector<std::vector<const Node*>> reads;
-  for (const Node* node : code_of(work)) {
-    if (node->as<Loop>() != nullptr || node->as<Fold>() != nullptr) return false;
+  for (const Node* node : code_beneath(work)) {
+    if (repeats(*node)) return false;
     if (read_of_outer(*node) == nullptr || std::ranges::includes(work.free, node->free)) continue;
     if (reads.size() == most_reads) return false;
     std::ranges::copy_if(
@@ -136,7 +131,7 @@ Nodeset find_streamed(const Program& program) {
     const auto* map = node->as<Generate>();
     const Space* space = map != nullptr ? &map->space : nullptr;
     if (const auto* fold = node->as<Fold>()) space = &fold->space;
-    for (const Node* inner : code_of(*node)) {
+    for (const Node* inner : code_beneath(*node)) {
       const Read* read = read_of_outer(*inner);
       if (read == nullptr) continue;
       // Costly work that is read along a whole axis again and again is stored.
@@ -156,10 +151,7 @@ Nodeset find_streamed(const Program& program) {
 bool can_unnest(const Node& node, const Space& space) {
   const auto* fold = node.as<Fold>();
   const auto is_used = [&](const Expr& index) { return depends_on(node, *index); };
-  const auto uses_index = [&](const Expr& code) {
-    return std::ranges::any_of(space.index,
-                               [&](const Expr& index) { return depends_on(*code, *index); });
-  };
+  const auto uses_index = [&](const Expr& code) { return depends_on_any(*code, space.index); };
   return fold != nullptr && std::ranges::all_of(space.index, is_used) &&
          std::ranges::none_of(joined(fold->combine.result, fold->seed), uses_index) &&
          !Unchecked()(fold->space.extents.front())->is_nested && has_crossed_reads(node);
@@ -183,21 +175,20 @@ Nodeset products_in(const Generate& map) {
       reach(*apply->operands.front());
     } else if (can_unnest(node, map.space)) {
       found.insert(&node);
-    } else if (node.as<Loop>() == nullptr && node.as<Fold>() == nullptr) {
+    } else if (!repeats(node)) {
       for_each_input(node, reach);
     }
   }
   return found;
 }
 
-bool is_code(const Node& node) { return node.is_nested && node.as<Variable>() == nullptr; }
-
 /// With only the checks that the host can make.
 Expr without_nested_checks(const Expr& extent) {
-  return Rewriter(is_code, [](const Node& /*original*/, Handle copy) -> Handle {
+  const auto rule = [](const Node& /*original*/, Handle copy) -> Handle {
     const auto* check = copy->as<Require>();
     return check != nullptr && copy->is_nested ? Handle(check->value) : std::move(copy);
-  })(extent);
+  };
+  return rewrite_code({extent}, rule).front();
 }
 
 /// With the formulas of nested arrays in place of their reads, since their extents would tie each
@@ -205,7 +196,7 @@ Expr without_nested_checks(const Expr& extent) {
 Exprs inlined(const Exprs& element) {
   std::map<std::vector<const Node*>, Exprs> known;
   Handles held;
-  return Rewriter(is_code, [&](const Node& /*original*/, Handle copy) -> Handle {
+  return rewrite_code(element, [&](const Node& /*original*/, Handle copy) -> Handle {
     if (const auto* digit = copy->as<Unravel>()) {
       Unravel plain = *digit;
       for (Expr& extent : plain.extents) extent = without_nested_checks(extent);
@@ -222,7 +213,7 @@ Exprs inlined(const Exprs& element) {
     Exprs& leaves = known[key];
     if (leaves.empty()) leaves = substitute(source->element, source->space.index, own->index);
     return leaves[own->leaf];
-  })(element);
+  });
 }
 
 /// A nested array of the same value, which reads the real fold.
@@ -246,10 +237,8 @@ ArrayExpr unnested(const Node& node, const Space& space) {
 } // namespace
 
 Program unnest_products(const Program& original, bool may_reorder_floats) {
-  const auto repeats = [](const Node* node) {
-    return node->is_nested && (node->as<Fold>() != nullptr || node->as<Loop>() != nullptr);
-  };
-  if (std::ranges::none_of(original.nodes(), repeats)) return original;
+  const auto is_work = [](const Node* node) { return node->is_nested && repeats(*node); };
+  if (std::ranges::none_of(original.nodes(), is_work)) return original;
   const Program program = with_loops_as_folds(original, may_reorder_floats);
   const Nodeset streamed = find_streamed(program);
   const auto matches = [&](const Node& node) {
@@ -260,9 +249,9 @@ Program unnest_products(const Program& original, bool may_reorder_floats) {
   return rewrite(program, matches, [](const Node& /*original*/, const Handle& copy) {
     Generate map = std::get<Generate>(copy->form);
     const Nodeset products = products_in(map);
-    map.element = Rewriter(is_code, [&](const Node& node, Handle own) -> Handle {
+    map.element = rewrite_code(map.element, [&](const Node& node, Handle own) -> Handle {
       return products.contains(&node) ? unnested(*own, map.space) : std::move(own);
-    })(map.element);
+    });
     return with_form(*copy, std::move(map));
   });
 }

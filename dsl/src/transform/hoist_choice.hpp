@@ -1,0 +1,59 @@
+// Which loops and nested folds of an operation become arrays of their own.
+#pragma once
+
+#include "dsl/src/ir/known_numbers.hpp"
+#include "dsl/src/transform/work.hpp"
+
+namespace weft::ir {
+
+/// Estimates from a run's rough sizes.
+class RoughSizes {
+public:
+  RoughSizes(const Program& program, const PlanExtents& extents, const FixedValue& value_of,
+             detail::DeviceKind device);
+
+  /// Whether one lane for each element would leave the device partly idle.
+  bool is_small(const Space& space);
+  /// Whether a fold of that length is too short to gain from threads of its own.
+  bool is_serial(const Expr& length) {
+    return is_at_most(length, PlanExtents::longest_serial_fold);
+  }
+  bool is_short(const Expr& length) { return is_at_most(length, PlanExtents::longest_short); }
+  /// Whether it may have so many steps that it costs more than a formula.
+  bool may_be_long(const Node& work);
+
+private:
+  bool is_at_most(const Expr& length, std::int64_t limit);
+
+  PlanExtents rough_;
+  KnownNumbers estimate_;
+  std::int64_t largest_small_space_;
+};
+
+/// Scalar code that is evaluated at each index of a space.
+struct Operation {
+  Space space;
+  Exprs code;
+  RoughSizes& sizes;
+  detail::DeviceKind device;
+  /// Its elements are taken in as they come, so there may be far more than the memory holds.
+  bool is_streamed = false;
+  bool is_small = false;
+  int folded_axis = -1;
+  /// The last axis counts the steps of a loop or a fold in another operation.
+  bool is_over_steps = false;
+  /// What is hoisted will get a turn to have its own work hoisted.
+  bool has_later_round = false;
+  std::size_t most_nodes = 0; ///< That its code may grow to.
+};
+
+/// Whether work that stays a loop for each element gains from an array over just its own axes.
+bool is_repeated_by(const Operation& operation, const Node& work);
+
+/// Each maps to whether it has to stay a loop for each of its elements.
+using HoistedWork = std::unordered_map<const Node*, bool>;
+
+/// Among the work that `counts`, and that the code runs at most once for each element.
+HoistedWork find_hoisted(const Operation& operation, const NodeTest& counts);
+
+} // namespace weft::ir

@@ -1,0 +1,25 @@
+// Takes work out of the loops and nested folds whose steps would all repeat it.
+#pragma once
+
+#include "dsl/src/transform/work.hpp"
+
+namespace weft::ir {
+
+/// Whether to move a scalar out of `work`. It `is_certain` if the first step is sure to need it.
+using MoveChoice = std::function<bool(const Expr& value, const Node& work, bool is_certain)>;
+
+/// The same code, in which the chosen scalars are evaluated before the loop or the fold, and only
+/// if some step needs them. It stops before it has `most_nodes`, and is nothing if none has moved.
+/// `code` must have had its work inlined.
+std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains,
+                                           std::size_t most_nodes);
+
+/// What stands for scalars that a step evaluates. They depend on the index of `steps`, and on
+/// nothing else that the steps change.
+using StepRewrite = std::function<std::optional<Exprs>(const Space& steps, const Exprs& code)>;
+
+/// A counted loop or a fold with such scalars replaced. Nothing if none is, or if the count depends
+/// on a variable.
+std::optional<Handle> with_steps_rewritten(const Node& work, const StepRewrite& rewrite);
+
+} // namespace weft::ir

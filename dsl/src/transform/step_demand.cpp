@@ -1,0 +1,126 @@
+// Each node gets a condition that says whether evaluating it needs the variable. A select asks its
+// condition first, and then the arm that it chooses. A loop or a fold becomes a search that stops
+// at the first step that needs the variable. Nothing before then has used it, so it can be zero.
+#include "dsl/src/transform/step_demand.hpp"
+
+#include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ir/walk.hpp"
+
+namespace weft::ir {
+
+using namespace detail;
+
+namespace {
+
+Expr always() { return literal(Type::Bool, 1); }
+Expr never() { return literal(Type::Bool, 0); }
+bool is(const Expr& a, const Expr& b) { return a.get() == b.get(); }
+
+Expr choice(const Expr& condition, const Expr& if_true, const Expr& if_false) {
+  if (is(if_true, if_false) || is(condition, always())) return if_true;
+  return is(condition, never()) ? if_false : pick(condition, if_true, if_false);
+}
+
+Expr either(const Expr& a, const Expr& b) {
+  return is(a, b) || is(b, never()) ? a : choice(a, always(), b);
+}
+
+bool has_work(const Exprs& code) { return finds_in_code(code, repeats); }
+
+class Demand {
+public:
+  Demand(const Expr& variable, const Exprs& roots) : needs_{{variable.get(), always()}} {
+    const auto descend = [&](const Node& node, const NodeVisitor& go_to) {
+      if (depends_on(node, *variable)) for_each_input(node, go_to);
+    };
+    for (const Node* node : post_order(nodes_of(roots), descend))
+      if (node != variable.get() && depends_on(*node, *variable)) needs_[node] = found_for(*node);
+  }
+
+  [[nodiscard]] Expr of(const Exprs& code) const {
+    Expr any = never();
+    for (const Expr& each : code) any = either(any, of(each));
+    return any;
+  }
+
+private:
+  [[nodiscard]] Expr of(const Handle& code) const {
+    const auto known = needs_.find(code.get());
+    return known != needs_.end() ? known->second : never();
+  }
+
+  [[nodiscard]] Expr found_for(const Node& node) const {
+    if (repeats(node)) {
+      const Steps steps(node);
+      return either(of(steps.before), in_some_step(steps));
+    }
+    if (const auto* check = node.as<Require>())
+      return either(of(check->holds), choice(check->holds, of(check->value), of(check->details)));
+    if (const auto* apply = node.as<Apply>(); apply != nullptr && apply->op == Op::Select) {
+      const Exprs& operands = apply->operands;
+      // Each kernel takes a shortcut or not for itself, so the long way may always be needed.
+      const auto* hint = operands[0]->as<Apply>();
+      if (hint != nullptr && hint->op == Op::Shortcut) {
+        return either(of(operands[0]),
+                      either(of(operands[2]), choice(hint->operands[0], of(operands[1]), never())));
+      }
+      return either(of(operands[0]), choice(operands[0], of(operands[1]), of(operands[2])));
+    }
+    ensure(!node.is_array(), "only folds lead to work");
+    Expr any = never();
+    for_each_input(node, [&](const Node& input) { any = either(any, of(Handle(&input))); });
+    return any;
+  }
+
+  [[nodiscard]] Expr in_some_step(const Steps& steps) const {
+    const Exprs own = joined(steps.state, {steps.counter});
+    const Expr in_test = of(steps.test);
+    const Expr in_body = of(steps.body);
+    const Expr in_step = either(in_test, choice(steps.test, in_body, never()));
+    if (!depends_on_any(*in_step, own)) return choice(steps.first < steps.limit, in_step, never());
+
+    const Expr found = variables({Type::Bool}).front();
+    Loop search{steps.counter, steps.first, steps.limit, Exprs{found},
+                {never()},     !found,      {in_step}};
+    // If the test alone differs between steps, the first one decides.
+    const bool goes_on = depends_on_any(*in_test, own) || depends_on_any(*in_body, own);
+    if (!goes_on) search.limit = pick(steps.first < steps.limit, steps.first + 1, steps.first);
+    if (!steps.is_counted() || depends_on_any(*in_step, steps.state)) {
+      search.state = joined({found}, steps.state);
+      search.initial = joined({never()}, steps.initial);
+      search.test = !found && either(in_test, steps.test);
+      search.next =
+          joined({in_step}, goes_on ? select(in_step, steps.state, steps.body) : steps.state);
+    }
+    const Signature signature = signature_of(search.state);
+    const Expr loop = make_scalar(signature, std::move(search));
+    const Expr fresh = Rewriter([&](const Node& node) { return &node == loop.get(); }, {})(loop);
+    return make_scalar(Type::Bool, Project{fresh, 0});
+  }
+
+  std::unordered_map<const Node*, Expr> needs_;
+};
+
+} // namespace
+
+Exprs fixed_work(const Exprs& roots, const NodeTest& is_fixed) {
+  Exprs found;
+  bool can_follow = true;
+  walk_code(roots, [&](const Node& node) {
+    if (node.is_array() || !is_fixed(node)) {
+      const auto* fold = node.as<Fold>();
+      can_follow &= fold == nullptr || !has_work(fold->combine.result);
+      return true;
+    }
+    if (has_work({Expr(&node)})) found.emplace_back(&node);
+    return false;
+  });
+  return can_follow ? found : Exprs{};
+}
+
+Expr is_needed(const Expr& variable, const Exprs& roots) {
+  return substitute({Demand(variable, roots).of(roots)}, {variable}, zeros({variable->type()}))
+      .front();
+}
+
+} // namespace weft::ir
