@@ -23,10 +23,6 @@ using namespace detail;
 
 namespace {
 
-/// Moving work copies code, and the copies have work to move too. So an operation, and the program,
-/// may only treble, and then get this many nodes more.
-constexpr std::size_t spare_nodes = 500;
-
 /// Whether it is a piece of work, or float arithmetic on one that depends on nothing more.
 bool is_formula_of(const HoistedWork& work, const Node& node, int depth = 0) {
   constexpr int deepest = 6;
@@ -77,21 +73,12 @@ std::optional<Exprs> hoisted(const Operation& operation, const NodeTest& counts)
   if (work.empty()) return std::nullopt;
   ArrayExprs arrays;
   Exprs code = with_arrays_for(work, operation.code, arrays);
-  const auto choose = [&](const RowCode& row) {
-    Nodeset chosen;
-    for (const ArrayExpr& array : arrays)
-      if (row.is_batched(*array)) chosen.insert(array.get());
-    return chosen;
-  };
-  for (auto axis = static_cast<int>(operation.space.index.size()); axis-- != 0;)
-    code = lift_from(operation.space, axis, std::move(code), choose, operation.device, &arrays);
-  return code;
+  return with_arrays_lifted(operation.space, std::move(code), std::move(arrays), operation.device);
 }
 
 std::optional<Exprs> hidden_work_hoisted(Operation operation);
 
-/// Only the steps that every element takes, so that the arrays are smaller than the work that they
-/// save.
+/// Only for loops and folds that every element runs, as any other's count may be far too large.
 std::optional<Exprs> hoisted_over_steps(const Operation& operation) {
   const auto over_steps = [&](const Space& steps, const Exprs& values) {
     const auto& [extents, index] = operation.space;
@@ -99,13 +86,13 @@ std::optional<Exprs> hoisted_over_steps(const Operation& operation) {
     return hidden_work_hoisted({.space = {joined(extents, {count}), joined(index, steps.index)},
                                 .code = values,
                                 .sizes = operation.sizes,
+                                .searches_left = operation.searches_left,
                                 .device = operation.device,
                                 .is_streamed = true,
                                 .is_over_steps = true,
-                                .has_later_round = operation.has_later_round,
-                                .most_nodes = operation.most_nodes});
+                                .has_later_round = operation.has_later_round});
   };
-  const Nodeset certain = certain_code(operation.code);
+  const Nodeset certain = certain_code(operation.code, Checks::Pass);
   bool has_changed = false;
   Exprs code = rewrite_code(operation.code, [&](const Node& original, Handle copy) {
     if (!repeats(original) || !certain.contains(&original)) return copy;
@@ -129,7 +116,7 @@ std::optional<Exprs> hidden_work_hoisted(Operation operation) {
   };
   if (std::optional<Exprs> code = hoisted(operation, is_long)) return code;
   const std::optional<Exprs> moved =
-      with_invariants_moved(operation.code, gains, operation.most_nodes);
+      with_invariants_moved(operation.code, gains, operation.searches_left);
   if (!moved) return hoisted_over_steps(operation);
   operation.code = *moved;
   return hoisted(operation, is_long).value_or(*moved);
@@ -168,7 +155,7 @@ std::optional<Form> with_code_improved(Permute form, const Improver& improve) {
 struct Round {
   DeviceKind device;
   bool has_next;
-  std::size_t room; ///< How many more nodes the program may get.
+  int& searches_left;
 };
 
 /// What stands for each operation that has work to hoist.
@@ -182,17 +169,16 @@ Redirections find_improvements(const Program& program, RoughSizes& sizes, const 
       for_each_input(*node, [&](const Node& input) { feeding.insert(&input); });
     const Improver improve = [&](const Space& space, const Exprs& code) -> std::optional<Exprs> {
       if (!finds_in_code(code, repeats)) return std::nullopt;
-      const std::size_t size = code_of(code).size();
       const bool is_permute = node->as<Permute>() != nullptr;
       return improved({.space = space,
                        .code = code,
                        .sizes = sizes,
+                       .searches_left = round.searches_left,
                        .device = round.device,
                        .is_streamed = feeds_fold || is_permute,
                        .is_small = !is_permute && sizes.is_small(space),
                        .folded_axis = fold != nullptr ? fold->axis : -1,
-                       .has_later_round = round.has_next && round.room >= size,
-                       .most_nodes = size + std::min(round.room, 2 * size + spare_nodes)});
+                       .has_later_round = round.has_next});
     };
     const auto note = [&](const OneOf<Generate, Fold, Permute> auto& x) {
       if (std::optional<Form> form = with_code_improved(x, improve))
@@ -208,17 +194,18 @@ Redirections find_improvements(const Program& program, RoughSizes& sizes, const 
 Program hoist_from_indices(const Program& program, const PlanExtents& extents,
                            const FixedValue& value_of, DeviceKind device) {
   constexpr int most_rounds = 8;
-  const std::size_t most_nodes = 3 * program.nodes().size() + spare_nodes;
+  // Each is one more copy of a loop to compile, and its mask copies all that leads to it.
+  int searches_left = 8;
   Program result = program;
   for (int round = 0; round != most_rounds; ++round) {
     RoughSizes sizes(result, extents, value_of, device);
     // Hidden work may take two rounds to come out.
     const Redirections better =
-        find_improvements(result, sizes,
-                          {device, round + 2 < most_rounds,
-                           most_nodes - std::min(most_nodes, result.nodes().size())});
+        find_improvements(result, sizes, {device, round + 2 < most_rounds, searches_left});
     if (better.empty()) break;
-    Rewriter copy([](const Node& /*node*/) { return true; }, {});
+    Rewriter copy(
+        [](const Node& /*node*/) { return true; },
+        [](const Node& /*original*/, Handle own) { return without_idle_search(std::move(own)); });
     copy.follow(better);
     result = Program(result, copy(result.results()));
   }

@@ -40,28 +40,42 @@ bool depends_only_on(const Node& work, const Exprs& axes) {
   });
 }
 
+/// How a subscript must go with some indices.
+using Follows = std::function<bool(const Node& subscript, const Exprs& indices)>;
+
+/// Whether it is one of them, but for checks and an offset that is the same everywhere.
+bool is_shift_of(const Node& subscript, const Exprs& indices) {
+  Expr rest(&subscript);
+  while (const auto* sum = without_checks(rest)->as<Apply>()) {
+    if (sum->op != Op::Add && sum->op != Op::Sub) return false;
+    if (sum->operands[0]->is_nested && sum->operands[1]->is_nested) return false;
+    rest = Expr(sum->operands[sum->operands[0]->is_nested ? 0 : 1]);
+  }
+  return std::ranges::count(indices, without_checks(rest).get(), &Handle::get) != 0;
+}
+
 /// `axis`, and the indices of the nested maps that are read along it.
-Exprs indices_along(const Expr& axis, const Node& work) {
+Exprs indices_along(const Expr& axis, const Node& work, const Follows& follows) {
   Exprs along{axis};
-  for (const Node* node : std::views::reverse(code_of({Expr(&work)}))) {
+  const std::vector<const Node*> code = code_of({Expr(&work)});
+  for (const Node* node : std::views::reverse(code)) {
     const auto* read = node->as<Read>();
     const auto* map =
         read != nullptr && read->array->is_nested ? read->array->as<Generate>() : nullptr;
     for (std::size_t k = 0; map != nullptr && k != read->index.size(); ++k)
-      if (depends_on_any(*read->index[k], along)) along.push_back(map->space.index[k]);
+      if (follows(*read->index[k], along)) along.push_back(map->space.index[k]);
   }
   return along;
 }
 
-/// If so, an array of its results is no larger than the one that it reads.
-bool reads_along_all(const Node& work, const Exprs& axes) {
+bool reads_along_all(const Node& work, const Exprs& axes, const Follows& follows) {
   std::vector<Exprs> indices;
-  for (const Expr& axis : axes) indices.push_back(indices_along(axis, work));
+  for (const Expr& axis : axes) indices.push_back(indices_along(axis, work, follows));
   return reads_array(work, [&](const Read& read) {
     return read.index.size() >= axes.size() &&
            std::ranges::all_of(indices, [&](const Exprs& along) {
-             return std::ranges::any_of(
-                 read.index, [&](const Expr& each) { return depends_on_any(*each, along); });
+             return std::ranges::any_of(read.index,
+                                        [&](const Expr& each) { return follows(*each, along); });
            });
   });
 }
@@ -139,9 +153,13 @@ bool is_repeated_by(const Operation& operation, const Node& work) {
   if (operation.is_over_steps) {
     // What no step changes is the other operation's to hoist.
     if (!depends_on(work, *space.index.back())) return false;
-    if (operation.sizes.is_short(space.extents.back())) axes.pop_back();
+    // A long loop may take far more steps than any array has elements.
+    if (!operation.sizes.is_short(space.extents.back()))
+      return reads_along_all(work, axes, is_shift_of);
+    axes.pop_back();
   }
-  return (axes.size() == 1 && !operation.is_streamed) || reads_along_all(work, axes);
+  return (axes.size() == 1 && !operation.is_streamed) ||
+         reads_along_all(work, axes, depends_on_any);
 }
 
 HoistedWork find_hoisted(const Operation& operation, const NodeTest& counts) {

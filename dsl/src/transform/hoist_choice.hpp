@@ -35,6 +35,7 @@ struct Operation {
   Space space;
   Exprs code;
   RoughSizes& sizes;
+  int& searches_left; ///< In the whole program.
   detail::DeviceKind device;
   /// Its elements are taken in as they come, so there may be far more than the memory holds.
   bool is_streamed = false;
@@ -44,7 +45,6 @@ struct Operation {
   bool is_over_steps = false;
   /// What is hoisted will get a turn to have its own work hoisted.
   bool has_later_round = false;
-  std::size_t most_nodes = 0; ///< That its code may grow to.
 };
 
 /// Whether work that stays a loop for each element gains from an array over just its own axes.

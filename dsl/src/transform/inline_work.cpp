@@ -25,6 +25,14 @@ Expr checked(const Expr& element, const Read& read, Origin origin) {
                  shape_details(read.index, extents));
 }
 
+/// The same value, but nested as `array` is, so that what is computed from it stays lazy.
+Expr tied_to(const Node& array, Expr value) {
+  for (const Node* variable : array.free)
+    if (variable->as<Variable>() != nullptr)
+      value = pick(literal(Type::Bool, 1), value, convert(Type::I64, Expr(variable)));
+  return value;
+}
+
 class Inliner {
 public:
   std::optional<Exprs> operator()(Exprs code) {
@@ -64,7 +72,7 @@ private:
   Exprs inlined(const Nodeset& reads, const Exprs& code) {
     std::map<std::vector<const Node*>, Exprs> elements;
     return rewrite_code(code, [&](const Node& original, Handle copy) -> Handle {
-      ++copies_;
+      note(*copy);
       if (!reads.contains(&original) || has_given_up()) return copy;
       const auto& read = std::get<Read>(held_.emplace_back(copy.get())->form);
       std::vector<const Node*> key = nodes_of(read.index);
@@ -76,10 +84,11 @@ private:
     });
   }
 
-  Exprs element_at(const ArrayExpr& array, const Exprs& index) {
+  Exprs element_at(const ArrayExpr& array, Exprs index) {
+    for (Expr& subscript : index)
+      if (!subscript->is_nested) subscript = tied_to(*array, subscript);
     const auto* map = array->as<Generate>();
     Rewriter at({}, [&](const Node& /*original*/, Handle copy) -> Handle {
-      ++copies_;
       note(*copy);
       // The map's extents kept its reads inside, so those get checks instead.
       const auto* own = map != nullptr ? copy->as<Read>() : nullptr;
@@ -100,7 +109,10 @@ private:
   }
 
   /// An array that is no longer nested would be computed, and could fail, where nothing needs it.
-  void note(const Node& copy) { has_freed_array_ |= copy.is_array() && !copy.is_nested; }
+  void note(const Node& copy) {
+    ++copies_;
+    has_freed_array_ |= copy.is_array() && !copy.is_nested;
+  }
 
   Search work_;
   Exprs held_; ///< What is known by its address.

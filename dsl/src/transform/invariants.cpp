@@ -4,13 +4,14 @@
 //
 // Outer loops go first, so a scalar moves as far as it can at once. The search for a step that
 // needs one scalar is a loop too, from which the others have to move again. So each scalar under a
-// condition of its own can double the code.
+// condition of its own can double the searches, and a loop with many keeps them.
 #include "dsl/src/transform/invariants.hpp"
 
 #include <ranges>
 
 #include "dsl/src/ir/nested.hpp"
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ir/walk.hpp"
 #include "dsl/src/transform/step_demand.hpp"
 
 namespace weft::ir {
@@ -35,26 +36,55 @@ NodeTest invariant_in(const Node& work) {
   };
 }
 
-/// Those that are certain come first, as they need no search.
-std::optional<Expr> next_to_move(const Node& work, const MoveChoice& gains) {
-  const auto* fold = work.as<Fold>();
-  if (fold != nullptr && finds_in_code(fold->combine.result, repeats)) return std::nullopt;
-  const Steps steps(work);
-  const Exprs code = joined(steps.body, {steps.test});
-  const Exprs values = fixed_work(code, invariant_in(work));
-  if (values.empty()) return std::nullopt;
-  const Nodeset certain = certain_code(code);
-  for (const bool is_certain : {true, false})
-    for (const Expr& value : values)
-      if (certain.contains(value.get()) == is_certain && gains(value, work, is_certain))
-        return value;
-  return std::nullopt;
+/// Marks the select that guards a moved scalar.
+constexpr const char* moved = "moved scalar";
+
+struct Move {
+  Move(const Node& work, const Expr& value)
+      : carried(variables({value->type()}).front()),
+        inner(replaced({Expr(&work)}, {value}, {carried}, invariant_in(work)).front()),
+        need(need_for(carried, {inner})) {}
+
+  Expr carried;
+  Expr inner; ///< The work, with `carried` for the value.
+  Need need;
+};
+
+struct Choice {
+  const Node* work;
+  Expr value;
+};
+
+/// Those that take no search come first. Moving only some of many that do would gain little.
+std::optional<Choice> next_to_move(const Exprs& code, const MoveChoice& gains, int& searches_left) {
+  constexpr std::size_t most_in_one_loop = 2;
+  std::vector<Choice> searched;
+  const std::vector<const Node*> nodes = code_of(code);
+  for (const Node* work : std::views::reverse(nodes)) {
+    const auto* fold = work->as<Fold>();
+    if (!repeats(*work) || (fold != nullptr && finds_in_code(fold->combine.result, repeats)))
+      continue;
+    const Steps steps(*work);
+    const Exprs step = joined(steps.body, {steps.test});
+    const Nodeset certain = certain_code(step, Checks::Guard);
+    std::vector<Choice> own;
+    for (const Expr& value : fixed_work(step, invariant_in(*work))) {
+      if (!gains(value, *work, certain.contains(value.get()))) continue;
+      if (!Move(*work, value).need.takes_search) return Choice{work, value};
+      own.push_back({work, value});
+    }
+    if (own.size() <= most_in_one_loop) searched.insert(searched.end(), own.begin(), own.end());
+  }
+  if (searched.empty() || std::ssize(searched) > searches_left) return std::nullopt;
+  --searches_left;
+  return searched.front();
 }
 
 Handle with_moved(const Node& work, const Expr& value) {
-  const Expr carried = variables({value->type()}).front();
-  const Expr inner = replaced({Expr(&work)}, {value}, {carried}, invariant_in(work)).front();
-  const Expr start = pick(is_needed(carried, {inner}), value, 0);
+  const Move move(work, value);
+  const Expr& carried = move.carried;
+  const Expr start = make_scalar(
+      value->type(), Apply{Op::Select, {move.need.holds, value, like(value, 0)}}, {moved});
   const auto carrying = [&](Loop loop) {
     loop.initial = joined(substitute(loop.initial, {carried}, {value}), {start});
     loop.first = substitute({loop.first}, {carried}, {value}).front();
@@ -64,8 +94,8 @@ Handle with_moved(const Node& work, const Expr& value) {
     const Signature signature = signature_of(loop.state);
     return make_scalar(signature, std::move(loop), work.origin);
   };
-  if (const auto* loop = inner->as<Loop>()) return carrying(*loop);
-  const Exprs totals = read_inside(ArrayExpr(inner.get()), {});
+  if (const auto* loop = move.inner->as<Loop>()) return carrying(*loop);
+  const Exprs totals = read_inside(ArrayExpr(move.inner.get()), {});
   const Types types = types_of(totals);
   const Expr once = carrying({variables({Type::I64}).front(), index_literal(0), index_literal(1),
                               variables(types), zeros(types), literal(Type::Bool, 1), totals});
@@ -78,27 +108,31 @@ Handle with_moved(const Node& work, const Expr& value) {
 } // namespace
 
 std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains,
-                                           std::size_t most_nodes) {
-  std::optional<Exprs> result;
-  for (std::vector<const Node*> nodes = code_of(code);; result = code) {
-    const auto outermost_first = std::views::reverse(nodes);
-    std::optional<Expr> value;
-    const auto work = std::ranges::find_if(outermost_first, [&](const Node* node) {
-      return repeats(*node) && (value = next_to_move(*node, gains));
-    });
-    if (work == outermost_first.end()) break;
+                                           int& searches_left) {
+  for (bool has_moved = false;; has_moved = true) {
+    const std::optional<Choice> next = next_to_move(code, gains, searches_left);
+    if (!next) return has_moved ? std::optional(code) : std::nullopt;
     Expr value_copy;
     code = rewrite_code(code, [&](const Node& original, Handle copy) -> Handle {
-      if (&original == value->get()) value_copy = Expr(copy.get());
+      if (&original == next->value.get()) value_copy = Expr(copy.get());
       const auto* read = copy->as<Read>();
-      if (read != nullptr && original.as<Read>()->array.get() == *work)
+      if (read != nullptr && original.as<Read>()->array.get() == next->work)
         return std::get<Generate>(read->array->form).element[read->leaf];
-      return &original == *work ? with_moved(*copy, value_copy) : std::move(copy);
+      return &original == next->work ? with_moved(*copy, value_copy) : std::move(copy);
     });
-    nodes = code_of(code);
-    if (nodes.size() >= most_nodes) break;
   }
-  return result;
+}
+
+Handle without_idle_search(Handle node) {
+  if (node->origin.operation != moved) return node;
+  const auto may_fail = [](const Node& each, const NodeVisitor& go_to) {
+    if (each.is_array()) return each.is_nested;
+    for_each_input(each, go_to);
+    const auto* read = each.as<Read>();
+    return repeats(each) || each.as<Require>() != nullptr || (read != nullptr && read->is_checked);
+  };
+  const Expr& value = std::get<Apply>(node->form).operands[1];
+  return Search().finds(*value, may_fail) ? node : Handle(value);
 }
 
 std::optional<Handle> with_steps_rewritten(const Node& work, const StepRewrite& rewrite) {
@@ -115,7 +149,7 @@ std::optional<Handle> with_steps_rewritten(const Node& work, const StepRewrite& 
   Exprs guarded;
   for (const Expr& value : fixed_work(steps.body, is_fixed)) {
     const Expr own = variables({value->type()}).front();
-    Expr needed = is_needed(own, replaced(steps.body, {value}, {own}, is_fixed));
+    Expr needed = need_for(own, replaced(steps.body, {value}, {own}, is_fixed)).holds;
     if (!depends_on(*value, *steps.counter) || !is_fixed(*needed)) continue;
     // The value's reads may rely on the checks of the limit.
     if (steps.limit->is_nested) needed = steps.counter < steps.limit && needed;

@@ -9,10 +9,12 @@ namespace weft::ir {
 using MoveChoice = std::function<bool(const Expr& value, const Node& work, bool is_certain)>;
 
 /// The same code, in which the chosen scalars are evaluated before the loop or the fold, and only
-/// if some step needs them. It stops before it has `most_nodes`, and is nothing if none has moved.
-/// `code` must have had its work inlined.
-std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains,
-                                           std::size_t most_nodes);
+/// if some step needs them. Nothing if none has moved. `code` must have had its work inlined.
+std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains, int& searches_left);
+
+/// A moved scalar that cannot fail once its work is hoisted need not ask whether it is needed. Any
+/// other node stays as it is.
+Handle without_idle_search(Handle node);
 
 /// What stands for scalars that a step evaluates. They depend on the index of `steps`, and on
 /// nothing else that the steps change.

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <weft/error.hpp>
+
 #include "dsl/src/transform/lifter.hpp"
 #include "dsl/src/transform/tangles.hpp"
 
@@ -17,35 +19,59 @@ using namespace detail;
 
 namespace {
 
-/// Beyond one copy of all the code. An arm copies the copies of those inside it, so even one round
-/// can grow exponentially; and a multiple of the size would compound with each level of nesting.
-constexpr std::size_t most_copied_nodes = 100000;
+struct LiftChoice {
+  /// Picks among the arrays that differ between rows.
+  std::function<Nodeset(const RowCode& code)> arrays;
+  /// Beyond two copies of all the code. An arm copies the copies of those inside it, so even one
+  /// round can grow exponentially; and a multiple of the size would compound with each level of
+  /// nesting.
+  std::size_t most_copies = 100000;
+  /// Hears of the copies that untangling makes.
+  std::function<void(const Node& original, const Handle& copy)> note = {};
+};
 
 /// Calls `finish` with a lifter that has done its work, and with the roots that it had.
 template <class Finish>
-auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choose,
+auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choice,
              DeviceKind device, const Finish& finish) {
   for (std::size_t copies_left = 0, last_size = 0;;) {
     const RowCode code(space.index[axis], roots);
     const std::size_t size = code.nodes().size();
     ensure(last_size == 0 || size > last_size, "untangling copies something");
-    const Nodeset arrays = choose(code);
+    const Nodeset arrays = choice.arrays(code);
     const RowDemand demand(code, roots, arrays);
     const LiftOrder order = order_lifting(code, demand, roots, arrays);
     if (order.tangled_arms.empty()) {
       Lifter lifter(space, axis, code, demand, order.arrays, device);
       return finish(lifter, roots);
     }
-    if (std::exchange(last_size, size) == 0) copies_left = size + most_copied_nodes;
+    copies_left += std::exchange(last_size, size) == 0 ? 2 * size + choice.most_copies : size;
     const Origin origin = demand.arm(*order.tangled_arms.begin()).owners.front()->origin;
-    Handles copies = with_own_work(code, demand, roots, order.tangled_arms, [&] {
+    const auto on_copy = [&](const Node& original, const Handle& copy) {
+      if (choice.note) choice.note(original, copy);
       if (copies_left-- != 0) return;
       raise(ErrorKind::Unsupported, attribute(origin, {"cond"}),
             "too many conditions guard array work that they themselves may need; use that work "
             "once outside any condition, or compute it afresh in each arm");
-    });
+    };
+    Handles copies = with_own_work(code, demand, roots, order.tangled_arms, on_copy);
     roots = std::move(copies);
   }
+}
+
+/// From the last axis to the first. `on_made` gets the arrays that each makes.
+Exprs lifted_over_each_axis(const Space& space, Exprs code, const LiftChoice& choice,
+                            DeviceKind device,
+                            const std::function<void(const ArrayExprs&)>& on_made = {}) {
+  const auto finish = [&](Lifter& lifter, const Handles& roots) {
+    Exprs results;
+    for (const Handle& root : roots) results.push_back(lifter.rewritten(Expr(root.get())));
+    if (on_made) on_made(lifter.made());
+    return results;
+  };
+  for (auto axis = static_cast<int>(space.index.size()); axis-- != 0;)
+    code = lifting(space, axis, {code.begin(), code.end()}, choice, device, finish);
+  return code;
 }
 
 bool can_be_lifted(const RowCode& code, const Node& node) {
@@ -79,25 +105,33 @@ ArrayExprs lift_vmap(const Node& vmap, DeviceKind device) {
     return arrays;
   };
   return lifting(
-      form.rows, 0, std::move(roots), all_arrays, device,
+      form.rows, 0, std::move(roots), {all_arrays}, device,
       [&](Lifter& lifter, const Handles& rows) { return lifter.results_of(vmap, rows); });
 }
 
-Exprs lift_from(const Space& space, int axis, Exprs code, const LiftChoice& choose,
-                DeviceKind device, ArrayExprs* made) {
-  const auto finish = [&](Lifter& lifter, const Handles& roots) {
-    Exprs results;
-    for (const Handle& root : roots) results.push_back(lifter.rewritten(Expr(root.get())));
-    if (made != nullptr) *made = joined(*made, lifter.made());
-    return results;
+std::optional<Exprs> with_arrays_lifted(const Space& space, Exprs code, ArrayExprs arrays,
+                                        DeviceKind device) {
+  const auto batched = [&](const RowCode& row) {
+    Nodeset chosen;
+    for (const ArrayExpr& array : arrays)
+      if (row.is_batched(*array)) chosen.insert(array.get());
+    return chosen;
   };
-  return lifting(space, axis, {code.begin(), code.end()}, choose, device, finish);
+  const auto note = [&](const Node& original, const Handle& copy) {
+    if (original.is_array() && std::ranges::count(arrays, &original, &Handle::get) != 0)
+      arrays.emplace_back(copy.get());
+  };
+  constexpr std::size_t most_copies = 1000;
+  try {
+    return lifted_over_each_axis(space, std::move(code), {batched, most_copies, note}, device,
+                                 [&](const ArrayExprs& made) { arrays = joined(arrays, made); });
+  } catch (const UnsupportedError&) {
+    return std::nullopt;
+  }
 }
 
 Exprs without_array_work(const Space& space, Exprs code, DeviceKind device) {
-  for (auto axis = static_cast<int>(space.index.size()); axis-- != 0;)
-    code = lift_from(space, axis, std::move(code), whole_arrays_and_inputs, device);
-  return code;
+  return lifted_over_each_axis(space, std::move(code), {whole_arrays_and_inputs}, device);
 }
 
 Lifter::Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,

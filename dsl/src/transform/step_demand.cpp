@@ -43,13 +43,15 @@ public:
     return any;
   }
 
+  [[nodiscard]] bool has_search() const { return has_search_; }
+
 private:
   [[nodiscard]] Expr of(const Handle& code) const {
     const auto known = needs_.find(code.get());
     return known != needs_.end() ? known->second : never();
   }
 
-  [[nodiscard]] Expr found_for(const Node& node) const {
+  Expr found_for(const Node& node) {
     if (repeats(node)) {
       const Steps steps(node);
       return either(of(steps.before), in_some_step(steps));
@@ -72,26 +74,27 @@ private:
     return any;
   }
 
-  [[nodiscard]] Expr in_some_step(const Steps& steps) const {
+  Expr in_some_step(const Steps& steps) {
     const Exprs own = joined(steps.state, {steps.counter});
     const Expr in_test = of(steps.test);
     const Expr in_body = of(steps.body);
     const Expr in_step = either(in_test, choice(steps.test, in_body, never()));
     if (!depends_on_any(*in_step, own)) return choice(steps.first < steps.limit, in_step, never());
 
-    const Expr found = variables({Type::Bool}).front();
-    Loop search{steps.counter, steps.first, steps.limit, Exprs{found},
-                {never()},     !found,      {in_step}};
     // If the test alone differs between steps, the first one decides.
     const bool goes_on = depends_on_any(*in_test, own) || depends_on_any(*in_body, own);
-    if (!goes_on) search.limit = pick(steps.first < steps.limit, steps.first + 1, steps.first);
-    if (!steps.is_counted() || depends_on_any(*in_step, steps.state)) {
-      search.state = joined({found}, steps.state);
-      search.initial = joined({never()}, steps.initial);
-      search.test = !found && either(in_test, steps.test);
-      search.next =
-          joined({in_step}, goes_on ? select(in_step, steps.state, steps.body) : steps.state);
-    }
+    has_search_ |= goes_on || has_work({steps.test});
+    const Expr found = variables({Type::Bool}).front();
+    // It takes the state along even if that has no say, so that it stops where the loop would fail.
+    Loop search{
+        steps.counter,
+        steps.first,
+        goes_on ? steps.limit : pick(steps.first < steps.limit, steps.first + 1, steps.first),
+        joined({found}, steps.state),
+        joined({never()}, steps.initial),
+        !found && either(in_test, steps.test),
+        joined({in_step}, goes_on && !steps.state.empty() ? select(in_step, steps.state, steps.body)
+                                                          : steps.state)};
     const Signature signature = signature_of(search.state);
     const Expr loop = make_scalar(signature, std::move(search));
     const Expr fresh = Rewriter([&](const Node& node) { return &node == loop.get(); }, {})(loop);
@@ -99,6 +102,7 @@ private:
   }
 
   std::unordered_map<const Node*, Expr> needs_;
+  bool has_search_ = false;
 };
 
 } // namespace
@@ -118,9 +122,10 @@ Exprs fixed_work(const Exprs& roots, const NodeTest& is_fixed) {
   return can_follow ? found : Exprs{};
 }
 
-Expr is_needed(const Expr& variable, const Exprs& roots) {
-  return substitute({Demand(variable, roots).of(roots)}, {variable}, zeros({variable->type()}))
-      .front();
+Need need_for(const Expr& variable, const Exprs& roots) {
+  const Demand demand(variable, roots);
+  return {substitute({demand.of(roots)}, {variable}, zeros({variable->type()})).front(),
+          demand.has_search()};
 }
 
 } // namespace weft::ir

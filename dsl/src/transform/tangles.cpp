@@ -133,8 +133,10 @@ LiftOrder order_lifting(const RowCode& code, const RowDemand& demand, const Hand
   return order;
 }
 
-Handles with_own_work(const RowCode& code, const RowDemand& demand, const Handles& roots,
-                      const std::set<std::size_t>& arms, const std::function<void()>& on_copy) {
+Handles
+with_own_work(const RowCode& code, const RowDemand& demand, const Handles& roots,
+              const std::set<std::size_t>& arms,
+              const std::function<void(const Node& original, const Handle& copy)>& on_copy) {
   // Of the original that each copy stands for. The copies are held, as they are known by address.
   std::unordered_map<const Node*, const Scope*> scopes;
   Handles held;
@@ -156,7 +158,7 @@ Handles with_own_work(const RowCode& code, const RowDemand& demand, const Handle
              std::ranges::any_of(*scope, [&](std::size_t each) -> bool { return is_within[each]; });
     };
     copiers.try_emplace(arm, is_needed_by_arm, [&](const Node& copy, const Handle& own) {
-      on_copy();
+      on_copy(copy, own);
       return note(own, scope_of(copy));
     });
     for (const Node* owner : demand.arm(arm).owners) owned.emplace(owner, arm);
@@ -169,6 +171,7 @@ Handles with_own_work(const RowCode& code, const RowDemand& demand, const Handle
       rewrite_arm(form, demand.arm(each->second).is_taken_if, copiers.at(each->second));
       copy = held.emplace_back(with_form(*copy, std::move(form)));
     }
+    on_copy(original, copy);
     return note(copy, demand.find_scope(original));
   };
   Rewriter rewriter([&](const Node& node) { return code.is_copied(node); }, rule);

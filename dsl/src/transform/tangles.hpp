@@ -15,8 +15,9 @@ LiftOrder order_lifting(const RowCode& code, const RowDemand& demand, const Hand
                         const Nodeset& arrays);
 
 /// `roots`, in which each of the arms has its own copy of the work that it shared with other arms.
-/// `on_copy` is called for each node that an arm copies, and may throw to stop the work.
+/// `on_copy` is called for each node that is copied, and may throw to stop the work.
 Handles with_own_work(const RowCode& code, const RowDemand& demand, const Handles& roots,
-                      const std::set<std::size_t>& arms, const std::function<void()>& on_copy);
+                      const std::set<std::size_t>& arms,
+                      const std::function<void(const Node& original, const Handle& copy)>& on_copy);
 
 } // namespace weft::ir

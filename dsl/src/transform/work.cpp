@@ -42,7 +42,7 @@ Exprs rewrite_code(const Exprs& roots, const RewriteRule& rule) {
   return Rewriter(is_code, rule)(roots);
 }
 
-Nodeset certain_code(Exprs roots) {
+Nodeset certain_code(Exprs roots, Checks checks) {
   Nodeset certain;
   while (!roots.empty()) {
     walk_code(std::exchange(roots, {}), [&](const Node& node) {
@@ -50,6 +50,7 @@ Nodeset certain_code(Exprs roots) {
       const auto* apply = node.as<Apply>();
       if (const auto* check = node.as<Require>()) {
         roots.push_back(check->holds);
+        if (checks == Checks::Pass) roots.push_back(check->value);
       } else if (apply != nullptr && apply->op == Op::Select) {
         roots.push_back(apply->operands.front());
       } else if (repeats(node)) {

@@ -29,8 +29,11 @@ bool finds_in_code(const Exprs& roots, const NodeTest& test);
 /// The same nested code, with `rule` applied to a copy of each node.
 Exprs rewrite_code(const Exprs& roots, const RewriteRule& rule);
 
-/// What is evaluated whenever `roots` are: under no condition or check, and in no step.
-Nodeset certain_code(Exprs roots);
+/// Whether what a check yields counts as under a condition.
+enum class Checks : bool { Pass, Guard };
+
+/// What is evaluated whenever `roots` are: under no condition, and in no step.
+Nodeset certain_code(Exprs roots, Checks checks);
 
 /// Whether it has a read that `counts` of an array from outside the scalar function.
 bool reads_array(const Node& work, const std::function<bool(const Read&)>& counts = {});
