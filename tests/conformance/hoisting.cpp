@@ -1,4 +1,5 @@
 // Work in a scalar function is done once for the indices that it depends on, wherever it stands.
+#include "tests/support/callers_memory.hpp"
 #include "tests/support/test.hpp"
 
 namespace weft::test {
@@ -39,6 +40,19 @@ TEST_CASE("a row's sum is not repeated for each element, in whatever loop it sta
                       [&](const Index& s) { return s + cond(s == 0, row_sum(m, i), 1); }, m(i, j));
   };
   check_compiled(largest(open), {half, 2 * half});
+  const auto in_both_arms = [&](Index i, Index j) {
+    const auto step = [&](const Index& s) {
+      return cond(s > 2, s + the(maximum(slice(m, i, all))), row_sum(m, i));
+    };
+    return iterate(2, step, m(i, j));
+  };
+  check_compiled(largest(in_both_arms), {half + 1, 2 * half + 2});
+  const auto again_afterwards = [&](Index i, Index j) {
+    const Index total = row_sum(m, i);
+    const Index s = iterate(j % 2, [&](const Index& x) { return x + total; }, m(i, j));
+    return cond(s > 2, s + total, s);
+  };
+  check_compiled(largest(again_afterwards), {2 * half, 4 * half});
   const auto by_counter = [&](Index i, Index j) {
     return for_loop(0, 2, [&](Index k, const Index& s) { return s + row_sum(m, k); }, m(i, j));
   };
@@ -55,6 +69,10 @@ TEST_CASE("nor is it behind a nested array, or in a permute's target") {
   const auto largest = [&](const auto& f) { return maximum(compute(generate(shape(m), f))); };
   check_compiled(largest([&](Index i, Index j) { return (slice(m, i, all) + row_sum(m, i))(j); }),
                  {half + 1, 2 * half + 2});
+  const auto at_start = [&](Index i, Index j) {
+    return m(i, j) + generate(shape(2), [&](Index k) { return row_sum(m, k) + i; })(0);
+  };
+  check_compiled(largest(at_start), {half + 1, half + 3});
   const auto batch = reshape(shape(1, 2, width), m);
   const auto shares = [&](Index b, Index i, Index j) {
     return batch(b, i, j) + sum(slice(batch, b, all, all))(i);
@@ -82,6 +100,20 @@ TEST_CASE("work under a condition is not repeated at each step of a fold or a lo
   const auto totals = over_row([&](Index i, Index k) { return m(i, k); });
   const auto scaled = over_row([&](Index i, Index k) { return cond(m(i, k) > 1, totals(i), 0); });
   check_compiled(totals + scaled, {half, 2 * half + 2 * half * half});
+}
+
+TEST_CASE("a long loop gets no array of what each step needs, unless it reads along one as long") {
+  const auto m = use(Matrix<int64_t>({2, 12}, std::vector<int64_t>(24, 1)));
+  const auto totals = generate(shape(2), [&](Index i) {
+    return for_loop(0, width, [&](Index k, const Index& s) { return s + row_sum(m, k % 2); }, i);
+  });
+  on_each_backend([&](const Backend& backend) {
+    if (!is_compiled(backend)) return;
+    const auto action = [&] {
+      check_same(run(backend, totals), Vector<int64_t>{12 * width, 12 * width + 1});
+    };
+    CHECK(bytes_taken(backend, action) < width);
+  });
 }
 
 TEST_CASE("the gradient of a softmax that is spelt element by element is linear") {

@@ -3,8 +3,8 @@
 // so it is first put in a loop of one trip.
 //
 // Outer loops go first, so a scalar moves as far as it can at once. The search for a step that
-// needs one scalar is a loop too, from which the others have to move again. So each scalar under a
-// condition of its own can double the searches, and a loop with many keeps them.
+// needs some scalars is a loop too, from which the others have to move again. So each condition
+// doubles the searches, and a loop with many keeps its scalars.
 #include "dsl/src/transform/invariants.hpp"
 
 #include <ranges>
@@ -39,20 +39,21 @@ NodeTest invariant_in(const Node& work) {
 /// Marks the select that guards a moved scalar.
 constexpr const char* moved = "moved scalar";
 
+/// Of scalars that are needed together.
 struct Move {
-  Move(const Node& work, const Expr& value)
-      : carried(variables({value->type()}).front()),
-        inner(replaced({Expr(&work)}, {value}, {carried}, invariant_in(work)).front()),
+  Move(const Node& work, const Exprs& values)
+      : carried(variables(types_of(values))),
+        inner(replaced({Expr(&work)}, values, carried, invariant_in(work)).front()),
         need(need_for(carried, {inner})) {}
 
-  Expr carried;
-  Expr inner; ///< The work, with `carried` for the value.
+  Exprs carried;
+  Expr inner; ///< The work, with `carried` for the values.
   Need need;
 };
 
 struct Choice {
   const Node* work;
-  Expr value;
+  Exprs values;
 };
 
 /// Those that take no search come first. Moving only some of many that do would gain little.
@@ -67,11 +68,15 @@ std::optional<Choice> next_to_move(const Exprs& code, const MoveChoice& gains, i
     const Steps steps(*work);
     const Exprs step = joined(steps.body, {steps.test});
     const Nodeset certain = certain_code(step, Checks::Guard);
+    Exprs values = fixed_work(step, invariant_in(*work));
+    std::erase_if(values, [&](const Expr& value) {
+      return !gains(value, *work, certain.contains(value.get()));
+    });
+    if (values.empty()) continue;
     std::vector<Choice> own;
-    for (const Expr& value : fixed_work(step, invariant_in(*work))) {
-      if (!gains(value, *work, certain.contains(value.get()))) continue;
-      if (!Move(*work, value).need.takes_search) return Choice{work, value};
-      own.push_back({work, value});
+    for (const Exprs& group : needed_together(values, *work, invariant_in(*work))) {
+      if (!Move(*work, group).need.takes_search) return Choice{work, group};
+      own.push_back({work, group});
     }
     if (own.size() <= most_in_one_loop) searched.insert(searched.end(), own.begin(), own.end());
   }
@@ -80,17 +85,20 @@ std::optional<Choice> next_to_move(const Exprs& code, const MoveChoice& gains, i
   return searched.front();
 }
 
-Handle with_moved(const Node& work, const Expr& value) {
-  const Move move(work, value);
-  const Expr& carried = move.carried;
-  const Expr start = make_scalar(
-      value->type(), Apply{Op::Select, {move.need.holds, value, like(value, 0)}}, {moved});
+Handle with_moved(const Node& work, const Exprs& values) {
+  const Move move(work, values);
   const auto carrying = [&](Loop loop) {
-    loop.initial = joined(substitute(loop.initial, {carried}, {value}), {start});
-    loop.first = substitute({loop.first}, {carried}, {value}).front();
-    loop.limit = substitute({loop.limit}, {carried}, {value}).front();
-    loop.state.push_back(carried);
-    loop.next.push_back(carried);
+    Rewriter on_entry;
+    on_entry.replace(move.carried, values);
+    loop.first = on_entry(loop.first);
+    loop.limit = on_entry(loop.limit);
+    loop.initial = on_entry(loop.initial);
+    for (const Expr& value : values) {
+      loop.initial.push_back(make_scalar(
+          value->type(), Apply{Op::Select, {move.need.holds, value, like(value, 0)}}, {moved}));
+    }
+    loop.state = joined<Expr>(loop.state, move.carried);
+    loop.next = joined(loop.next, move.carried);
     const Signature signature = signature_of(loop.state);
     return make_scalar(signature, std::move(loop), work.origin);
   };
@@ -112,13 +120,14 @@ std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains,
   for (bool has_moved = false;; has_moved = true) {
     const std::optional<Choice> next = next_to_move(code, gains, searches_left);
     if (!next) return has_moved ? std::optional(code) : std::nullopt;
-    Expr value_copy;
+    Exprs copies(next->values.size());
     code = rewrite_code(code, [&](const Node& original, Handle copy) -> Handle {
-      if (&original == next->value.get()) value_copy = Expr(copy.get());
+      for (std::size_t k = 0; k != copies.size(); ++k)
+        if (&original == next->values[k].get()) copies[k] = Expr(copy.get());
       const auto* read = copy->as<Read>();
       if (read != nullptr && original.as<Read>()->array.get() == next->work)
         return std::get<Generate>(read->array->form).element[read->leaf];
-      return &original == next->work ? with_moved(*copy, value_copy) : std::move(copy);
+      return &original == next->work ? with_moved(*copy, copies) : std::move(copy);
     });
   }
 }
@@ -148,8 +157,8 @@ std::optional<Handle> with_steps_rewritten(const Node& work, const StepRewrite& 
   Exprs values;
   Exprs guarded;
   for (const Expr& value : fixed_work(steps.body, is_fixed)) {
-    const Expr own = variables({value->type()}).front();
-    Expr needed = need_for(own, replaced(steps.body, {value}, {own}, is_fixed)).holds;
+    const Exprs own = variables({value->type()});
+    Expr needed = need_for(own, replaced(steps.body, {value}, own, is_fixed)).holds;
     if (!depends_on(*value, *steps.counter) || !is_fixed(*needed)) continue;
     // The value's reads may rely on the checks of the limit.
     if (steps.limit->is_nested) needed = steps.counter < steps.limit && needed;

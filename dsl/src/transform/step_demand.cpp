@@ -3,6 +3,9 @@
 // at the first step that needs the variable. Nothing before then has used it, so it can be zero.
 #include "dsl/src/transform/step_demand.hpp"
 
+#include <ranges>
+#include <set>
+
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/walk.hpp"
 
@@ -122,9 +125,38 @@ Exprs fixed_work(const Exprs& roots, const NodeTest& is_fixed) {
   return can_follow ? found : Exprs{};
 }
 
-Need need_for(const Expr& variable, const Exprs& roots) {
-  const Demand demand(variable, roots);
-  return {substitute({demand.of(roots)}, {variable}, zeros({variable->type()})).front(),
+std::vector<Exprs> needed_together(const Exprs& values, const Node& root,
+                                   const NodeTest& is_fixed) {
+  // The operands by which a node is reached, of the nearest nodes that may not evaluate them.
+  using Places = std::set<std::pair<const Node*, int>>;
+  std::unordered_map<const Node*, Places> places;
+  places[&root].emplace(nullptr, 0);
+  const std::vector<const Node*> code = code_of({Expr(&root)});
+  for (const Node* node : std::views::reverse(code)) {
+    if (is_fixed(*node) || !places.contains(node)) continue;
+    const auto* apply = node->as<Apply>();
+    const bool is_lazy = repeats(*node) || node->as<Require>() != nullptr ||
+                         (apply != nullptr && apply->op == Op::Select);
+    const Places& own = places.at(node);
+    int number = 0;
+    for_each_input(*node, [&](const Node& input) {
+      is_lazy ? void(places[&input].emplace(node, number++))
+              : places[&input].insert(own.begin(), own.end());
+    });
+  }
+  std::vector<Exprs> groups;
+  for (const Expr& value : values) {
+    const auto same = std::ranges::find_if(groups, [&](const Exprs& group) {
+      return places.at(group.front().get()) == places.at(value.get());
+    });
+    (same != groups.end() ? *same : groups.emplace_back()).push_back(value);
+  }
+  return groups;
+}
+
+Need need_for(const Exprs& variables, const Exprs& roots) {
+  const Demand demand(variables.front(), roots);
+  return {substitute({demand.of(roots)}, variables, zeros(types_of(variables))).front(),
           demand.has_search()};
 }
 
