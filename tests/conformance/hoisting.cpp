@@ -47,6 +47,16 @@ TEST_CASE("a row's sum is not repeated for each element, in whatever loop it sta
     return iterate(2, step, m(i, j));
   };
   check_compiled(largest(in_both_arms), {half + 1, 2 * half + 2});
+  const auto in_a_tuple = [&](Index i, Index j) {
+    const auto step = [&](const auto& s) {
+      const auto [a, b, c] = s;
+      return cond(a > 0,
+                  std::tuple{a + row_sum(m, i), b + row_sum(m, 1 - i), c + row_sum(m * 2, i)}, s);
+    };
+    const auto [a, b, c] = iterate(2, step, std::tuple{m(i, j), Index(0), Index(0)});
+    return a + b + c;
+  };
+  check_compiled(largest(in_a_tuple), {10 * half + 1, 14 * half + 2});
   const auto again_afterwards = [&](Index i, Index j) {
     const Index total = row_sum(m, i);
     const Index s = iterate(j % 2, [&](const Index& x) { return x + total; }, m(i, j));
@@ -102,18 +112,32 @@ TEST_CASE("work under a condition is not repeated at each step of a fold or a lo
   check_compiled(totals + scaled, {half, 2 * half + 2 * half * half});
 }
 
-TEST_CASE("a long loop gets no array of what each step needs, unless it reads along one as long") {
+TEST_CASE("a long loop gets no array over its steps, unless it reads along one as long") {
+  constexpr int64_t steps = 2 * width;
   const auto m = use(Matrix<int64_t>({2, 12}, std::vector<int64_t>(24, 1)));
-  const auto totals = generate(shape(2), [&](Index i) {
-    return for_loop(0, width, [&](Index k, const Index& s) { return s + row_sum(m, k % 2); }, i);
-  });
-  on_each_backend([&](const Backend& backend) {
-    if (!is_compiled(backend)) return;
-    const auto action = [&] {
-      check_same(run(backend, totals), Vector<int64_t>{12 * width, 12 * width + 1});
+  const auto check_lean = [&](const auto& total_of, int64_t total) {
+    on_each_backend([&](const Backend& backend) {
+      if (!is_compiled(backend)) return;
+      const auto action = [&] {
+        check_same(run(backend, generate(shape(2), total_of)), Vector<int64_t>{total, total + 1});
+      };
+      CHECK(bytes_taken(backend, action) < steps);
+    });
+  };
+  const auto looping = [&](auto term) {
+    return [=](Index i) {
+      return for_loop(0, steps, [&](Index k, const Index& s) { return s + term(k); }, i);
     };
-    CHECK(bytes_taken(backend, action) < width);
-  });
+  };
+  const auto first_two = [&](const Index& k) { return cond(k < 2, row_sum(m, k), 0); };
+  check_lean(looping([&](const Index& k) { return row_sum(m, k % 2); }), 12 * steps);
+  check_lean(looping(first_two), 24);
+  check_lean(
+      [&](Index i) {
+        return the(sum(
+            generate(shape(steps), [&](Index k) { return first_two(k) + cond(k == 0, i, 0); })));
+      },
+      24);
 }
 
 TEST_CASE("the gradient of a softmax that is spelt element by element is linear") {

@@ -89,7 +89,7 @@ std::optional<Exprs> hoisted_over_steps(const Operation& operation) {
                                 .searches_left = operation.searches_left,
                                 .device = operation.device,
                                 .is_streamed = true,
-                                .is_over_steps = true,
+                                .steps = steps.extents.front(),
                                 .has_later_round = operation.has_later_round});
   };
   const Nodeset certain = certain_code(operation.code, Checks::Pass);

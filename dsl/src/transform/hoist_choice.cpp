@@ -15,6 +15,7 @@
 
 #include "dsl/src/ir/nested.hpp"
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/ir/walk.hpp"
 
 namespace weft::ir {
 
@@ -68,16 +69,52 @@ Exprs indices_along(const Expr& axis, const Node& work, const Follows& follows) 
   return along;
 }
 
-bool reads_along_all(const Node& work, const Exprs& axes, const Follows& follows) {
+/// Whether an axis is not much longer than `extent`, along which it reads.
+using Fits = std::function<bool(const Expr& axis, const Expr& extent)>;
+
+bool reads_along_all(const Node& work, const Exprs& axes, const Follows& follows,
+                     const Fits& fits) {
   std::vector<Exprs> indices;
   for (const Expr& axis : axes) indices.push_back(indices_along(axis, work, follows));
   return reads_array(work, [&](const Read& read) {
-    return read.index.size() >= axes.size() &&
-           std::ranges::all_of(indices, [&](const Exprs& along) {
-             return std::ranges::any_of(read.index,
-                                        [&](const Expr& each) { return follows(*each, along); });
-           });
+    const Exprs extents = extents_of(read.array);
+    const auto is_read_along = [&](std::size_t axis) {
+      for (std::size_t k = 0; k != extents.size(); ++k)
+        if (follows(*read.index[k], indices[axis]) && fits(axes[axis], extents[k])) return true;
+      return false;
+    };
+    return extents.size() >= axes.size() &&
+           std::ranges::all_of(std::views::iota(std::size_t{0}, axes.size()), is_read_along);
   });
+}
+
+/// An axis that is not stored may be far longer than any array, if the work reads at only a few of
+/// its positions. That is likeliest for a loop's steps, so those need more to show that it is not
+/// so.
+bool has_room_for(const Node& work, const Exprs& axes, const Operation& operation) {
+  constexpr std::int64_t always_room = 1 << 20;
+  const Space& space = operation.space;
+  RoughSizes& sizes = operation.sizes;
+  const auto is_steps = [&](const Expr& axis) {
+    return operation.steps && axis.get() == space.index.back().get();
+  };
+  const auto fits = [&](const Expr& axis, const Expr& extent) {
+    const std::optional<std::int64_t> room = sizes.estimate(extent);
+    if (!is_steps(axis)) {
+      constexpr std::int64_t widest_stretch = 64;
+      const auto position = std::ranges::find(space.index, axis.get(), &Handle::get);
+      const std::int64_t length =
+          sizes.estimate(space.extents[position - space.index.begin()]).value_or(0);
+      return !operation.is_streamed || !room || length <= always_room ||
+             length / widest_stretch <= *room;
+    }
+    const std::optional<std::int64_t> steps = sizes.estimate(*operation.steps);
+    if (!steps) return sizes.follows_from_extents(*operation.steps);
+    return *steps <= std::max(room.value_or(0),
+                              axes.size() == 1 ? always_room : PlanExtents::longest_serial_fold);
+  };
+  const bool has_steps = std::ranges::any_of(axes, is_steps);
+  return reads_along_all(work, axes, has_steps ? is_shift_of : depends_on_any, fits);
 }
 
 /// Lifting leaves a fold nested if its length or its function differs between rows.
@@ -107,7 +144,7 @@ bool can_be_real_fold(const Node& work, const Operation& operation) {
 bool gains_as_real_fold(const Node& work, const Operation& operation) {
   const Exprs& axes = operation.space.index;
   const auto is_used = [&](const Expr& axis) { return depends_on(work, *axis); };
-  return work.is_array() && !operation.is_over_steps && std::ranges::all_of(axes, is_used) &&
+  return work.is_array() && !operation.steps && std::ranges::all_of(axes, is_used) &&
          (gains_threads(work, operation) ||
           (axes.size() == 1 && runs_along_row(work, axes.front()))) &&
          can_be_real_fold(work, operation);
@@ -137,6 +174,17 @@ bool RoughSizes::may_be_long(const Node& work) {
   return !is_short(loop.limit - loop.first);
 }
 
+bool RoughSizes::follows_from_extents(const Expr& length) {
+  return !Search().finds(*length, [&](const Node& node, const NodeVisitor& go_to) {
+    const auto* constant = node.as<Constant>();
+    if (node.as<ExtentOf>() != nullptr ||
+        (constant != nullptr && constant->role == Constant::Role::Extent) || estimate_(Expr(&node)))
+      return false;
+    if (is_arithmetic(node)) for_each_input(node, go_to);
+    return !is_arithmetic(node);
+  });
+}
+
 bool RoughSizes::is_at_most(const Expr& length, std::int64_t limit) {
   const std::optional<std::int64_t> value = estimate_(length);
   return value && *value <= limit;
@@ -150,16 +198,12 @@ bool is_repeated_by(const Operation& operation, const Node& work) {
   // Such an array is no larger than the fold's result.
   if (operation.folded_axis >= 0 && !depends_on(work, *space.index[operation.folded_axis]))
     return true;
-  if (operation.is_over_steps) {
+  if (operation.steps) {
     // What no step changes is the other operation's to hoist.
     if (!depends_on(work, *space.index.back())) return false;
-    // A long loop may take far more steps than any array has elements.
-    if (!operation.sizes.is_short(space.extents.back()))
-      return reads_along_all(work, axes, is_shift_of);
-    axes.pop_back();
+    if (operation.sizes.is_short(*operation.steps)) axes.pop_back();
   }
-  return (axes.size() == 1 && !operation.is_streamed) ||
-         reads_along_all(work, axes, depends_on_any);
+  return (axes.size() == 1 && !operation.is_streamed) || has_room_for(work, axes, operation);
 }
 
 HoistedWork find_hoisted(const Operation& operation, const NodeTest& counts) {

@@ -21,6 +21,9 @@ public:
   bool is_short(const Expr& length) { return is_at_most(length, PlanExtents::longest_short); }
   /// Whether it may have so many steps that it costs more than a formula.
   bool may_be_long(const Node& work);
+  std::optional<std::int64_t> estimate(const Expr& length) { return estimate_(length); }
+  /// Whether all that is unknown of it are extents, rather than data or the user's scalars.
+  bool follows_from_extents(const Expr& length);
 
 private:
   bool is_at_most(const Expr& length, std::int64_t limit);
@@ -41,8 +44,8 @@ struct Operation {
   bool is_streamed = false;
   bool is_small = false;
   int folded_axis = -1;
-  /// The last axis counts the steps of a loop or a fold in another operation.
-  bool is_over_steps = false;
+  /// If the last axis is the steps of a loop or a fold in another operation, their number.
+  std::optional<Expr> steps = {};
   /// What is hoisted will get a turn to have its own work hoisted.
   bool has_later_round = false;
 };

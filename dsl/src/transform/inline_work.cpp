@@ -4,6 +4,7 @@
 // The outermost reads go first, so that the paths to one element share it. Each index gets its own
 // copy, so a chain of stencils grows exponentially.
 #include <map>
+#include <utility>
 
 #include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/walk.hpp"
@@ -78,15 +79,22 @@ private:
       std::vector<const Node*> key = nodes_of(read.index);
       key.push_back(read.array.get());
       Exprs& leaves = elements[key];
-      if (leaves.empty()) leaves = element_at(read.array, read.index);
+      if (leaves.empty()) leaves = lazy_element_at(read.array, read.index);
       const Expr& leaf = leaves[read.leaf];
       return read.is_checked ? checked(leaf, read, original.origin) : leaf;
     });
   }
 
-  Exprs element_at(const ArrayExpr& array, Exprs index) {
+  /// Ties hide which variables the work needs, so they are the second choice.
+  Exprs lazy_element_at(const ArrayExpr& array, Exprs index) {
+    Exprs element = element_at(array, index);
+    if (!std::exchange(has_freed_array_, false)) return element;
     for (Expr& subscript : index)
       if (!subscript->is_nested) subscript = tied_to(*array, subscript);
+    return element_at(array, index);
+  }
+
+  Exprs element_at(const ArrayExpr& array, const Exprs& index) {
     const auto* map = array->as<Generate>();
     Rewriter at({}, [&](const Node& /*original*/, Handle copy) -> Handle {
       note(*copy);

@@ -124,9 +124,10 @@ std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains,
     code = rewrite_code(code, [&](const Node& original, Handle copy) -> Handle {
       for (std::size_t k = 0; k != copies.size(); ++k)
         if (&original == next->values[k].get()) copies[k] = Expr(copy.get());
-      const auto* read = copy->as<Read>();
-      if (read != nullptr && original.as<Read>()->array.get() == next->work)
-        return std::get<Generate>(read->array->form).element[read->leaf];
+      // A fold has become a map of rank 0.
+      if (const auto* read = original.as<Read>();
+          read != nullptr && read->array.get() == next->work)
+        return std::get<Generate>(std::get<Read>(copy->form).array->form).element[read->leaf];
       return &original == next->work ? with_moved(*copy, copies) : std::move(copy);
     });
   }

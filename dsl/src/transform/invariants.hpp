@@ -10,6 +10,7 @@ using MoveChoice = std::function<bool(const Expr& value, const Node& work, bool 
 
 /// The same code, in which the chosen scalars are evaluated before the loop or the fold, and only
 /// if some step needs them. Nothing if none has moved. `code` must have had its work inlined.
+/// Each loop that is added to find such a step takes one of `searches_left`.
 std::optional<Exprs> with_invariants_moved(Exprs code, const MoveChoice& gains, int& searches_left);
 
 /// A moved scalar that cannot fail once its work is hoisted need not ask whether it is needed. Any

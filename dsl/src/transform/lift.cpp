@@ -45,6 +45,7 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choi
       Lifter lifter(space, axis, code, demand, order.arrays, device);
       return finish(lifter, roots);
     }
+    // Untangling copies all the code once, as well as the arms.
     copies_left += std::exchange(last_size, size) == 0 ? 2 * size + choice.most_copies : size;
     const Origin origin = demand.arm(*order.tangled_arms.begin()).owners.front()->origin;
     const auto on_copy = [&](const Node& original, const Handle& copy) {
@@ -125,7 +126,7 @@ std::optional<Exprs> with_arrays_lifted(const Space& space, Exprs code, ArrayExp
   try {
     return lifted_over_each_axis(space, std::move(code), {batched, most_copies, note}, device,
                                  [&](const ArrayExprs& made) { arrays = joined(arrays, made); });
-  } catch (const UnsupportedError&) {
+  } catch (const UnsupportedError&) { // Too many copies are all that lifting refuses.
     return std::nullopt;
   }
 }

@@ -3,6 +3,7 @@
 // at the first step that needs the variable. Nothing before then has used it, so it can be zero.
 #include "dsl/src/transform/step_demand.hpp"
 
+#include <map>
 #include <ranges>
 #include <set>
 
@@ -127,22 +128,36 @@ Exprs fixed_work(const Exprs& roots, const NodeTest& is_fixed) {
 
 std::vector<Exprs> needed_together(const Exprs& values, const Node& root,
                                    const NodeTest& is_fixed) {
-  // The operands by which a node is reached, of the nearest nodes that may not evaluate them.
-  using Places = std::set<std::pair<const Node*, int>>;
-  std::unordered_map<const Node*, Places> places;
-  places[&root].emplace(nullptr, 0);
+  // A place is an arm or a step, inside some others. Each node is evaluated in any of its places.
+  using Places = std::set<std::size_t>;
+  std::map<std::tuple<Places, const Node*, bool>, std::size_t> numbers;
+  std::unordered_map<const Node*, Places> places{{&root, {0}}};
   const std::vector<const Node*> code = code_of({Expr(&root)});
   for (const Node* node : std::views::reverse(code)) {
     if (is_fixed(*node) || !places.contains(node)) continue;
+    const Places own = places.at(node);
+    const auto pass_on = [&](const Node& input) { places[&input].insert(own.begin(), own.end()); };
+    const auto guard = [&](const Exprs& inputs, const Node& decider, bool side) {
+      const auto place = numbers.try_emplace({own, &decider, side}, numbers.size() + 1).first;
+      for (const Expr& input : inputs) places[input.get()].insert(place->second);
+    };
     const auto* apply = node->as<Apply>();
-    const bool is_lazy = repeats(*node) || node->as<Require>() != nullptr ||
-                         (apply != nullptr && apply->op == Op::Select);
-    const Places& own = places.at(node);
-    int number = 0;
-    for_each_input(*node, [&](const Node& input) {
-      is_lazy ? void(places[&input].emplace(node, number++))
-              : places[&input].insert(own.begin(), own.end());
-    });
+    if (apply != nullptr && apply->op == Op::Select) {
+      pass_on(*apply->operands[0]);
+      guard({apply->operands[1]}, *apply->operands[0], true);
+      guard({apply->operands[2]}, *apply->operands[0], false);
+    } else if (const auto* check = node->as<Require>()) {
+      pass_on(*check->holds);
+      guard({check->value}, *node, true);
+      guard(check->details, *node, false);
+    } else if (repeats(*node)) {
+      const Steps steps(*node);
+      for (const Expr& input : steps.before) pass_on(*input);
+      guard(steps.body, *node, true);
+      guard({steps.test}, *node, false);
+    } else {
+      for_each_input(*node, pass_on);
+    }
   }
   std::vector<Exprs> groups;
   for (const Expr& value : values) {
@@ -155,6 +170,7 @@ std::vector<Exprs> needed_together(const Exprs& values, const Node& root,
 }
 
 Need need_for(const Exprs& variables, const Exprs& roots) {
+  // Any of them will do.
   const Demand demand(variables.front(), roots);
   return {substitute({demand.of(roots)}, variables, zeros(types_of(variables))).front(),
           demand.has_search()};
