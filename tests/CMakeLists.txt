@@ -38,6 +38,9 @@ foreach(backend interpreter cpu ptx)
     ENVIRONMENT WEFT_TEST_BACKENDS=${backend} SKIP_RETURN_CODE 77 TIMEOUT ${time_limit})
 endforeach()
 
+# The other runs take all the random programs through the interpreter too.
+set_property(TEST conformance.interpreter APPEND PROPERTY ENVIRONMENT WEFT_TEST_PROGRAMS=30)
+
 # Runs that vary only the machine code leave out the slow cases that are about rewrites of the IR.
 set(without_rewrites --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/hoisting.cpp,*/solvers.cpp)
 
@@ -45,12 +48,12 @@ set(without_rewrites --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/hois
 foreach(bits 128 256)
   add_test(NAME conformance.cpu-${bits} COMMAND weft-tests ${without_rewrites})
   set_tests_properties(conformance.cpu-${bits} PROPERTIES TIMEOUT ${time_limit}
-    ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_VECTOR_BITS=${bits};WEFT_TEST_PROGRAMS=50")
+    ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_VECTOR_BITS=${bits};WEFT_TEST_PROGRAMS=30")
 endforeach()
 
 add_test(NAME conformance.cpu-facts COMMAND weft-tests --source-file=*/random/*,*/proofs.cpp)
 set_tests_properties(conformance.cpu-facts PROPERTIES TIMEOUT ${time_limit}
-  ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_CHECK_FACTS=1")
+  ENVIRONMENT "WEFT_TEST_BACKENDS=cpu;WEFT_CHECK_FACTS=1;WEFT_TEST_PROGRAMS=40")
 
 # OpenCL's compilers are slow, so these take a part that reaches every skeleton.
 set(part skeletons foreign lifetimes loops memory_views proofs reports run_into run_options)

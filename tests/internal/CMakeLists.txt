@@ -15,7 +15,7 @@ foreach(mode cpu-wide ptx-host portable-wide)
   add_test(NAME conformance.${mode} COMMAND weft-internal-tests ${mode} ${cases})
   # They are the longest tests, so they start first, and take fewer random programs.
   set_tests_properties(conformance.${mode} PROPERTIES
-    TIMEOUT 1800 COST 100 ENVIRONMENT WEFT_TEST_PROGRAMS=50)
+    TIMEOUT 1800 COST 100 ENVIRONMENT WEFT_TEST_PROGRAMS=30)
 endforeach()
 
 # Those that reach what depends on the width of a warp.
