@@ -120,6 +120,7 @@ MathLibraries open_libraries(int vector_bytes) {
   // What LLVM calls of its own accord. The last three convert halves on a processor that cannot.
   std::vector<std::string> wanted{"memcpy",  "memmove",       "memset",       "sincos",
                                   "sincosf", "__extendhfsf2", "__truncsfhf2", "__truncdfhf2"};
+  wanted.emplace_back("sched_yield"); // For a scan that waits for another thread.
   for (int number = 0; number <= static_cast<int>(detail::last_op); ++number) {
     const auto op = static_cast<ir::Op>(number);
     if (!ir::is_library_call(op) && ir::info(op).kind != ir::OpKind::ExactFloat) continue;
