@@ -158,9 +158,10 @@ std::optional<Handle> with_steps_rewritten(const Node& work, const StepRewrite& 
   Exprs values;
   Exprs guarded;
   for (const Expr& value : fixed_work(steps.body, is_fixed)) {
+    if (!depends_on(*value, *steps.counter)) continue;
     const Exprs own = variables({value->type()});
     Expr needed = need_for(own, replaced(steps.body, {value}, own, is_fixed)).holds;
-    if (!depends_on(*value, *steps.counter) || !is_fixed(*needed)) continue;
+    if (!is_fixed(*needed)) continue;
     // The value's reads may rely on the checks of the limit.
     if (steps.limit->is_nested) needed = steps.counter < steps.limit && needed;
     values.push_back(value);

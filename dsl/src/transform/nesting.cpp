@@ -14,6 +14,7 @@
 
 #include "dsl/src/ops/counted.hpp"
 #include "dsl/src/transform/lift.hpp"
+#include "dsl/src/transform/work.hpp"
 
 namespace weft::ir {
 
@@ -29,10 +30,6 @@ bool is_whole_and_nested(const Node& node) {
 /// whether the way to it passes a condition that depends on one of `variables`.
 bool finds_array_work(const Exprs& code, const Exprs& variables,
                       const std::function<bool(bool uses_variables, bool is_guarded)>& counts) {
-  const auto uses_variables = [&](const Node& node) {
-    return std::ranges::any_of(variables,
-                               [&](const Expr& each) { return depends_on(node, *each); });
-  };
   std::set<std::pair<const Node*, bool>> seen;
   std::vector<std::pair<const Node*, bool>> pending;
   for (const Expr& root : code) pending.emplace_back(root.get(), false);
@@ -40,10 +37,11 @@ bool finds_array_work(const Exprs& code, const Exprs& variables,
     const auto [node, is_guarded] = pending.back();
     pending.pop_back();
     if (!node->is_nested || !seen.emplace(node, is_guarded).second) continue;
-    if (is_whole_and_nested(*node) && counts(uses_variables(*node), is_guarded)) return true;
+    if (is_whole_and_nested(*node) && counts(depends_on_any(*node, variables), is_guarded))
+      return true;
     const auto* apply = node->as<Apply>();
     const bool guards = is_guarded || (apply != nullptr && apply->op == Op::Select &&
-                                       uses_variables(*apply->operands.front()));
+                                       depends_on_any(*apply->operands.front(), variables));
     for_each_input(*node, [&](const Node& input) { pending.emplace_back(&input, guards); });
   }
   return false;
