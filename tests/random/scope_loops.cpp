@@ -87,8 +87,8 @@ Term Scope::reduction(const Index& parameter, const Index& extent, int bound, bo
   const Index position(space.index[0]);
   Scope body = inner({term_of(position)}, bound);
   body.index_.push_back(position.expr());
-  // Every back end brackets a nested sum of floats alike.
-  const bool adds_floats = draft_->is_varied() || dice.one_in(5);
+  // Every back end brackets a nested sum of floats alike, unless it is long enough to get threads.
+  const bool adds_floats = draft_->is_varied() || (dice.one_in(5) && bound <= 512);
   const Types types =
       adds_floats
           ? Types{draft_->real_type(), draft_->integer_type()}
