@@ -63,10 +63,15 @@ TEST_CASE("a row's sum is not repeated for each element, in whatever loop it sta
     return cond(s > 2, s + total, s);
   };
   check_compiled(largest(again_afterwards), {2 * half, 4 * half});
-  const auto by_counter = [&](Index i, Index j) {
-    return for_loop(0, 2, [&](Index k, const Index& s) { return s + row_sum(m, k); }, m(i, j));
-  };
-  check_compiled(largest(by_counter), {3 * half + 1, 3 * half + 2});
+  // The second count no longer finds its value in the plan.
+  for (const int64_t trips : {2, 1}) {
+    const auto by_counter = [&](Index i, Index j) {
+      return for_loop(
+          0, trips, [&](Index k, const Index& s) { return s + row_sum(m, k); }, m(i, j));
+    };
+    const int64_t total = (2 * trips - 1) * half;
+    check_compiled(largest(by_counter), {total + 1, total + 2});
+  }
   const auto by_position = [&](Index /*i*/, Index j) {
     return the(
         sum(generate(shape(2), [&](Index k) { return cond(m(k, j) > 1, row_sum(m, k), 0); })));
@@ -132,6 +137,13 @@ TEST_CASE("a long loop gets no array over its steps, unless it reads along one a
   const auto first_two = [&](const Index& k) { return cond(k < 2, row_sum(m, k), 0); };
   check_lean(looping([&](const Index& k) { return row_sum(m, k % 2); }), 12 * steps);
   check_lean(looping(first_two), 24);
+  const Index side = use(Vector<int64_t>(std::vector<int64_t>(126, 1))).size();
+  check_lean(
+      [&](Index i) {
+        const auto step = [&](Index k, const Index& s) { return s + first_two(k); };
+        return for_loop(0, side * side * side, step, i);
+      },
+      24);
   check_lean(
       [&](Index i) {
         return the(sum(
@@ -179,6 +191,24 @@ TEST_CASE("hoisted work fails, or never ends, only if some step needs it") {
   check(by_counter(2, 20), {12, 24});
   check(by_counter(0, 20), {});
   check_fails<ShapeError>(by_counter(3, 20), {"slice"});
+}
+
+TEST_CASE("a condition that reads hoisted work never sees a placeholder for it") {
+  const auto m = use(Matrix<int64_t>({2, 12}, std::vector<int64_t>(24, 1)));
+  const auto v = use(Vector<int64_t>(std::vector<int64_t>(40, 1)));
+  const auto element = [&](Index i, Index j) {
+    const Index once = row_sum(m, i);
+    const Index twice = row_sum(m * 2, i);
+    const auto step = [&](const auto& s) {
+      const auto [x, y, z] = s;
+      const Index both = z + once + twice;
+      return cond(x > 0,
+                  std::tuple{cond(x > 100, both, x), cond(v(twice - x) > 0, both, y), z + once}, s);
+    };
+    const auto [x, y, z] = iterate(2, step, std::tuple{j, Index(0), Index(0)});
+    return x + y + z;
+  };
+  check(generate(shape(2, 3), element), {{0, 73, 74}, {0, 73, 74}});
 }
 
 } // namespace

@@ -47,7 +47,7 @@ private:
 
   Index made(int depth) {
     const Index first = term(dice_->one_in(3) ? depth : 0);
-    switch (dice_->below(9)) {
+    switch (dice_->below(10)) {
       case 0: return first * 3 + term(depth);
       case 1: return dice_->one_in(2) ? first + 1000 / below(13, depth) : first;
       case 2:
@@ -58,6 +58,7 @@ private:
       case 4: return counted_loop(first, depth);
       case 5: return open_loop(first, depth);
       case 6: return first + element(depth);
+      case 7: return pair_loop(first, depth);
       default: return first + the(sum(row(depth)));
     }
   }
@@ -80,6 +81,23 @@ private:
       return std::tuple{fuel - 1, total + with({total}).term(depth)};
     };
     return get<1>(while_loop(goes_on, step, std::tuple{below(5, 0), initial}));
+  }
+
+  /// One condition guards both leaves, which share two pieces of work that no step changes.
+  Index pair_loop(const Index& initial, int depth) {
+    const Index one = the(sum(narrowed().row(depth / 2)));
+    const Index other = the(sum(narrowed().row(depth / 2)));
+    const auto step = [&](const auto& state) {
+      const auto [x, y] = state;
+      Nest inner(*dice_, *table_, {x, y, x + one + other, 1000 / other + y});
+      const auto leaf = [&](const Index& old) {
+        const Exp<bool> holds = inner.condition(0);
+        return dice_->one_in(3) ? old + one : cond(holds, inner.term(depth / 2), old);
+      };
+      return cond(floor_mod(x, 3) != 1, std::tuple{leaf(x), leaf(y)}, state);
+    };
+    const auto [x, y] = iterate(count(), step, std::tuple{initial, term(0)});
+    return x + y;
   }
 
   Numbers row(int depth) {

@@ -111,7 +111,7 @@ std::optional<Exprs> hidden_work_hoisted(Operation operation) {
     const bool is_stuck = !is_certain && is_long(around);
     return finds_in_code({value}, [&](const Node& work) {
       return repeats(work) && is_long(work) &&
-             (is_repeated_by(operation, work) || (is_stuck && reads_array(work)));
+             (is_repeated_by(operation, work, !is_certain) || (is_stuck && reads_array(work)));
     });
   };
   if (std::optional<Exprs> code = hoisted(operation, is_long)) return code;

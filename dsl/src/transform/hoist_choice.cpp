@@ -90,8 +90,9 @@ bool reads_along_all(const Node& work, const Exprs& axes, const Follows& follows
 
 /// An axis that is not stored may be far longer than any array, if the work reads at only a few of
 /// its positions. That is likeliest for a loop's steps, so those need more to show that it is not
-/// so.
-bool has_room_for(const Node& work, const Exprs& axes, const Operation& operation) {
+/// so. Work that no condition guards shows it by itself, as it would fail beyond what it reads.
+bool has_room_for(const Node& work, bool is_guarded, const Exprs& axes,
+                  const Operation& operation) {
   constexpr std::int64_t always_room = 1 << 20;
   const Space& space = operation.space;
   RoughSizes& sizes = operation.sizes;
@@ -109,7 +110,7 @@ bool has_room_for(const Node& work, const Exprs& axes, const Operation& operatio
              length / widest_stretch <= *room;
     }
     const std::optional<std::int64_t> steps = sizes.estimate(*operation.steps);
-    if (!steps) return sizes.follows_from_extents(*operation.steps);
+    if (!steps) return !is_guarded || sizes.is_linear_in_extents(*operation.steps);
     return *steps <= std::max(room.value_or(0),
                               axes.size() == 1 ? always_room : PlanExtents::longest_serial_fold);
   };
@@ -174,14 +175,23 @@ bool RoughSizes::may_be_long(const Node& work) {
   return !is_short(loop.limit - loop.first);
 }
 
-bool RoughSizes::follows_from_extents(const Expr& length) {
+bool RoughSizes::is_linear_in_extents(const Expr& length) {
   return !Search().finds(*length, [&](const Node& node, const NodeVisitor& go_to) {
     const auto* constant = node.as<Constant>();
     if (node.as<ExtentOf>() != nullptr ||
         (constant != nullptr && constant->role == Constant::Role::Extent) || estimate_(Expr(&node)))
       return false;
-    if (is_arithmetic(node)) for_each_input(node, go_to);
-    return !is_arithmetic(node);
+    const auto* apply = node.as<Apply>();
+    const bool multiplies = node.as<Ravel>() != nullptr ||
+                            (apply != nullptr && (apply->op == Op::Mul || apply->op == Op::Shl));
+    if (multiplies || !is_arithmetic(node)) return true;
+    // A check's other operands have no say in its value.
+    if (const auto* check = node.as<Require>()) {
+      go_to(*check->value);
+    } else {
+      for_each_input(node, go_to);
+    }
+    return false;
   });
 }
 
@@ -190,7 +200,7 @@ bool RoughSizes::is_at_most(const Expr& length, std::int64_t limit) {
   return value && *value <= limit;
 }
 
-bool is_repeated_by(const Operation& operation, const Node& work) {
+bool is_repeated_by(const Operation& operation, const Node& work, bool is_guarded) {
   const Space& space = operation.space;
   Exprs axes = space.index;
   std::erase_if(axes, [&](const Expr& index) { return !depends_on(work, *index); });
@@ -203,7 +213,8 @@ bool is_repeated_by(const Operation& operation, const Node& work) {
     if (!depends_on(work, *space.index.back())) return false;
     if (operation.sizes.is_short(*operation.steps)) axes.pop_back();
   }
-  return (axes.size() == 1 && !operation.is_streamed) || has_room_for(work, axes, operation);
+  return (axes.size() == 1 && !operation.is_streamed) ||
+         has_room_for(work, is_guarded, axes, operation);
 }
 
 HoistedWork find_hoisted(const Operation& operation, const NodeTest& counts) {
@@ -215,7 +226,7 @@ HoistedWork find_hoisted(const Operation& operation, const NodeTest& counts) {
     Nodeset considered;
     const auto consider = [&](const Node& work) {
       if (found.contains(&work) || !considered.insert(&work).second) return;
-      if (counts(work) && is_repeated_by(operation, work)) {
+      if (counts(work) && is_repeated_by(operation, work, is_guarded)) {
         found[&work] = is_guarded || !can_be_real_fold(work, operation);
       } else if (counts(work) && !is_guarded && gains_as_real_fold(work, operation)) {
         found[&work] = false;

@@ -22,8 +22,8 @@ public:
   /// Whether it may have so many steps that it costs more than a formula.
   bool may_be_long(const Node& work);
   std::optional<std::int64_t> estimate(const Expr& length) { return estimate_(length); }
-  /// Whether all that is unknown of it are extents, rather than data or the user's scalars.
-  bool follows_from_extents(const Expr& length);
+  /// Whether all that is unknown of it are extents, and nothing multiplies those.
+  bool is_linear_in_extents(const Expr& length);
 
 private:
   bool is_at_most(const Expr& length, std::int64_t limit);
@@ -51,7 +51,7 @@ struct Operation {
 };
 
 /// Whether work that stays a loop for each element gains from an array over just its own axes.
-bool is_repeated_by(const Operation& operation, const Node& work);
+bool is_repeated_by(const Operation& operation, const Node& work, bool is_guarded);
 
 /// Each maps to whether it has to stay a loop for each of its elements.
 using HoistedWork = std::unordered_map<const Node*, bool>;

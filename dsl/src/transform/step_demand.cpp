@@ -1,6 +1,7 @@
-// Each node gets a condition that says whether evaluating it needs the variable. A select asks its
-// condition first, and then the arm that it chooses. A loop or a fold becomes a search that stops
-// at the first step that needs the variable. Nothing before then has used it, so it can be zero.
+// Each node gets a condition that says whether evaluating it needs any of the variables. A select
+// asks its condition first, and then the arm that it chooses. A loop or a fold becomes a search
+// that stops at the first step that needs one. Nothing before then has used them, so they can be
+// zero.
 #include "dsl/src/transform/step_demand.hpp"
 
 #include <map>
@@ -33,12 +34,13 @@ bool has_work(const Exprs& code) { return finds_in_code(code, repeats); }
 
 class Demand {
 public:
-  Demand(const Expr& variable, const Exprs& roots) : needs_{{variable.get(), always()}} {
+  Demand(const Exprs& variables, const Exprs& roots) {
     const auto descend = [&](const Node& node, const NodeVisitor& go_to) {
-      if (depends_on(node, *variable)) for_each_input(node, go_to);
+      if (depends_on_any(node, variables)) for_each_input(node, go_to);
     };
     for (const Node* node : post_order(nodes_of(roots), descend))
-      if (node != variable.get() && depends_on(*node, *variable)) needs_[node] = found_for(*node);
+      if (depends_on_any(*node, variables))
+        needs_[node] = node->as<Variable>() != nullptr ? always() : found_for(*node);
   }
 
   [[nodiscard]] Expr of(const Exprs& code) const {
@@ -170,8 +172,7 @@ std::vector<Exprs> needed_together(const Exprs& values, const Node& root,
 }
 
 Need need_for(const Exprs& variables, const Exprs& roots) {
-  // Any of them will do.
-  const Demand demand(variables.front(), roots);
+  const Demand demand(variables, roots);
   return {substitute({demand.of(roots)}, variables, zeros(types_of(variables))).front(),
           demand.has_search()};
 }
