@@ -236,6 +236,36 @@ TEST_CASE("work that does not depend on an index fails only if an element needs 
       generate(shape(2, 2), [&](Index i, Index j) { return cond(j >= i, work(i), 0); }));
 }
 
+TEST_CASE("an operation with no elements tests none of the conditions that guard its array work") {
+  const auto m = use(Matrix<int64_t>{{3, 1, 2}, {9, 7, 8}});
+  const auto outside = [&](const Index& i) { return m(i + 100, 0); };
+  const auto total = [&](const Index& i) { return the(sum(slice(m, i, all))); };
+  const auto least = [&](const Index& i) { return sort(slice(m, i, all))(0); };
+  const std::vector<std::function<Index(Index, Index)>> functions{
+      [&](Index i, Index j) { return cond(outside(i) > 0, total(j), 0); },
+      [&](Index i, Index j) { return cond(least(i + 100) > 0, least(j), 0); },
+      [&](Index i, Index j) { return cond(outside(j) > 0, least(i + j), 0); },
+      [&](Index i, Index j) { return the(sum(sort(iota(shape(outside(j)), i)))); },
+      [&](Index i, Index j) { return the(sum(sort(iota(shape(outside(0)), i)))) + j; }};
+  for (const auto& f : functions) {
+    check(sum_all(generate(shape(2, 0), f)), 0);
+    check(sum_all(generate(shape(0, 2), f)), 0);
+    check_fails<Error>(generate(shape(2, 2), f), {});
+  }
+
+  // The first row keeps nothing.
+  const auto scaled = [](const auto& row) {
+    const auto kept = filter([](const Index& x) { return x > 5; }, row);
+    return sum(map([&](const Index& x) { return cond(kept(0) > 0, x * the(sum(kept)), x); }, kept));
+  };
+  check(vmap(scaled, m), {0, 576});
+  const auto sorted = [&](const Index& i) {
+    const auto term = [&](const Index& j) { return cond(m(i - 1, 0) > 0, least(i), j); };
+    return the(sum(generate(shape(i), term)));
+  };
+  check(generate(shape(2), sorted), {0, 7});
+}
+
 TEST_CASE("a softmax is one kernel, however it is spelt") {
   const auto x =
       use(tabulate<float>(std::array<int64_t, 2>{40, 64}, [](int64_t k) { return noise(k) % 7; }));

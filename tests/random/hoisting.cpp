@@ -133,7 +133,7 @@ Numbers program_for(std::uint64_t seed) {
                                             return k * k % 17;
                                           }).to_vector()));
   const int rows = dice.pick({0, 1, 3, 3, 5, 5});
-  const int columns = dice.pick({1, 2, 4});
+  const int columns = dice.pick({0, 1, 1, 2, 2, 4, 4});
   const int depth = dice.between(3, 4);
   const auto f = [&](const Index& i, const Index& j) {
     Nest nest(dice, table, {i, j});

@@ -10,6 +10,7 @@
 
 #include <weft/error.hpp>
 
+#include "dsl/src/transform/empty_maps.hpp"
 #include "dsl/src/transform/lifter.hpp"
 #include "dsl/src/transform/tangles.hpp"
 
@@ -184,12 +185,19 @@ Scope Lifter::without_uniform_arms(Scope scope) const {
   return scope;
 }
 
+std::optional<Expr> Lifter::is_occupied() const {
+  return space_.index.size() > 1 ? std::optional(has_elements(space_.extents)) : std::nullopt;
+}
+
 Expr Lifter::takes(std::size_t number) {
   if (number == 0) return literal(Type::Bool, 1);
   if (const auto known = arms_.find(number); known != arms_.end()) return known->second;
   const Arm& arm = demand_.arm(number);
   const Expr condition = rewritten(arm.condition);
-  return arms_[number] = is_in(arm.parent, 0) && (arm.is_taken_if ? condition : !condition);
+  const bool is_outermost = arm.parent == RowDemand::everywhere();
+  const Expr is_tested =
+      (is_outermost ? is_occupied() : std::nullopt).value_or(is_in(arm.parent, 0));
+  return arms_[number] = is_tested && (arm.is_taken_if ? condition : !condition);
 }
 
 /// Whether the row is in the scope at some position along those other axes.
@@ -274,9 +282,10 @@ bool Lifter::can_fail(const Node& root, bool enters_arrays) {
 Expr Lifter::longest(const Rows& rows, const Expr& extent) {
   Expr& known = longest_[{rows.scope, rows.other_axes, unchecked_(extent).get()}];
   if (known.get() != nullptr) return known;
-  const std::optional<Expr> mask = mask_of(rows);
-  const ArrayExpr each =
-      rebound(generate(rows.origin, {{count_}, {row_}}, {mask ? pick(*mask, extent, 0) : extent}));
+  Expr needed = extent;
+  for (const std::optional<Expr>& guard : {mask_of(rows), is_occupied()})
+    if (guard) needed = pick(*guard, needed, 0);
+  const ArrayExpr each = rebound(generate(rows.origin, {{count_}, {row_}}, {needed}));
   return known =
              read_inside(
                  fold(rows.origin, each, 0, leafwise(Op::Max, {Type::I64}), zeros({Type::I64})), {})
@@ -295,8 +304,9 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
     const bool is_found_by_rows =
         depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
     const auto shared = [&] {
-      return frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
-                            : unchecked_.natural(extent);
+      if (!frame.is_exact) return unchecked_.natural(extent);
+      return can_fail(*value, false) ? pick(is_occupied().value_or(count_ > 0), extent, 0)
+                                     : unchecked_.unless_idle(count_ > 0, extent);
     };
     frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent) : shared());
   }

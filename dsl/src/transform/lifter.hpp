@@ -59,6 +59,8 @@ private:
   void lift(const Node& node);
   [[nodiscard]] Rows rows_of(const Node& node) const;
   [[nodiscard]] Scope without_uniform_arms(Scope scope) const;
+  /// Whether the operation has elements, as it may have rows without any. Nothing if it cannot.
+  [[nodiscard]] std::optional<Expr> is_occupied() const;
   Expr takes(std::size_t number);
   Expr is_in(const Scope& scope, unsigned other_axes);
   /// Nothing if it is all rows.
