@@ -236,7 +236,7 @@ TEST_CASE("work that does not depend on an index fails only if an element needs 
       generate(shape(2, 2), [&](Index i, Index j) { return cond(j >= i, work(i), 0); }));
 }
 
-TEST_CASE("an operation with no elements tests none of the conditions that guard its array work") {
+TEST_CASE("a condition that guards array work fails only if an element tests it") {
   const auto m = use(Matrix<int64_t>{{3, 1, 2}, {9, 7, 8}});
   const auto outside = [&](const Index& i) { return m(i + 100, 0); };
   const auto total = [&](const Index& i) { return the(sum(slice(m, i, all))); };
@@ -245,8 +245,7 @@ TEST_CASE("an operation with no elements tests none of the conditions that guard
       [&](Index i, Index j) { return cond(outside(i) > 0, total(j), 0); },
       [&](Index i, Index j) { return cond(least(i + 100) > 0, least(j), 0); },
       [&](Index i, Index j) { return cond(outside(j) > 0, least(i + j), 0); },
-      [&](Index i, Index j) { return the(sum(sort(iota(shape(outside(j)), i)))); },
-      [&](Index i, Index j) { return the(sum(sort(iota(shape(outside(0)), i)))) + j; }};
+      [&](Index i, Index j) { return the(sum(sort(iota(shape(outside(j)), i)))); }};
   for (const auto& f : functions) {
     check(sum_all(generate(shape(2, 0), f)), 0);
     check(sum_all(generate(shape(0, 2), f)), 0);
@@ -259,6 +258,17 @@ TEST_CASE("an operation with no elements tests none of the conditions that guard
     return sum(map([&](const Index& x) { return cond(kept(0) > 0, x * the(sum(kept)), x); }, kept));
   };
   check(vmap(scaled, m), {0, 576});
+  const auto above = [](int64_t limit) {
+    return [=](const auto& row) {
+      const auto kept = filter([](const Index& x) { return x > 5; }, row);
+      const auto term = [&](const Index& x) {
+        return cond(x > limit, cond(kept(0) > 0, x * the(sum(kept)), x), x);
+      };
+      return sum(map(term, row));
+    };
+  };
+  check(vmap(above(5), m), {6, 576});
+  check_fails<IndexError>(vmap(above(2), m), {});
   const auto sorted = [&](const Index& i) {
     const auto term = [&](const Index& j) { return cond(m(i - 1, 0) > 0, least(i), j); };
     return the(sum(generate(shape(i), term)));

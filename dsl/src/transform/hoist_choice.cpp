@@ -90,7 +90,7 @@ bool reads_along_all(const Node& work, const Exprs& axes, const Follows& follows
 
 /// An axis that is not stored may be far longer than any array, if the work reads at only a few of
 /// its positions. That is likeliest for a loop's steps, so those need more to show that it is not
-/// so. Work that no condition guards shows it by itself, as it would fail beyond what it reads.
+/// so. If their number is unknown, work that no condition guards is trusted to read at each.
 bool has_room_for(const Node& work, bool is_guarded, const Exprs& axes,
                   const Operation& operation) {
   constexpr std::int64_t always_room = 1 << 20;

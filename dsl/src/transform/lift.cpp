@@ -10,7 +10,6 @@
 
 #include <weft/error.hpp>
 
-#include "dsl/src/transform/empty_maps.hpp"
 #include "dsl/src/transform/lifter.hpp"
 #include "dsl/src/transform/tangles.hpp"
 
@@ -186,7 +185,10 @@ Scope Lifter::without_uniform_arms(Scope scope) const {
 }
 
 std::optional<Expr> Lifter::is_occupied() const {
-  return space_.index.size() > 1 ? std::optional(has_elements(space_.extents)) : std::nullopt;
+  if (space_.index.size() == 1) return std::nullopt;
+  Expr holds = space_.extents.front() > 0;
+  for (const Expr& extent : without_axis(space_.extents, 0)) holds = holds & (extent > 0);
+  return holds;
 }
 
 Expr Lifter::takes(std::size_t number) {
@@ -197,7 +199,10 @@ Expr Lifter::takes(std::size_t number) {
   const bool is_outermost = arm.parent == RowDemand::everywhere();
   const Expr is_tested =
       (is_outermost ? is_occupied() : std::nullopt).value_or(is_in(arm.parent, 0));
-  return arms_[number] = is_tested && (arm.is_taken_if ? condition : !condition);
+  Expr holds = arm.is_taken_if ? condition : !condition;
+  // No element of the row may reach a scalar's condition. One that does reports its failure.
+  if (std::ranges::none_of(arm.owners, &Node::is_array)) holds = success_.of(condition) && holds;
+  return arms_[number] = is_tested && holds;
 }
 
 /// Whether the row is in the scope at some position along those other axes.
@@ -304,9 +309,8 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
     const bool is_found_by_rows =
         depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
     const auto shared = [&] {
-      if (!frame.is_exact) return unchecked_.natural(extent);
-      return can_fail(*value, false) ? pick(is_occupied().value_or(count_ > 0), extent, 0)
-                                     : unchecked_.unless_idle(count_ > 0, extent);
+      return frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
+                            : unchecked_.natural(extent);
     };
     frame.whole.extents.push_back(is_found_by_rows ? longest(rows, extent) : shared());
   }

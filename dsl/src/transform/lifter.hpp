@@ -8,6 +8,7 @@
 #include "dsl/src/ir/walk.hpp"
 #include "dsl/src/transform/lift.hpp"
 #include "dsl/src/transform/row_demand.hpp"
+#include "dsl/src/transform/success.hpp"
 
 namespace weft::ir {
 
@@ -59,7 +60,7 @@ private:
   void lift(const Node& node);
   [[nodiscard]] Rows rows_of(const Node& node) const;
   [[nodiscard]] Scope without_uniform_arms(Scope scope) const;
-  /// Whether the operation has elements, as it may have rows without any. Nothing if it cannot.
+  /// Whether the operation has elements. Nothing if it has one axis, as each row is then one.
   [[nodiscard]] std::optional<Expr> is_occupied() const;
   Expr takes(std::size_t number);
   Expr is_in(const Scope& scope, unsigned other_axes);
@@ -142,6 +143,7 @@ private:
   std::map<std::tuple<Scope, unsigned, const Node*>, Expr> longest_;
   std::map<std::pair<const Node*, bool>, bool> can_fail_;
   Search risks_;
+  Success success_;
 };
 
 template <class F>

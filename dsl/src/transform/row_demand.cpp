@@ -13,8 +13,8 @@
 
 namespace weft::ir {
 
-RowDemand::RowDemand(const RowCode& code, const Handles& roots, const Nodeset& arrays)
-    : code_(code), leads_to_array_(arrays), map_tests_(tests_of_risky_maps(code, arrays)) {
+RowDemand::RowDemand(const RowCode& code, const Handles& roots, Nodeset arrays)
+    : code_(code), leads_to_array_(std::move(arrays)) {
   for (const Node* node : code.nodes()) {
     for_each_input(*node, [&](const Node& input) {
       if (leads_to_array_.contains(&input)) leads_to_array_.insert(node);
@@ -24,8 +24,7 @@ RowDemand::RowDemand(const RowCode& code, const Handles& roots, const Nodeset& a
   for (const Node* node : std::views::reverse(code.nodes())) {
     const auto demands = demands_.find(node);
     if (demands == demands_.end()) continue;
-    const Scope scope = simplified(std::move(demands->second));
-    pass_on(*node, scopes_[node] = arrays.contains(node) ? outside_elements(scope) : scope);
+    pass_on(*node, scopes_[node] = simplified(std::move(demands->second)));
   }
 }
 
@@ -68,12 +67,6 @@ void RowDemand::pass_on(const Node& node, const Scope& scope) {
     demand_each(repeat->initial, scope);
     demand(*repeat->test, scope);
     demand_each(repeat->next, inner_[{&node, true}] = under(scope, repeat->test, true, node));
-  } else if (const auto test = map_tests_.find(&node); test != map_tests_.end()) {
-    const auto& map = std::get<Generate>(node.form);
-    demand_each(map.space.extents, scope);
-    const Scope inner = under(scope, test->second, true, node);
-    if (inner != scope) arms_[inner.front()].is_elements = true;
-    demand_each(map.element, inner);
   } else {
     for_each_input(node, [&](const Node& input) { demand(input, scope); });
   }
@@ -82,8 +75,7 @@ void RowDemand::pass_on(const Node& node, const Scope& scope) {
 Scope RowDemand::under(const Scope& parent, const Expr& condition, bool is_taken_if,
                        const Node& owner) {
   if (!code_.is_per_row(*condition)) return parent;
-  const bool is_uniform =
-      owner.is_array() && owner.as<Generate>() == nullptr && !code_.is_batched(*condition);
+  const bool is_uniform = owner.is_array() && !code_.is_batched(*condition);
   // `a && b` holds only in the arm in which `b` is evaluated, and `a || b` fails only there.
   Scope outer = parent;
   Expr last = condition;
@@ -108,19 +100,6 @@ Scope RowDemand::under(const Scope& parent, const Expr& condition, bool is_taken
   for (const std::size_t each : outer) loops.insert(arm(each).loops.begin(), arm(each).loops.end());
   arms_.push_back({outer, last, is_taken_if, is_uniform, {&owner}, {loops.begin(), loops.end()}});
   return {known->second};
-}
-
-Scope RowDemand::outside_elements(Scope scope) const {
-  const auto is_elements = [&](std::size_t number) { return arm(number).is_elements; };
-  while (std::ranges::any_of(scope, is_elements)) {
-    std::set<std::size_t> arms;
-    for (const std::size_t number : scope) {
-      const Scope& own = is_elements(number) ? arm(number).parent : Scope{number};
-      arms.insert(own.begin(), own.end());
-    }
-    scope = simplified(std::move(arms));
-  }
-  return scope;
 }
 
 Scope RowDemand::simplified(std::set<std::size_t> arms) const {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "dsl/src/transform/empty_maps.hpp"
+#include "dsl/src/transform/row_code.hpp"
 
 namespace weft::ir {
 
@@ -17,10 +17,8 @@ struct Arm {
   bool is_taken_if = true;
   /// All rows take it or none does, so a real branch or loop already keeps its work from running.
   bool is_uniform = false;
-  std::vector<const Node*> owners = {}; ///< Selects, `Loop`s, `Branch`es, `Repeat`s or maps.
+  std::vector<const Node*> owners = {}; ///< Selects, `Loop`s, `Branch`es and `Repeat`s.
   std::vector<const Node*> loops = {};  ///< It means something only inside these.
-  /// It is the elements of maps, so it guards the conditions in those, but no array by itself.
-  bool is_elements = false;
 };
 
 class RowDemand {
@@ -28,7 +26,7 @@ public:
   /// The scope of all rows. Its one arm has no condition.
   static Scope everywhere() { return {0}; }
 
-  RowDemand(const RowCode& code, const Handles& roots, const Nodeset& arrays);
+  RowDemand(const RowCode& code, const Handles& roots, Nodeset arrays);
 
   [[nodiscard]] const Arm& arm(std::size_t number) const { return arms_[number]; }
   [[nodiscard]] std::size_t arm_count() const { return arms_.size(); }
@@ -44,7 +42,6 @@ public:
 private:
   Scope under(const Scope& parent, const Expr& condition, bool is_taken_if, const Node& owner);
   [[nodiscard]] Scope simplified(std::set<std::size_t> arms) const;
-  [[nodiscard]] Scope outside_elements(Scope scope) const;
   void pass_on(const Node& node, const Scope& scope);
   void demand(const Node& node, const Scope& scope);
 
@@ -52,7 +49,6 @@ private:
   std::vector<Arm> arms_{1};
   std::map<std::tuple<Scope, const Node*, bool>, std::size_t> numbers_;
   Nodeset leads_to_array_;
-  MapTests map_tests_;
   std::unordered_map<const Node*, std::set<std::size_t>> demands_;
   std::unordered_map<const Node*, Scope> scopes_;
   std::map<std::pair<const Node*, bool>, Scope> inner_;

@@ -77,7 +77,7 @@ void rewrite_arm(Form& owner, bool is_taken_if, Rewriter& copy) {
                           own(x.test);
                           own(x.next);
                         },
-                        [&](Generate& x) { own(x.element); }, [&](Repeat& x) { own(x.next); },
+                        [&](Repeat& x) { own(x.next); },
                         [&](Branch& x) { own(is_taken_if ? x.if_true : x.if_false); },
                         [](auto&) { internal_error("this form has no arms"); }},
              owner);
