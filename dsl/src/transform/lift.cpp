@@ -200,8 +200,8 @@ Expr Lifter::takes(std::size_t number) {
   const Expr is_tested =
       (is_outermost ? is_occupied() : std::nullopt).value_or(is_in(arm.parent, 0));
   Expr holds = arm.is_taken_if ? condition : !condition;
-  // No element of the row may reach a scalar's condition. One that does reports its failure.
-  if (std::ranges::none_of(arm.owners, &Node::is_array)) holds = success_.of(condition) && holds;
+  // An element that does test the condition reports its failure itself.
+  if (demand_.may_go_untested(arm)) holds = success_.of(condition) && holds;
   return arms_[number] = is_tested && holds;
 }
 

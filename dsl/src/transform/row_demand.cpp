@@ -33,6 +33,11 @@ const Scope* RowDemand::find_scope(const Node& node) const {
   return found != scopes_.end() ? &found->second : nullptr;
 }
 
+bool RowDemand::may_go_untested(const Arm& arm) const {
+  return std::ranges::none_of(arm.owners, &Node::is_array) &&
+         std::ranges::any_of(arm.owners, [&](const Node* x) { return uncertain_.contains(x); });
+}
+
 void RowDemand::demand(const Node& node, const Scope& scope) {
   if (leads_to_array_.contains(&node)) demands_[&node].insert(scope.begin(), scope.end());
 }
@@ -42,7 +47,11 @@ void RowDemand::pass_on(const Node& node, const Scope& scope) {
     for (const Handle& each : nodes) demand(*each, in);
   };
   const auto* apply = node.as<Apply>();
-  if (apply != nullptr && apply->op == Op::Select) {
+  const bool is_select = apply != nullptr && apply->op == Op::Select;
+  if (node.is_array() || node.as<Loop>() != nullptr || uncertain_.contains(&node) ||
+      (is_select && !code_.is_per_row(*apply->operands[0])))
+    for_each_input(node, [&](const Node& input) { uncertain_.insert(&input); });
+  if (is_select) {
     const Exprs& operands = apply->operands;
     demand(*operands[0], scope);
     // Each kernel takes a shortcut or not for itself, so any row may need the long way.

@@ -38,6 +38,8 @@ public:
   [[nodiscard]] const Scope& inner_scope(const Node& control, bool is_taken_if) const {
     return inner_.at({&control, is_taken_if});
   }
+  /// Whether a row that is in the arm's parent may yet have no element that tests its condition.
+  [[nodiscard]] bool may_go_untested(const Arm& arm) const;
 
 private:
   Scope under(const Scope& parent, const Expr& condition, bool is_taken_if, const Node& owner);
@@ -49,6 +51,8 @@ private:
   std::vector<Arm> arms_{1};
   std::map<std::tuple<Scope, const Node*, bool>, std::size_t> numbers_;
   Nodeset leads_to_array_;
+  /// The scalars that stand in an array's elements, or under something else that no arm shows.
+  Nodeset uncertain_;
   std::unordered_map<const Node*, std::set<std::size_t>> demands_;
   std::unordered_map<const Node*, Scope> scopes_;
   std::map<std::pair<const Node*, bool>, Scope> inner_;

@@ -18,15 +18,21 @@ Expr both(const Expr& a, const Expr& b) {
   return b.get() == always().get() || a.get() == b.get() ? a : a && b;
 }
 
+/// All but a loop's test and step.
+void for_each_early_input(const Node& node, const NodeVisitor& f) {
+  const auto* loop = node.as<Loop>();
+  if (loop == nullptr) return for_each_input(node, f);
+  for (const Expr& input : joined({loop->first, loop->limit}, loop->initial)) f(*input);
+}
+
 } // namespace
 
 Expr Success::of(const Expr& code) {
   const auto is_new = [&](const Node& node) {
-    return node.is_nested && !node.is_array() && node.as<Loop>() == nullptr &&
-           !conditions_.contains(&node);
+    return node.is_nested && !node.is_array() && !conditions_.contains(&node);
   };
   const auto descend = [&](const Node& node, const NodeVisitor& go_to) {
-    if (is_new(node)) for_each_input(node, go_to);
+    if (is_new(node)) for_each_early_input(node, go_to);
   };
   for (const Node* node : post_order({held_.emplace_back(code).get()}, descend))
     if (is_new(*node)) conditions_.emplace(node, found_for(*node));
@@ -49,7 +55,7 @@ Expr Success::found_for(const Node& node) {
                 if_true.get() == if_false.get() ? if_true : pick(operands[0], if_true, if_false));
   }
   Expr all = always();
-  for_each_input(node, [&](const Node& input) { all = both(all, known(input)); });
+  for_each_early_input(node, [&](const Node& input) { all = both(all, known(input)); });
   if (const auto* read = node.as<Read>(); read != nullptr && read->is_checked) {
     const Exprs extents = extents_of(read->array);
     for (std::size_t axis = 0; axis != extents.size(); ++axis)
