@@ -1,6 +1,7 @@
 #include "backend-ptx/nvptx.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -183,6 +184,22 @@ void answer_architecture(llvm::Module& module, int architecture) {
 }
 
 /// Links the functions that the module calls, and no others, to be inlined.
+/// libdevice counts on what PTX gives for a shift by the width or more, as `pow` does to tell an
+/// odd exponent. To LLVM that is undefined.
+void define_long_shifts(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!each.isShift() || llvm::isa<llvm::Constant>(each.getOperand(1))) continue;
+    llvm::IRBuilder<> ir(&each);
+    llvm::Type* type = each.getType();
+    llvm::Value* last = llvm::ConstantInt::get(type, type->getScalarSizeInBits() - 1);
+    llvm::Value* beyond = each.isArithmeticShift() ? ir.CreateAShr(each.getOperand(0), last)
+                                                   : llvm::Constant::getNullValue(type);
+    llvm::Value* fits = ir.CreateICmpULE(each.getOperand(1), last);
+    each.replaceAllUsesWith(ir.CreateSelect(fits, ir.Insert(each.clone()), beyond));
+    each.eraseFromParent();
+  }
+}
+
 void link_libdevice(llvm::Module& module, const std::string& bitcode) {
   auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
   if (!library)
@@ -196,9 +213,14 @@ void link_libdevice(llvm::Module& module, const std::string& bitcode) {
       value->setLinkage(llvm::GlobalValue::InternalLinkage);
     }
   };
+  std::set<const llvm::Function*> own;
+  for (const llvm::Function& function : module)
+    if (!function.isDeclaration()) own.insert(&function);
   if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded,
                                 make_private))
     throw BackendError("ptx: cannot link libdevice");
+  for (llvm::Function& function : module)
+    if (!own.contains(&function)) define_long_shifts(function);
 }
 
 /// The optimiser makes such conversions of negated `bool`s, and NVPTX gives 1 for their -1.
