@@ -30,6 +30,7 @@ constexpr auto definitions = std::to_array<Definition>({
     {"vote", For::SubGroups,
      "#define vote(holds) sub_group_reduce_add((ulong)(holds) << get_sub_group_local_id())"},
 
+    {"unknown_zero", For::Ptx, "#define unknown_zero() get_group_id(2)"},
     {"sync_warp", For::Ptx,
      R"(#define sync_warp() asm volatile("bar.warp.sync -1;" ::: "memory"))"},
     {"device_fence", For::Ptx,

@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "backend-opencl/print_kernel.hpp"
+#include "backend-ptx/receding_loops.hpp"
 #include "dsl/src/ir/failure.hpp"
 #include "gpu/approximations.hpp"
 
@@ -60,6 +61,7 @@ Binary SourceWriter::write(const ModuleWriter& skeleton) const {
     for (const std::string& name : binary.entries)
       signatures.push_back(signature_of(*module.llvm().getFunction(name)));
     module.optimise();
+    if (device_.takes_ptx) ptx::hide_receding_tests(module.llvm(), "unknown_zero");
 
     Prelude prelude(device_, geometry_.warp_size, dialect_.is_fast_math);
     std::string kernels;

@@ -21,6 +21,7 @@
 
 #include "backend-ptx/libdevice.hpp"
 #include "backend-ptx/ptxas_faults.hpp"
+#include "backend-ptx/receding_loops.hpp"
 #include "backend-ptx/tensor_cores.hpp"
 #include "dsl/src/run/fork.hpp"
 #include "gpu/approximations.hpp"
@@ -312,6 +313,7 @@ Binary PtxCompiler::compile(const ModuleWriter& write) const {
     avoid_signed_bits(module.llvm());
     mask_wide_shift_counts(module.llvm());
     hide_bits_of_halves(module.llvm());
+    hide_receding_tests(module.llvm(), "llvm.nvvm.read.ptx.sreg.ctaid.z");
     binary.bytes = avoiding_ptxas_faults(module.assembly());
     if (library != nullptr) binary.bytes += library->comment;
   });

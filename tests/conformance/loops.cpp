@@ -29,6 +29,25 @@ TEST_CASE("while_loop tests before it steps") {
   check(map(collatz_steps, Vector<int>{1, 2, 6, 27}), {0, 1, 8, 111});
 }
 
+TEST_CASE_TEMPLATE("a loop may leave a range at either end", T, int, int64_t) {
+  const auto starts = tabulate<T>(64, [](int64_t k) { return static_cast<T>(k - 20); });
+  const auto walked = [&](T low, T high, T stride) {
+    const auto last = [&](const Exp<T>& start) {
+      const auto is_inside = [&](const auto& s) { return low < get<0>(s) && get<0>(s) < high; };
+      const auto step = [&](const auto& s) { return std::tuple{get<0>(s) + stride, 100.0}; };
+      const auto [position, mark] = while_loop(is_inside, step, std::tuple{start, 0.0});
+      return cast<double>(position) + mark;
+    };
+    return map(last, starts);
+  };
+  // The bounds are compiled in at first, and are then arguments.
+  for (const T more : {0, 1}) {
+    const auto all_four = zip(walked(0, 4 + more, -1), walked(-1, 30 + more, -1),
+                              walked(0, 17 + more, -3), walked(-9 - more, 9, 1));
+    check(all_four, run(interpreter(), all_four));
+  }
+}
+
 TEST_CASE("each element makes its own number of trips") {
   for (const int64_t size : boundary_sizes(1025))
     check_against_interpreter(map(collatz_steps, iota<int>(shape(size), 1)));

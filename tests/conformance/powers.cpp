@@ -57,10 +57,10 @@ TEST_CASE_TEMPLATE("pow of whole numbers is exact", T, Half, float, double) {
 
 TEST_CASE_TEMPLATE("every huge exponent is even", T, float, double) {
   std::vector<T> exponents;
-  for (int shift = 1; shift != std::numeric_limits<T>::max_exponent - 1; ++shift)
-    for (const T factor : {T{1}, T{-1}, T{3}}) exponents.push_back(std::ldexp(factor, shift));
-  const Vector<T> bases(std::vector<T>(exponents.size(), -1));
-  check(pow(bases, Vector<T>(exponents)), Vector<T>(std::vector<T>(exponents.size(), 1)));
+  for (int shift = 12; shift != std::numeric_limits<T>::max_exponent - 1; ++shift)
+    for (const T factor : {T{1}, T{3}}) exponents.push_back(std::ldexp(factor, shift));
+  const auto each = [&](T value) { return Vector<T>(std::vector<T>(exponents.size(), value)); };
+  check(pow(each(-3), Vector<T>(exponents)), each(infinity<T>));
 }
 
 TEST_CASE_TEMPLATE("exp2 and log2 are exact at each power of two", T, Half, float, double) {

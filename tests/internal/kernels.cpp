@@ -194,6 +194,17 @@ TEST_CASE("PTX tests all 64 bits of a shift's count" * doctest::skip(!make_ptx_w
   CHECK(has_in_code(gpu, words >> reverse(words), "setp.lt.u64"));
 }
 
+TEST_CASE("ptxas cannot count a loop that leaves its bound" * doctest::skip(!make_ptx_writer())) {
+  const Backend gpu(jit::make_engine(gpu::make_device(make_ptx_writer())));
+  const auto walked = [](auto step) {
+    const auto is_inside = [](const Index& n) { return 0 < n && n < 40; };
+    return map([&](const Index& n) { return while_loop(is_inside, step, n); },
+               Vector<std::int64_t>{1, 2});
+  };
+  CHECK(has_in_code(gpu, walked([](const Index& n) { return n - 3; }), "%ctaid.z"));
+  CHECK(!has_in_code(gpu, walked([](const Index& n) { return n + 3; }), "%ctaid.z"));
+}
+
 TEST_CASE("ptxas cannot see where a widened Half comes from" * doctest::skip(!make_ptx_writer())) {
   const auto halves = use(Vector<Half>{Half(1), Half(2)});
   const auto wide =

@@ -42,6 +42,18 @@ Capabilities capable() {
           .divides_exactly = true};
 }
 
+TEST_CASE("only NVIDIA's compiler is kept from counting a loop that leaves its bound") {
+  const auto walked = [](const Index& start) {
+    return while_loop([](const Index& n) { return 0 < n && n < 40; },
+                      [](const Index& n) { return n - 3; }, start);
+  };
+  const auto program = map(walked, Vector<std::int64_t>{1, 2});
+  Capabilities device = capable();
+  CHECK(source_on(device, program) != Contains("unknown_zero"));
+  device.takes_ptx = true;
+  CHECK(source_on(device, program) == Contains("#define unknown_zero"));
+}
+
 TEST_CASE("what an OpenCL device lacks is an error that names it") {
   const auto xs = use(Vector<int>{1, 2});
   const auto lacks = [](const auto& program, const char* what) {
