@@ -184,7 +184,6 @@ void answer_architecture(llvm::Module& module, int architecture) {
   }
 }
 
-/// Links the functions that the module calls, and no others, to be inlined.
 /// libdevice counts on what PTX gives for a shift by the width or more, as `pow` does to tell an
 /// odd exponent. To LLVM that is undefined.
 void define_long_shifts(llvm::Function& function) {
@@ -201,6 +200,7 @@ void define_long_shifts(llvm::Function& function) {
   }
 }
 
+/// Links the functions that the module calls, and no others, to be inlined.
 void link_libdevice(llvm::Module& module, const std::string& bitcode) {
   auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
   if (!library)

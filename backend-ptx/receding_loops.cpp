@@ -1,7 +1,8 @@
 // ptxas unrolls a loop as if its counter were heading for the bound that it is compared with. But
 // LLVM turns `0 < n && n < 4`, in a loop that counts down, into the one unsigned test `n - 1 < 3`,
-// which ends by wrapping round. With CUDA 13.0 on Hopper, such a loop makes trips from 5. So the
-// operands of each test of that kind are or-ed with a zero that ptxas cannot know.
+// which ends by wrapping round. With CUDA 13.0 on Hopper, such a loop makes trips from 5. So where
+// an integer is known to move away from its bound, the test's operands are or-ed with a zero that
+// ptxas cannot know.
 #include "backend-ptx/receding_loops.hpp"
 
 #include <set>
