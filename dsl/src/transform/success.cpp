@@ -21,7 +21,10 @@ Expr both(const Expr& a, const Expr& b) {
 /// All but a loop's test and step.
 void for_each_early_input(const Node& node, const NodeVisitor& f) {
   const auto* loop = node.as<Loop>();
-  if (loop == nullptr) return for_each_input(node, f);
+  if (loop == nullptr) {
+    for_each_input(node, f);
+    return;
+  }
   for (const Expr& input : joined({loop->first, loop->limit}, loop->initial)) f(*input);
 }
 
