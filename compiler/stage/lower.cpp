@@ -365,6 +365,7 @@ Values Lowering::nested_fold(const ir::Node& array, Frame& home, Values index) {
                   " reductions are chained inside one scalar function; write the chain with "
                   "iterate or for_loop");
   }
+  ir::ensure(array.as<ir::Fold>() != nullptr, "only maps and folds stay nested");
   const auto& fold = *array.as<ir::Fold>();
   index.insert(index.begin() + fold.axis, graph_.index(0));
   const auto element_at = [&](Value at) {
