@@ -165,7 +165,7 @@ void Lifter::lift(const Node& node) {
 
 Lifter::Rows Lifter::rows_of(const Node& node) const {
   if (node.as<Parameter>() != nullptr) return {RowDemand::everywhere(), 0, node.origin};
-  Rows rows{without_uniform_arms(demand_.scope_of(node)), 0, node.origin};
+  Rows rows = rows_in(demand_.scope_of(node), 0, node.origin);
   // What depends on a loop's state depends on all that the loop does.
   std::vector<const Node*> around{&node};
   for (std::size_t next = 0; next != around.size(); ++next)
@@ -178,10 +178,11 @@ Lifter::Rows Lifter::rows_of(const Node& node) const {
   return rows;
 }
 
-Scope Lifter::without_uniform_arms(Scope scope) const {
+Lifter::Rows Lifter::rows_in(const Scope& place, unsigned other_axes, Origin origin) const {
+  Scope scope = place;
   while (scope.size() == 1 && demand_.arm(scope.front()).is_uniform)
     scope = demand_.arm(scope.front()).parent;
-  return scope;
+  return {std::move(scope), other_axes, origin, place};
 }
 
 std::optional<Expr> Lifter::is_occupied() const {
@@ -284,17 +285,24 @@ bool Lifter::can_fail(const Node& root, bool enters_arrays) {
   return known(root)->second;
 }
 
+/// Extents that differ only in their checks share one value, so that later passes can tell that
+/// they are equal. But no check may leave the arm or the loop that it stands in.
 Expr Lifter::longest(const Rows& rows, const Expr& extent) {
-  Expr& known = longest_[{rows.scope, rows.other_axes, unchecked_(extent).get()}];
-  if (known.get() != nullptr) return known;
+  auto& known = longest_[{rows.scope, rows.other_axes, unchecked_(extent).get()}];
+  for (const Longest& other : known) {
+    if (other.extent.get() == extent.get() ||
+        (demand_.is_inside(rows.place, other.place) &&
+         std::ranges::includes(extent->free, other.extent->free)))
+      return other.value;
+  }
   Expr needed = extent;
   for (const std::optional<Expr>& guard : {mask_of(rows), is_occupied()})
     if (guard) needed = pick(*guard, needed, 0);
   const ArrayExpr each = rebound(generate(rows.origin, {{count_}, {row_}}, {needed}));
-  return known =
-             read_inside(
-                 fold(rows.origin, each, 0, leafwise(Op::Max, {Type::I64}), zeros({Type::I64})), {})
-                 .front();
+  const ArrayExpr most =
+      fold(rows.origin, each, 0, leafwise(Op::Max, {Type::I64}), zeros({Type::I64}));
+  known.push_back({extent, rows.place, read_inside(most, {}).front()});
+  return known.back().value;
 }
 
 Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {

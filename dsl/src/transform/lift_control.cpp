@@ -49,14 +49,9 @@ bool Lifter::has_risky_invariant(const Node& root) {
 }
 
 bool Lifter::is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& base) const {
-  const auto is_in_arm = [&](const Scope* scope) {
-    while (*scope != arm && scope->size() == 1 && scope->front() > arm.front())
-      scope = &demand_.arm(scope->front()).parent;
-    return *scope == arm;
-  };
   for (const Node* array = lifted.array.get(); array != base.array.get();) {
     const auto change = changes_.find(array);
-    if (change == changes_.end() || !is_in_arm(&change->second.scope)) return false;
+    if (change == changes_.end() || !demand_.is_inside(change->second.scope, arm)) return false;
     array = change->second.base;
   }
   return lifted.array.get() != base.array.get();
@@ -91,8 +86,7 @@ Lifted Lifter::chosen(const Rows& rows, const Expr& condition, const Lifted& if_
 
 std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Branch& original) {
   const auto arm = [&](bool is_taken_if) {
-    return Rows{without_uniform_arms(demand_.inner_scope(node, is_taken_if)), rows.other_axes,
-                rows.origin};
+    return rows_in(demand_.inner_scope(node, is_taken_if), rows.other_axes, rows.origin);
   };
   const Expr condition = rewritten(original.condition);
   const std::size_t count = original.if_true.size();
@@ -139,8 +133,7 @@ std::vector<Lifted> Lifter::lift(const Rows& /*rows*/, const Node& node,
 }
 
 std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Repeat& original) {
-  const Rows live{without_uniform_arms(demand_.inner_scope(node, true)), rows.other_axes,
-                  rows.origin};
+  const Rows live = rows_in(demand_.inner_scope(node, true), rows.other_axes, rows.origin);
   const bool rows_stop_apart = code_.is_batched(*original.test);
   const Expr test = rows_stop_apart ? any_row(live) : rewritten(original.test);
   ArrayExprs state;

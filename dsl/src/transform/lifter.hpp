@@ -39,6 +39,14 @@ private:
     Scope scope;
     unsigned other_axes = 0; ///< A bit for each that the operation does not depend on.
     Origin origin;
+    Scope place = scope; ///< With the uniform arms, for which `scope` needs no mask.
+  };
+
+  /// The greatest of an extent over some rows. It makes that extent's checks.
+  struct Longest {
+    Expr extent;
+    Scope place;
+    Expr value;
   };
 
   /// A row's space, and the one for all rows.
@@ -59,7 +67,7 @@ private:
   Handle redirect(const Node& original, Handle copy);
   void lift(const Node& node);
   [[nodiscard]] Rows rows_of(const Node& node) const;
-  [[nodiscard]] Scope without_uniform_arms(Scope scope) const;
+  [[nodiscard]] Rows rows_in(const Scope& place, unsigned other_axes, Origin origin) const;
   /// Whether the operation has elements. Nothing if it has one axis, as each row is then one.
   [[nodiscard]] std::optional<Expr> is_occupied() const;
   Expr takes(std::size_t number);
@@ -140,7 +148,7 @@ private:
   std::unordered_map<const Node*, Change> changes_;
   std::unordered_map<std::size_t, Expr> arms_;
   std::map<std::pair<Scope, unsigned>, ArrayExpr> masks_;
-  std::map<std::tuple<Scope, unsigned, const Node*>, Expr> longest_;
+  std::map<std::tuple<Scope, unsigned, const Node*>, std::vector<Longest>> longest_;
   std::map<std::pair<const Node*, bool>, bool> can_fail_;
   Search risks_;
   Success success_;

@@ -33,6 +33,13 @@ const Scope* RowDemand::find_scope(const Node& node) const {
   return found != scopes_.end() ? &found->second : nullptr;
 }
 
+bool RowDemand::is_inside(const Scope& scope, const Scope& outer) const {
+  const Scope* next = &scope;
+  while (*next != outer && next->size() == 1 && next->front() > outer.front())
+    next = &arm(next->front()).parent;
+  return *next == outer;
+}
+
 bool RowDemand::may_go_untested(const Arm& arm) const {
   return std::ranges::none_of(arm.owners, &Node::is_array) &&
          std::ranges::any_of(arm.owners, [&](const Node* x) { return uncertain_.contains(x); });

@@ -38,6 +38,8 @@ public:
   [[nodiscard]] const Scope& inner_scope(const Node& control, bool is_taken_if) const {
     return inner_.at({&control, is_taken_if});
   }
+  /// Whether `scope` is `outer`, or is reached from it by one arm after another.
+  [[nodiscard]] bool is_inside(const Scope& scope, const Scope& outer) const;
   /// Whether a row that is in the arm's parent may yet have no element that tests its condition.
   [[nodiscard]] bool may_go_untested(const Arm& arm) const;
 
