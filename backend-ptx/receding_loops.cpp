@@ -57,6 +57,7 @@ std::vector<llvm::ICmpInst*> comparisons_in(llvm::Value* condition) {
 std::vector<llvm::ICmpInst*> receding_tests(llvm::Function& function) {
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
+  if (loops.empty()) return {};
   const llvm::TargetLibraryInfoImpl known{llvm::Triple(function.getParent()->getTargetTriple())};
   llvm::TargetLibraryInfo library(known);
   llvm::AssumptionCache assumptions(function);

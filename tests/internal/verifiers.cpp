@@ -49,6 +49,17 @@ TEST_CASE("so is such a kernel") {
   check_throws<InternalError>([&] { verify(kernel); }, {"bound once"});
 }
 
+TEST_CASE("a loop that starts from its own state is rejected") {
+  const detail::ArrayExprs outside{iota(shape(3)).expr()};
+  const detail::ArrayExprs state = detail::parameters_like(outside);
+  const auto loop_from = [&](const detail::ArrayExprs& initial) {
+    return ir::Program({},
+                       detail::repeat_arrays({}, state, initial, Exp<bool>(false).expr(), state));
+  };
+  ir::verify(loop_from(outside));
+  check_throws<InternalError>([&] { ir::verify(loop_from(state)); }, {"its own state"});
+}
+
 TEST_CASE("a kernel that checks its facts reports a false one") {
   const auto runtime = std::make_shared<jit::Runtime>(cpu::make_device({}), jit::CacheSettings{});
   runtime->checks_facts = true;

@@ -115,10 +115,6 @@ Exprs checked_values_at(Origin origin, const Leaves& leaves, const Exprs& index)
   return values;
 }
 
-bool depends_on_any(const Node& node, const Exprs& variables) {
-  return std::ranges::any_of(variables, [&](const Expr& each) { return depends_on(node, *each); });
-}
-
 Mask needed_leaves(Exprs roots, const std::vector<Exprs>& variables, const Exprs& results) {
   Mask is_needed(results.size());
   for (std::size_t next = 0; next != roots.size(); ++next) {

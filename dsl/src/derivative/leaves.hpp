@@ -71,7 +71,6 @@ Leaves as_derivative(Origin origin, const ArrayExpr& array);
 Exprs values_at(const Leaves& leaves, const Exprs& index);
 Exprs checked_values_at(Origin origin, const Leaves& leaves, const Exprs& index);
 
-bool depends_on_any(const Node& node, const Exprs& variables);
 /// Which leaves `roots` need, where each has a variable in each of `variables`, and is computed
 /// from them by its entry in `results`.
 Mask needed_leaves(Exprs roots, const std::vector<Exprs>& variables, const Exprs& results);

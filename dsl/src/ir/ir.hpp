@@ -53,6 +53,10 @@ inline bool depends_on(const Node& node, const Node& variable) {
   return std::ranges::binary_search(node.free, &variable);
 }
 
+inline bool depends_on_any(const Node& node, const Exprs& variables) {
+  return std::ranges::any_of(variables, [&](const Expr& each) { return depends_on(node, *each); });
+}
+
 template <class Handles>
 std::vector<const Node*> nodes_of(const Handles& handles) {
   std::vector<const Node*> nodes;

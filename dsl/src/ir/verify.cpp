@@ -51,6 +51,7 @@ public:
     element(x.state);
     element(x.initial);
     element(x.next);
+    outside_loop(x.initial, x.state);
   }
 
   void operator()(const Read& x) const {
@@ -153,6 +154,7 @@ public:
     condition(x.test);
     alike(x.state, x.initial);
     alike(x.state, x.next);
+    outside_loop(x.initial, x.state);
   }
 
   void operator()(const Foreign& x) const {
@@ -185,6 +187,15 @@ private:
       return a->signature.rank == b->signature.rank && a->signature.leaves == b->signature.leaves;
     };
     ensure(std::ranges::equal(some, others, match), "arrays that replace each other are alike");
+  }
+
+  /// The loop would hide such a use, as it binds its state in all its operands.
+  static void outside_loop(const auto& initial, const auto& state) {
+    std::vector<const Node*> own = nodes_of(state);
+    std::ranges::sort(own);
+    for (const Handle& start : initial)
+      for (const Node* used : start->free)
+        ensure(!std::ranges::binary_search(own, used), "a loop does not start from its own state");
   }
 
   static void indices(const Exprs& exprs, std::size_t count) {

@@ -8,27 +8,14 @@
 #include <ranges>
 #include <set>
 
-#include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/walk.hpp"
+#include "dsl/src/transform/conditions.hpp"
 
 namespace weft::ir {
 
 using namespace detail;
 
 namespace {
-
-Expr always() { return literal(Type::Bool, 1); }
-Expr never() { return literal(Type::Bool, 0); }
-bool is(const Expr& a, const Expr& b) { return a.get() == b.get(); }
-
-Expr choice(const Expr& condition, const Expr& if_true, const Expr& if_false) {
-  if (is(if_true, if_false) || is(condition, always())) return if_true;
-  return is(condition, never()) ? if_false : pick(condition, if_true, if_false);
-}
-
-Expr either(const Expr& a, const Expr& b) {
-  return is(a, b) || is(b, never()) ? a : choice(a, always(), b);
-}
 
 bool has_work(const Exprs& code) { return finds_in_code(code, repeats); }
 

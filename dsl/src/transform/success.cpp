@@ -2,8 +2,9 @@
 // select then asks only the arm that it chooses.
 #include "dsl/src/transform/success.hpp"
 
-#include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/walk.hpp"
+#include "dsl/src/transform/conditions.hpp"
+#include "dsl/src/transform/work.hpp"
 
 namespace weft::ir {
 
@@ -11,21 +12,13 @@ using namespace detail;
 
 namespace {
 
-Expr always() { return literal(Type::Bool, 1); }
-
-Expr both(const Expr& a, const Expr& b) {
-  if (a.get() == always().get()) return b;
-  return b.get() == always().get() || a.get() == b.get() ? a : a && b;
-}
-
 /// All but a loop's test and step.
 void for_each_early_input(const Node& node, const NodeVisitor& f) {
-  const auto* loop = node.as<Loop>();
-  if (loop == nullptr) {
+  if (node.as<Loop>() == nullptr) {
     for_each_input(node, f);
     return;
   }
-  for (const Expr& input : joined({loop->first, loop->limit}, loop->initial)) f(*input);
+  for (const Expr& input : Steps(node).before) f(*input);
 }
 
 } // namespace
@@ -52,10 +45,7 @@ Expr Success::found_for(const Node& node) {
     return both(both(known(*check->holds), check->holds), known(*check->value));
   if (const auto* apply = node.as<Apply>(); apply != nullptr && apply->op == Op::Select) {
     const Exprs& operands = apply->operands;
-    const Expr if_true = known(*operands[1]);
-    const Expr if_false = known(*operands[2]);
-    return both(known(*operands[0]),
-                if_true.get() == if_false.get() ? if_true : pick(operands[0], if_true, if_false));
+    return both(known(*operands[0]), choice(operands[0], known(*operands[1]), known(*operands[2])));
   }
   Expr all = always();
   for_each_early_input(node, [&](const Node& input) { all = both(all, known(input)); });

@@ -13,10 +13,6 @@ inline bool repeats(const Node& node) {
   return node.as<Loop>() != nullptr || node.as<Fold>() != nullptr;
 }
 
-inline bool depends_on_any(const Node& node, const Exprs& variables) {
-  return std::ranges::any_of(variables, [&](const Expr& each) { return depends_on(node, *each); });
-}
-
 /// The nested nodes under `roots`, each after its inputs.
 std::vector<const Node*> code_of(const Exprs& roots);
 
