@@ -5,6 +5,9 @@
 // few rows at a time, which stays in the first. Each tile adds up the run in registers, and adds
 // that to the block's totals. Rows are finished as soon as they have had their last run.
 //
+// Where one tile has all the rows, nothing would read the packed right factor twice. The tile then
+// computes that factor as it goes, and adds the same terms in the same order.
+//
 // If the terms are cut into chunks, each has totals of its own, and a second entry combines them.
 #include "backend-llvm-cpu/product_schedule.hpp"
 #include "backend-llvm-cpu/skeletons.hpp"
@@ -22,7 +25,7 @@ enum Entries : std::uint8_t { BlockEntry, ChunksEntry };
 constexpr int padding = 16;
 
 std::int64_t left_room(ProductShape shape) {
-  return std::int64_t{shape.packed_rows} * (shape.run + padding);
+  return std::int64_t{shape.packed_rows()} * (shape.run + padding);
 }
 
 class ContractionWriter {
@@ -31,7 +34,7 @@ public:
       : kernel_(kernel), b_(kernel.builder()), shape_(shape), task_(task), sides_(sides_of(kernel)),
         extents_(kernel.extents<ProductExtents>()), block_(kernel.read_words<ProductBlock<Reg>>()),
         left_(read_room(sides_[0], b_.index(left_room(shape)))),
-        right_(read_room(sides_[1], block_.columns * shape.run)),
+        right_(shape.packs_right ? read_room(sides_[1], block_.columns * shape.run) : Pointers{}),
         totals_(kernel.read_leaf_buffers()), down_((extents_.rows + block_.rows - 1) / block_.rows),
         across_((extents_.columns + block_.columns - 1) / block_.columns),
         pitch_((shape.is_chunked ? across_ * block_.columns : block_.columns) + padding) {}
@@ -96,7 +99,7 @@ private:
 
   [[nodiscard]] bool has_left_in_rows() const { return sides_[0].factor.runs_along_terms; }
   [[nodiscard]] int packed_rows() const {
-    return has_left_in_rows() ? shape_.rows : shape_.packed_rows;
+    return has_left_in_rows() ? shape_.rows : shape_.packed_rows();
   }
   template <class Row, class Term>
   [[nodiscard]] auto place_in_left(Row row, Term term) const {
@@ -110,7 +113,8 @@ private:
   }
 
   void take_run(const Run& run) {
-    sides_[1].factor.runs_along_terms ? pack_right_transposed(run) : pack_right(run);
+    if (shape_.packs_right)
+      sides_[1].factor.runs_along_terms ? pack_right_transposed(run) : pack_right(run);
     b_.for_(run.row, run.row_limit, b_.index(packed_rows()), [&](Reg first) {
       const Reg limit = min(first + packed_rows(), run.row_limit);
       pack_left(run, first, limit);
@@ -122,8 +126,8 @@ private:
                 [&](Reg column) {
                   prefetch_left(run, row + packed_rows(),
                                 natural_quotient(column, b_.index(shape_.columns())));
-                  add_tile(run, advanced(left_, place_in_left(row - first, b_.index(0))),
-                           advanced(right_, column * shape_.run), advanced(totals, column));
+                  add_tile(run, advanced(left_, place_in_left(row - first, b_.index(0))), column,
+                           advanced(totals, column));
                 });
         if (shape_.is_chunked) return;
         b_.if_(run.term_limit == extents_.terms, [&] {
@@ -217,29 +221,87 @@ private:
       body(k, pitch_ * (k / shape_.vectors) + k % shape_.vectors * shape_.lanes);
   }
 
-  void add_tile(const Run& run, const Pointers& left, const Pointers& right,
-                const Pointers& totals) {
-    std::vector<Vars> tile;
-    for_each_total([&](int /*number*/, Reg place) {
-      tile.emplace_back(kernel_.identities(shape_.lanes));
-      for (const Pointer leaf : totals) b_.prefetch(leaf + place);
-    });
+  /// Is given a term's number in its run, and the right factor in each of a tile's vectors.
+  using TakeTerm = std::function<void(Reg term, const std::vector<Regs>& columns)>;
+
+  void for_each_packed_term(const Run& run, Reg column, const TakeTerm& take) {
+    const Pointers right = advanced(right_, column * shape_.run);
     b_.for_(b_.index(0), run.term_limit - run.term, [&](Reg term) {
       std::vector<Regs> columns;
       for (int vector = 0; vector != shape_.vectors; ++vector)
         columns.push_back(load_each(advanced(right, term * shape_.columns()),
                                     b_.index(vector * shape_.lanes), shape_.lanes));
+      take(term, columns);
+    });
+  }
+
+  /// Takes whole squares of lanes, and returns the first term that is left.
+  Reg for_each_transposed_term(const Run& run, Reg column, const TakeTerm& take) {
+    const int lanes = shape_.lanes;
+    const Reg limit = run.term + ((run.term_limit - run.term) & -lanes);
+    b_.for_(run.term, limit, b_.index(lanes), [&](Reg term) {
+      std::vector<Regs> squares(sides_[1].factor.element.results.size());
+      for (int k = 0; k != lanes; ++k) {
+        const Regs line =
+            factor_at(sides_[1], run, min(column + k, run.column_limit - 1), term, lanes);
+        kernel_.prefetch(sides_[1].factor.element,
+                         sides_[1].strip(column + (k + lanes), run.plane, term, lanes,
+                                         extents_.columns, extents_.terms));
+        for (std::size_t leaf = 0; leaf != line.size(); ++leaf) squares[leaf].push_back(line[leaf]);
+      }
+      for (Regs& square : squares) square = transposed(std::move(square));
+      for (int k = 0; k != lanes; ++k) {
+        Regs leaves;
+        for (const Regs& square : squares) leaves.push_back(square[k]);
+        take(term - run.term + k, {leaves});
+      }
+    });
+    return limit;
+  }
+
+  /// A vector or a line past the end starts from the last column. Its totals are never used.
+  void for_each_computed_term(const Run& run, Reg column, const TakeTerm& take) {
+    const compiler::Factor& factor = sides_[1].factor;
+    const Reg first =
+        factor.runs_along_terms ? for_each_transposed_term(run, column, take) : run.term;
+    b_.for_(first, run.term_limit, [&](Reg term) {
+      const auto strip = [&](Reg line) {
+        Strip own =
+            strip_at({line, line, run.plane, term}, ColumnAxis, shape_.lanes, extents_.columns);
+        own.alignment = 1;
+        return own;
+      };
+      std::vector<Regs> columns;
+      for (int ahead = 0; ahead != shape_.columns(); ahead += shape_.lanes) {
+        kernel_.prefetch(factor.element, strip(column + (ahead + shape_.columns())));
+        columns.push_back(
+            kernel_.results(factor.element, strip(min(column + ahead, run.column_limit - 1))));
+      }
+      take(term - run.term, columns);
+    });
+  }
+
+  /// `column` counts from the block's first.
+  void add_tile(const Run& run, const Pointers& left, Reg column, const Pointers& totals) {
+    std::vector<Vars> tile;
+    for_each_total([&](int /*number*/, Reg place) {
+      tile.emplace_back(kernel_.identities(shape_.lanes));
+      for (const Pointer leaf : totals) b_.prefetch(leaf + place);
+    });
+    const auto take = [&](Reg term, const std::vector<Regs>& columns) {
       const Pointers at_term = advanced(left, place_in_left(b_.index(0), term));
       auto total = tile.begin();
       for (int row = 0; row != shape_.rows; ++row) {
         const Regs own =
             b_.splat(load_each(at_term, b_.index(place_in_left(row, 0))), shape_.lanes);
-        for (const Regs& column : columns) {
-          total->set(with_term(kernel_, total->get(), own, column));
+        for (const Regs& right : columns) {
+          total->set(with_term(kernel_, total->get(), own, right));
           ++total;
         }
       }
-    });
+    };
+    shape_.packs_right ? for_each_packed_term(run, column, take)
+                       : for_each_computed_term(run, run.column + column, take);
     b_.if_(!run.is_first, [&] {
       for_each_total([&](int number, Reg place) {
         tile[number].set(
@@ -295,16 +357,16 @@ void run_contraction(Launcher& launcher) {
   const std::int64_t down = divide_up(sizes.rows, block.rows);
   const std::int64_t across = divide_up(sizes.columns, block.columns);
   const std::int64_t layers = sizes.planes * block.chunks.count;
-  Division blocks = divide(layers * down * across, block.rows * block.columns * block.chunks.length,
-                           1, launcher.machine);
-  blocks.workers = std::min(blocks.workers, workers_for_product(sizes, launcher.machine));
+  const Division blocks = divide_product(sizes, block, launcher.machine);
 
   append_words(call.words, block);
   const auto& body = std::get<compiler::Contraction>(call.kernel.body);
   for (const Type type : call.kernel.types_of(body.left.element.results))
     launcher.add_buffer(type, blocks.workers * left_room(shape));
-  for (const Type type : call.kernel.types_of(body.right.element.results))
-    launcher.add_buffer(type, blocks.workers * block.columns * shape.run);
+  if (shape.packs_right) {
+    for (const Type type : call.kernel.types_of(body.right.element.results))
+      launcher.add_buffer(type, blocks.workers * block.columns * shape.run);
+  }
   launcher.add_leaf_buffers(call.kernel,
                             shape.is_chunked
                                 ? layers * down * block.rows * (across * block.columns + padding)

@@ -2,6 +2,8 @@
 // depends on the number of threads.
 #pragma once
 
+#include <numeric>
+
 #include "backend-llvm-cpu/schedule.hpp"
 #include "jit/skeleton/product.hpp"
 
@@ -13,11 +15,13 @@ struct ProductShape {
   std::uint8_t rows;
   std::uint8_t vectors;
   std::uint8_t lanes;
-  std::uint8_t left_lanes;  ///< Of the strips in which the left factor is packed.
-  std::uint8_t packed_rows; ///< A multiple of both `rows` and that.
+  std::uint8_t left_lanes; ///< Of the strips in which the left factor is packed.
   bool is_chunked;
+  bool packs_right; ///< Otherwise one tile has all the rows, and computes that factor as it goes.
 
   [[nodiscard]] int columns() const { return vectors * lanes; }
+  /// How many rows of the left factor are packed at once, if its strips run across them.
+  [[nodiscard]] int packed_rows() const { return std::lcm(rows, left_lanes); }
 };
 
 /// The part of the result that a worker takes at once, and the room that it has for its totals.
@@ -33,6 +37,6 @@ bool suits_contraction(const jit::KernelTraits& traits, ProductSizes sizes);
 ProductShape shape_product(const jit::KernelTraits& traits, ProductSizes sizes, Machine machine);
 ProductBlock<std::int64_t> block_product(const jit::KernelTraits& traits, ProductSizes sizes,
                                          ProductSizes whole, ProductShape shape, Machine machine);
-int workers_for_product(ProductSizes sizes, Machine machine);
+Division divide_product(ProductSizes sizes, ProductBlock<std::int64_t> block, Machine machine);
 
 } // namespace weft::cpu

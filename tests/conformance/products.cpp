@@ -168,6 +168,8 @@ TEST_CASE("products are right on both sides of every tile's edge") {
                       {200, 2, 30},
                       {8, 8, 1},
                       {12, 32, 256},
+                      {7, 70, 300},
+                      {4, 33, 4200},
                       {13, 33, 257},
                       {47, 15, 17},
                       {64, 64, 32},
@@ -181,7 +183,7 @@ TEST_CASE("products are right on both sides of every tile's edge") {
                      true);
   check_sizes<float>({{8, 9, 20'000}, {1024, 1024, 16}, {100, 100, 3}, {2048, 2048, 1100}});
   check_sizes<double>(
-      {{13, 17, 130}, {64, 64, 32}, {70, 130, 19}, {10, 20, 2500}, {1500, 1410, 21}}, true);
+      {{13, 17, 130}, {64, 64, 32}, {70, 130, 19}, {10, 20, 2501}, {1500, 1410, 21}}, true);
   check_sizes<Half>({{13, 17, 130},
                      {64, 128, 128},
                      {70, 130, 19},
@@ -211,6 +213,23 @@ TEST_CASE("a long product keeps its accuracy, and its bits on any number of thre
     const auto product = matmul(fractions(side, length), fractions(length, side));
     check_same(run(backend("cpu", {.threads = 1}), product),
                run(backend("cpu", {.threads = 7}), product));
+  }
+}
+
+TEST_CASE("a few rows get the factors and the errors that many get") {
+  const auto a = use(digits<float>(std::array<int64_t, 2>{5, 45}));
+  const auto along = use(digits<float>(std::array<int64_t, 2>{37, 45}, 1));
+  const auto across = transpose(use(digits<float>(std::array<int64_t, 2>{45, 37}, 1)));
+  for (const Acc<Matrix<float>>& b : {along, across}) {
+    const auto folded = [&](int columns, int terms, auto f) {
+      return sum(generate(shape(5, columns, terms),
+                          [&](Index i, Index j, Index k) { return f(a(i, k % 45), b(j, k)); }));
+    };
+    check_against_interpreter(folded(37, 45, [](auto x, auto y) { return x * y + x * (y * y); }));
+    check_against_interpreter(
+        folded(37, 45, [](auto x, auto y) { return std::tuple{x * y, x + y}; }));
+    check_fails<IndexError>(folded(38, 45, std::multiplies{}), {"outside"});
+    check_fails<IndexError>(folded(37, 46, std::multiplies{}), {"outside"});
   }
 }
 

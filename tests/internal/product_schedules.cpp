@@ -60,6 +60,16 @@ TEST_CASE("the CPU's tile of totals fills three quarters of the registers, and s
   CHECK(registers(square, avx512) == 24);
 }
 
+TEST_CASE("the CPU packs no right factor for one tile of rows, and shares out the reading of it") {
+  const jit::KernelTraits traits = product_of(Type::F32);
+  const auto shape = [&](ProductSizes sizes) { return cpu::shape_product(traits, sizes, avx512); };
+  CHECK_FALSE(shape({12, 512, 1, 512}).packs_right);
+  CHECK(shape({13, 512, 1, 512}).packs_right);
+  constexpr ProductSizes one_row{1, 512, 1, 512};
+  const auto block = cpu::block_product(traits, one_row, one_row, shape(one_row), avx512);
+  CHECK(cpu::divide_product(one_row, block, avx512).workers == avx512.threads);
+}
+
 TEST_CASE("the CPU cuts a long sum into the same chunks for any number of threads") {
   const jit::KernelTraits traits = product_of(Type::F32);
   const auto chunks = [&](ProductSizes sizes, int threads) {
