@@ -42,7 +42,8 @@ endforeach()
 set_property(TEST conformance.interpreter APPEND PROPERTY ENVIRONMENT WEFT_TEST_PROGRAMS=30)
 
 # Runs that vary only the machine code leave out the slow cases that are about rewrites of the IR.
-set(without_rewrites --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/hoisting.cpp,*/solvers.cpp)
+set(without_rewrites
+  --source-file-exclude=*/derivative*.cpp,*/growth.cpp,*/guards.cpp,*/hoisting.cpp,*/solvers.cpp)
 
 # The code that processors with narrower vectors get.
 foreach(bits 128 256)

@@ -81,33 +81,6 @@ TEST_CASE("a row's index is checked against its own extents") {
                           {"empty"});
 }
 
-TEST_CASE("a check on a row's extent stays in its arm or its loop") {
-  const auto total = [](Index rows, Index columns) {
-    return sum_all(compute(fill(shape(rows, columns), 1)));
-  };
-  const auto ones = [](Index n) { return compute(fill(shape(n), 1)); };
-  const Vector<int64_t> lengths{2, 3};
-  const Index width = the(use(Scalar<int64_t>(-1)));
-  for (const bool arm_is_first : {true, false}) {
-    const auto with_arm = [&](Index n) {
-      const auto arm = acond(width >= 0, total(n, width), unit(0));
-      return arm_is_first ? arm + sum(ones(n)) : sum(ones(n)) + arm;
-    };
-    check(vmap(with_arm, lengths), {2, 3});
-  }
-  const auto with_loop = [&](Index n) {
-    const auto step = [&](Index k, Row x) { return x + total(n, 2 - k); };
-    return sum(afor(0, 2, step, ones(n)));
-  };
-  check(vmap(with_loop, lengths), {14, 30});
-  const auto with_ones_after = [&](Index n) {
-    const auto step = [&](Index k, Acc<Scalar<int>> x) { return x + total(n, 2 - k); };
-    return std::tuple{sum(ones(n)), afor(0, 2, step, unit(0)), sum(ones(n))};
-  };
-  const auto [before, looped, after] = vmap(with_ones_after, lengths);
-  check(before + looped + after, {10, 15});
-}
-
 TEST_CASE("an update's ranges are checked even if they leave nothing to update") {
   const auto v = use(Vector<int>{1, 2, 3});
   const auto moved = [&](Index start) {

@@ -1,6 +1,7 @@
 // The type rules of the untyped IR. The typed surface should make them impossible to break.
 #include <algorithm>
 
+#include "dsl/src/ir/notation.hpp"
 #include "dsl/src/ir/program.hpp"
 
 namespace weft::ir {
@@ -51,7 +52,7 @@ public:
     element(x.state);
     element(x.initial);
     element(x.next);
-    outside_loop(x.initial, x.state);
+    outside_loop(joined({x.first, x.limit}, x.initial), joined({x.counter}, x.state));
   }
 
   void operator()(const Read& x) const {
@@ -189,7 +190,7 @@ private:
     ensure(std::ranges::equal(some, others, match), "arrays that replace each other are alike");
   }
 
-  /// The loop would hide such a use, as it binds its state in all its operands.
+  /// A loop binds its state in all its operands, so no other check sees a use of it in `initial`.
   static void outside_loop(const auto& initial, const auto& state) {
     std::vector<const Node*> own = nodes_of(state);
     std::ranges::sort(own);

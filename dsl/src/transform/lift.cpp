@@ -93,6 +93,25 @@ Nodeset whole_arrays_and_inputs(const RowCode& code) {
   return arrays;
 }
 
+/// Whether `whole` is `part`, with any further checks around it.
+bool is_under_checks(const Expr& part, const Expr& whole) {
+  const Node* node = whole.get();
+  while (node != part.get() && node->as<Require>() != nullptr)
+    node = node->as<Require>()->value.get();
+  return node == part.get();
+}
+
+/// Those that the code itself reads or measures, but for inputs.
+std::ptrdiff_t count_arrays(const Expr& code) {
+  const auto is_computed = [](const Node* node) {
+    return node->is_array() && node->as<Input>() == nullptr;
+  };
+  const auto descend = [](const Node& node, const NodeVisitor& go_to) {
+    if (!node.is_array()) for_each_input(node, go_to);
+  };
+  return std::ranges::count_if(post_order({code.get()}, descend), is_computed);
+}
+
 } // namespace
 
 ArrayExprs lift_vmap(const Node& vmap, DeviceKind device) {
@@ -140,7 +159,8 @@ Lifter::Lifter(const Space& space, int axis, const RowCode& code, const RowDeman
     : space_(space), row_(space.index[axis]), count_(space.extents[axis]), code_(code),
       demand_(demand), arrays_(arrays.begin(), arrays.end()), device_(device),
       rewriter_([&code](const Node& node) { return code.is_copied(node); },
-                [this](const Node& original, Handle copy) { return redirect(original, copy); }) {
+                [this](const Node& original, Handle copy) { return redirect(original, copy); }),
+      risks_(code) {
   for (const Node* array : arrays) lift(*array);
 }
 
@@ -255,44 +275,14 @@ Expr Lifter::any_row(const Rows& rows) {
       .front();
 }
 
-/// Or loop for long. Arrays that are not nested count only if it `enters_arrays`.
-bool Lifter::can_fail(const Node& root, bool enters_arrays) {
-  held_.emplace_back(&root);
-  const auto known = [&](const Node& node) { return can_fail_.find({&node, enters_arrays}); };
-  for (std::vector<const Node*> stack{&root}; !stack.empty();) {
-    const Node& node = *stack.back();
-    const std::size_t depth = stack.size();
-    const auto* read = node.as<Read>();
-    bool found = node.as<Require>() != nullptr || node.as<Loop>() != nullptr ||
-                 node.as<Repeat>() != nullptr || node.as<Permute>() != nullptr ||
-                 node.as<Foreign>() != nullptr || (node.as<Fold>() != nullptr && !enters_arrays) ||
-                 (read != nullptr && read->is_checked);
-    if (!found && known(node) == can_fail_.end()) {
-      for_each_operand(node, [&](const Node& operand) {
-        if (operand.is_array() && !enters_arrays && !(operand.is_nested && is_elementwise(operand)))
-          return;
-        if (known(operand) == can_fail_.end()) {
-          stack.push_back(&operand);
-        } else {
-          found |= known(operand)->second;
-        }
-      });
-    }
-    if (stack.size() != depth) continue;
-    can_fail_.try_emplace({&node, enters_arrays}, found);
-    stack.pop_back();
-  }
-  return known(root)->second;
-}
-
 /// Extents that differ only in their checks share one value, so that later passes can tell that
-/// they are equal. But no check may leave the arm or the loop that it stands in.
+/// they are equal. But a check may not leave its arm or its loop, nor bring its arrays out of them.
 Expr Lifter::longest(const Rows& rows, const Expr& extent) {
-  auto& known = longest_[{rows.scope, rows.other_axes, unchecked_(extent).get()}];
+  const Expr value = unchecked_(extent);
+  auto& known = longest_[{rows.scope, rows.other_axes, value.get()}];
   for (const Longest& other : known) {
-    if (other.extent.get() == extent.get() ||
-        (demand_.is_inside(rows.place, other.place) &&
-         std::ranges::includes(extent->free, other.extent->free)))
+    if ((!other.has_own_arrays && demand_.is_inside(rows.place, other.place)) ||
+        is_under_checks(other.extent, extent))
       return other.value;
   }
   Expr needed = extent;
@@ -301,7 +291,8 @@ Expr Lifter::longest(const Rows& rows, const Expr& extent) {
   const ArrayExpr each = rebound(generate(rows.origin, {{count_}, {row_}}, {needed}));
   const ArrayExpr most =
       fold(rows.origin, each, 0, leafwise(Op::Max, {Type::I64}), zeros({Type::I64}));
-  known.push_back({extent, rows.place, read_inside(most, {}).front()});
+  known.push_back({extent, rows.place, count_arrays(extent) != count_arrays(value),
+                   read_inside(most, {}).front()});
   return known.back().value;
 }
 
@@ -309,13 +300,13 @@ Lifter::Frame Lifter::frame_over(const Rows& rows, Space own) {
   Frame frame{std::move(own), {}, mask_of(rows)};
   for (const Expr& extent : frame.own.extents) {
     held_.push_back(extent);
-    frame.is_exact &= !depends_on(*extent, *row_) && !(frame.mask && can_fail(*extent, false));
+    frame.is_exact &= !depends_on(*extent, *row_) && !(frame.mask && risks_.can_fail(*extent));
   }
   frame.whole = {{count_}, joined({row_}, frame.own.index)};
   for (const Expr& extent : frame.own.extents) {
     const Expr value = unchecked_(extent);
     const bool is_found_by_rows =
-        depends_on(*value, *row_) || (!frame.is_exact && can_fail(*value, false));
+        depends_on(*value, *row_) || (!frame.is_exact && risks_.can_fail(*value));
     const auto shared = [&] {
       return frame.is_exact ? unchecked_.unless_idle(count_ > 0, extent)
                             : unchecked_.natural(extent);
@@ -341,7 +332,7 @@ Expr Lifter::checked_count(const Rows& rows, const Frame& frame) {
 
 std::optional<Expr> Lifter::is_real(const Frame& frame, const Exprs& code) {
   if (frame.is_exact) {
-    const auto is_fallible = [&](const Expr& expr) { return can_fail(*expr, false); };
+    const auto is_fallible = [&](const Expr& expr) { return risks_.can_fail(*expr); };
     return frame.mask && std::ranges::any_of(code, is_fallible) ? frame.mask : std::nullopt;
   }
   Expr inside = literal(Type::Bool, 1);

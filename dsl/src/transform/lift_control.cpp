@@ -3,7 +3,8 @@
 // If all rows agree on a condition, it stays a real branch or loop, over lifted arrays. Otherwise
 // both arms are computed under masks, and each row picks one; and a loop goes on while any row is
 // live, with the state of the others frozen. A ragged array passes through real control together
-// with an array of its rows' extents.
+// with an array of its rows' extents. Any other leaves its rows' checks behind, which its elements
+// cannot make if it has none; so one more array passes through, whose elements make just those.
 #include <algorithm>
 #include <utility>
 
@@ -17,9 +18,20 @@ namespace weft::ir {
 
 using namespace detail;
 
-void Lifter::carry(const Rows& rows, const Lifted& lifted, bool is_ragged, ArrayExprs& arrays) {
-  arrays.push_back(lifted.array);
-  if (is_ragged) arrays.push_back(stacked(rows, {}, lifted.extents).array);
+void Lifter::carry(const Rows& rows, const Lifted& lifted, bool is_ragged, Cargo& cargo) {
+  cargo.arrays.push_back(lifted.array);
+  if (is_ragged) cargo.arrays.push_back(stacked(rows, {}, lifted.extents).array);
+  add_checks(lifted, is_ragged, cargo);
+}
+
+void Lifter::carry_checks(const Rows& rows, Cargo& cargo) {
+  cargo.arrays.push_back(stacked(rows, {}, {cargo.checked}).array);
+}
+
+void Lifter::add_checks(const Lifted& lifted, bool is_ragged, Cargo& cargo) {
+  if (lifted.is_exact) return;
+  for (const Expr& extent : is_ragged ? lifted.checks : joined(lifted.checks, lifted.extents))
+    if (risks_.can_fail(*extent)) cargo.checked = require({}, extent >= 0, cargo.checked, {}, {});
 }
 
 Lifted Lifter::receive(ArrayExprs::const_iterator& next, bool is_ragged, bool may_be_empty) const {
@@ -38,16 +50,6 @@ ArrayExprs Lifter::only_if(const Expr& condition, const ArrayExprs& arrays, Orig
   return branch(origin, condition, arrays, std::move(empty));
 }
 
-/// Whether it needs an array that is the same for all rows, and that could fail or loop for ever.
-/// No mask reaches such an array.
-bool Lifter::has_risky_invariant(const Node& root) {
-  return risks_.finds(root, [&](const Node& node, const NodeVisitor& go_to) {
-    const bool is_invariant = node.is_array() && !code_.is_batched(node) && !node.is_nested;
-    if (!is_invariant) for_each_input(node, go_to);
-    return is_invariant && can_fail(node, true);
-  });
-}
-
 bool Lifter::is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& base) const {
   for (const Node* array = lifted.array.get(); array != base.array.get();) {
     const auto change = changes_.find(array);
@@ -59,10 +61,11 @@ bool Lifter::is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& 
 
 Lifted Lifter::arm_result(const Rows& rows, const ArrayExpr& original) {
   Lifted lifted = lifted_or_repeated(rows, original);
-  if (!has_risky_invariant(*original)) return lifted;
-  ArrayExprs arrays;
-  carry(rows, lifted, code_.is_ragged(*original), arrays);
-  arrays = only_if(any_row(rows), arrays, rows.origin);
+  if (!risks_.has_risky_invariant(*original)) return lifted;
+  Cargo cargo;
+  carry(rows, lifted, code_.is_ragged(*original), cargo);
+  if (cargo.has_checks()) carry_checks(rows, cargo);
+  const ArrayExprs arrays = only_if(any_row(rows), cargo.arrays, rows.origin);
   auto next = arrays.cbegin();
   return receive(next, code_.is_ragged(*original), true);
 }
@@ -109,14 +112,18 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Branc
     }
     return results;
   }
-  ArrayExprs if_true;
-  ArrayExprs if_false;
+  Cargo if_true;
+  Cargo if_false;
   for (std::size_t k = 0; k != count; ++k) {
     carry(arm(true), lifted_or_repeated(arm(true), original.if_true[k]), is_ragged[k], if_true);
     carry(arm(false), lifted_or_repeated(arm(false), original.if_false[k]), is_ragged[k], if_false);
   }
-  const ArrayExprs arrays =
-      only_if(any_row(rows), branch(rows.origin, condition, if_true, if_false), rows.origin);
+  if (if_true.has_checks() || if_false.has_checks()) {
+    carry_checks(arm(true), if_true);
+    carry_checks(arm(false), if_false);
+  }
+  const ArrayExprs arrays = only_if(
+      any_row(rows), branch(rows.origin, condition, if_true.arrays, if_false.arrays), rows.origin);
   auto next = arrays.cbegin();
   for (std::size_t k = 0; k != count; ++k)
     results.push_back(receive(next, is_ragged[k], mask_of(rows).has_value()));
@@ -137,14 +144,14 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Repea
   const bool rows_stop_apart = code_.is_batched(*original.test);
   const Expr test = rows_stop_apart ? any_row(live) : rewritten(original.test);
   ArrayExprs state;
-  ArrayExprs initial;
-  ArrayExprs next;
+  Cargo initial;
+  Cargo next;
   for (std::size_t k = 0; k != original.state.size(); ++k) {
     const ArrayExpr& own = original.state[k];
     if (!code_.is_batched(*own)) {
       state.push_back(own);
-      initial.push_back(rewriter_(original.initial[k]));
-      next.push_back(rewriter_(original.next[k]));
+      initial.arrays.push_back(rewriter_(original.initial[k]));
+      next.arrays.push_back(rewriter_(original.next[k]));
       continue;
     }
     const bool is_ragged = code_.is_ragged(*own);
@@ -152,14 +159,21 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Repea
     carry(rows, lifted_or_repeated(rows, original.initial[k]), is_ragged, initial);
     Lifted stepped = lifted_or_repeated(live, original.next[k]);
     const Lifted& before = lifted_.at(own.get()).front();
-    if (rows_stop_apart && !is_update_in(live.scope, stepped, before))
+    if (rows_stop_apart && !is_update_in(live.scope, stepped, before)) {
+      add_checks(stepped, is_ragged, next);
       stepped = chosen(rows, is_in(live.scope, live.other_axes), stepped, before, is_ragged);
+    }
     carry(rows, stepped, is_ragged, next);
+  }
+  if (initial.has_checks() || next.has_checks()) {
+    state.push_back(array_parameter({Type::I64}, 1));
+    carry_checks(rows, initial);
+    carry_checks(live, next);
   }
   // With no row to run for, the loop must not even start.
   const bool is_masked = mask_of(rows).has_value();
-  ArrayExprs last = repeat_arrays(rows.origin, std::move(state), std::move(initial),
-                                  is_masked ? test : count_ > 0 && test, std::move(next));
+  ArrayExprs last = repeat_arrays(rows.origin, std::move(state), std::move(initial.arrays),
+                                  is_masked ? test : count_ > 0 && test, std::move(next.arrays));
   if (is_masked) last = only_if(any_row(rows), last, rows.origin);
   std::vector<Lifted> results;
   auto part = last.cbegin();
@@ -233,10 +247,7 @@ Lifted Lifter::evenly_stacked(const Rows& rows, const Lifted& ragged) {
 ArrayExprs Lifter::results_of(const Node& vmap, const Handles& roots) {
   const auto& form = std::get<Vmap>(vmap.form);
   const Rows rows{RowDemand::everywhere(), 0, vmap.origin};
-  for (const ArrayExpr& argument : form.arguments) {
-    risks_.assume(*argument, false);
-    can_fail_[{argument.get(), true}] = false;
-  }
+  for (const ArrayExpr& argument : form.arguments) risks_.discount(*argument);
   ArrayExprs results;
   ArrayExprs empty;
   bool needs_rows = false;
@@ -253,7 +264,7 @@ ArrayExprs Lifter::results_of(const Node& vmap, const Handles& roots) {
     results.push_back(lifted.array);
     empty.push_back(
         generate(rows.origin, space_over(joined({count_}, result.extents)), zeros(types_of(row))));
-    needs_rows |= !result.is_uniform || has_risky_invariant(*row);
+    needs_rows |= !result.is_uniform || risks_.has_risky_invariant(*row);
   }
   return needs_rows ? branch(rows.origin, count_ > 0, std::move(results), std::move(empty))
                     : results;

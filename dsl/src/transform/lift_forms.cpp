@@ -53,7 +53,7 @@ std::vector<Lifted> Lifter::lift(const Rows& rows, const Node& node, const Fold&
   const Expr length = form.space.extents[form.axis];
   held_.push_back(length);
   const Exprs function = joined(form.combine.result, form.seed);
-  const auto is_fallible = [&](const Expr& expr) { return can_fail(*expr, false); };
+  const auto is_fallible = [&](const Expr& expr) { return risks_.can_fail(*expr); };
   const bool is_uneven = mask_of(rows) || depends_on_row(form.space.extents);
   if (depends_on_row(joined(function, {unchecked_(length)})) ||
       (is_uneven && std::ranges::any_of(function, is_fallible))) {

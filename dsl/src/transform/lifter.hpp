@@ -5,8 +5,8 @@
 
 #include "dsl/src/ir/fields.hpp"
 #include "dsl/src/ir/notation.hpp"
-#include "dsl/src/ir/walk.hpp"
 #include "dsl/src/transform/lift.hpp"
+#include "dsl/src/transform/risks.hpp"
 #include "dsl/src/transform/row_demand.hpp"
 #include "dsl/src/transform/success.hpp"
 
@@ -39,13 +39,14 @@ private:
     Scope scope;
     unsigned other_axes = 0; ///< A bit for each that the operation does not depend on.
     Origin origin;
-    Scope place = scope; ///< With the uniform arms, for which `scope` needs no mask.
+    Scope place = scope; ///< `scope`, and then the uniform arms, which need no mask.
   };
 
-  /// The greatest of an extent over some rows. It makes that extent's checks.
+  /// The greatest of an extent over some rows. Computing it makes the extent's checks.
   struct Longest {
     Expr extent;
     Scope place;
+    bool has_own_arrays; ///< Its checks need some that its value does not.
     Expr value;
   };
 
@@ -63,6 +64,14 @@ private:
     Scope scope;
   };
 
+  /// What an arm or a trip passes on through real control.
+  struct Cargo {
+    ArrayExprs arrays;
+    Expr checked = detail::index_literal(0); ///< Zero, under the checks of a row's extents.
+
+    [[nodiscard]] bool has_checks() const { return checked->as<Require>() != nullptr; }
+  };
+
   // lift.cpp: masks and extents.
   Handle redirect(const Node& original, Handle copy);
   void lift(const Node& node);
@@ -75,7 +84,6 @@ private:
   /// Nothing if it is all rows.
   std::optional<Expr> mask_of(const Rows& rows);
   Expr any_row(const Rows& rows);
-  bool can_fail(const Node& root, bool enters_arrays);
   Expr longest(const Rows& rows, const Expr& extent);
   Frame frame_over(const Rows& rows, Space own);
   Expr checked_count(const Rows& rows, const Frame& frame);
@@ -114,7 +122,10 @@ private:
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Repeat& original);
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Foreign& original);
   std::vector<Lifted> lift(const Rows& rows, const Node& node, const Part& original);
-  void carry(const Rows& rows, const Lifted& lifted, bool is_ragged, ArrayExprs& arrays);
+  void carry(const Rows& rows, const Lifted& lifted, bool is_ragged, Cargo& cargo);
+  void carry_checks(const Rows& rows, Cargo& cargo);
+  /// Adds the checks that a row leaves behind when only its array is passed on.
+  void add_checks(const Lifted& lifted, bool is_ragged, Cargo& cargo);
   Lifted receive(ArrayExprs::const_iterator& next, bool is_ragged, bool may_be_empty) const;
   static ArrayExprs only_if(const Expr& condition, const ArrayExprs& arrays, Origin origin);
   Lifted chosen(const Rows& rows, const Expr& condition, const Lifted& if_true,
@@ -122,7 +133,6 @@ private:
   /// Whether `lifted` is `base` but for updates of rows in the arm, and so needs no choosing.
   [[nodiscard]] bool is_update_in(const Scope& arm, const Lifted& lifted, const Lifted& base) const;
   Lifted arm_result(const Rows& rows, const ArrayExpr& original);
-  bool has_risky_invariant(const Node& root);
   Lifted evenly_stacked(const Rows& rows, const Lifted& ragged);
 
   /// These are gone by then, or are not arrays.
@@ -149,8 +159,7 @@ private:
   std::unordered_map<std::size_t, Expr> arms_;
   std::map<std::pair<Scope, unsigned>, ArrayExpr> masks_;
   std::map<std::tuple<Scope, unsigned, const Node*>, std::vector<Longest>> longest_;
-  std::map<std::pair<const Node*, bool>, bool> can_fail_;
-  Search risks_;
+  Risks risks_;
   Success success_;
 };
 

@@ -1,0 +1,97 @@
+// Checks inside `vmap` are made for just the rows that a host loop would make them for.
+#include "tests/support/test.hpp"
+
+namespace weft::test {
+namespace {
+
+using Row = Acc<Vector<int>>;
+using Total = Acc<Scalar<int>>;
+
+/// A number that the host does not know.
+Index given(int64_t value) { return the(use(Scalar<int64_t>(value))); }
+
+Row ones(const Index& n) { return compute(fill(shape(n), 1)); }
+
+Total area(const Index& rows, const Index& columns) {
+  return sum_all(compute(fill(shape(rows, columns), 1)));
+}
+
+Total looked_up(const Index& position) {
+  return sum(gather(compute(fill(shape(1), position)), use(Vector<int>{1})));
+}
+
+Row for_2_and_3(const std::function<Total(const Index&)>& f) {
+  return vmap([&](const Index& n) { return f(n); }, Vector<int64_t>{2, 3});
+}
+
+/// Either may be lifted first.
+void check_sum(const std::function<std::pair<Total, Total>(const Index&)>& f,
+               const Vector<int>& expected, Location where = Location::current()) {
+  for (const bool is_swapped : {false, true}) {
+    const auto added = [&](const Index& n) -> Total {
+      const auto [a, b] = f(n);
+      return is_swapped ? b + a : a + b;
+    };
+    check(for_2_and_3(added), expected, {}, where);
+  }
+}
+
+TEST_CASE("a check on a row's extent stays in its arm or its loop") {
+  check_sum(
+      [](const Index& n) {
+        return std::pair{acond(given(0) > 0, area(n, given(-1)), unit(0)), sum(ones(n))};
+      },
+      {2, 3});
+  check_sum(
+      [](const Index& n) {
+        const Exp<bool> is_long = n > 9;
+        return std::pair{acond(is_long, area(n, cast<int64_t>(the(looked_up(7)))), unit(0)),
+                         acond(is_long, sum(ones(n)), unit(1))};
+      },
+      {1, 1});
+  const auto looped = [](const Index& n) {
+    return sum(
+        afor(0, 2, [&](const Index& k, const Row& x) { return x + area(n, 2 - k); }, ones(n)));
+  };
+  check(for_2_and_3(looped), {14, 30});
+}
+
+TEST_CASE("shared work does not take a condition out of the arm that it stands in") {
+  for (const bool rows_agree : {false, true}) {
+    for (const bool is_invariant : {false, true}) {
+      const auto arms = [&](const Index& n) {
+        const Total shared = sum(ones(n));
+        const Total inner = acond(the(looked_up(is_invariant ? Index(7) : n)) > 0, shared, unit(0));
+        return std::pair{acond((rows_agree ? given(0) : n) > 9, inner, unit(0)),
+                         acond(n > 2, shared, unit(0))};
+      };
+      check_sum(arms, {0, 3});
+    }
+  }
+}
+
+TEST_CASE("a row's shape is checked in arms and loops, even if no element is read") {
+  const Row none = use(Vector<int>());
+  const Row three = use(Vector<int>{1, 2, 3});
+  const auto fails = [](const std::function<Total(const Index&)>& f,
+                        Location where = Location::current()) {
+    check_fails<ShapeError>(for_2_and_3(f), {}, where);
+  };
+  for (const bool rows_agree : {false, true}) {
+    const auto count = [&](const Index& n) { return rows_agree ? given(2) : n; };
+    fails([&](const Index& n) { return acond(count(n) > 0, maximum(none + ones(n)), unit(0)); });
+    fails([&](const Index& n) {
+      return sum(aiterate(count(n), [&](const Row& x) { return x + ones(n); }, none));
+    });
+    fails([&](const Index& n) {
+      return sum(aiterate(count(n), [](const Row& x) { return x + 1; }, none + ones(n)));
+    });
+  }
+  fails([&](const Index& n) { return sum(acond(given(1) > 0, none + ones(n), none)); });
+  fails([&](const Index& n) {
+    return unit(cast<int>(acond(given(1) > 0, three + ones(n), three).size()));
+  });
+}
+
+} // namespace
+} // namespace weft::test

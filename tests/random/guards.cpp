@@ -1,0 +1,107 @@
+// Random functions of a row, with failing work in arms and loops that no row enters. Those share
+// other work, and extents, with the ones that rows do enter. The settings are those of
+// programs.cpp.
+#include "tests/random/dice.hpp"
+#include "tests/random/seeds.hpp"
+#include "tests/support/test.hpp"
+
+namespace weft::test::random {
+namespace {
+
+using Row = Acc<Vector<int>>;
+using Total = Acc<Scalar<int>>;
+
+/// A number that the host does not know.
+Index given(int64_t value) { return the(use(Scalar<int64_t>(value))); }
+
+enum class Place : bool { Entered, Unentered };
+
+class Builder {
+public:
+  Builder(Dice& dice, const Index& row) : dice_(&dice), row_(row), shared_{sum(ones())} {}
+
+  Total total(int depth, Place place) {
+    if (depth == 0) return place == Place::Unentered && dice_->one_in(2) ? failing() : sound();
+    Total made = dice_->one_in(3)   ? pair(depth - 1, place)
+                 : dice_->one_in(4) ? loop(depth - 1, place)
+                                    : branch(depth - 1, place);
+    if (place == Place::Entered) shared_.push_back(made);
+    return made;
+  }
+
+  Total pair(int depth, Place place) {
+    const Total first = total(depth, place);
+    const Total second = total(dice_->between(0, depth), place);
+    return dice_->one_in(2) ? first + second : second + first;
+  }
+
+private:
+  [[nodiscard]] Row ones() const { return compute(fill(shape(row_), 1)); }
+  [[nodiscard]] Total area(const Index& width) const {
+    return sum_all(compute(fill(shape(row_, width), 1)));
+  }
+
+  Total sound() {
+    switch (dice_->below(5)) {
+      case 0: return unit(1);
+      case 1: return maximum(scanl1(std::plus{}, ones()));
+      case 2: return area(cast<int64_t>(the(dice_->pick_recent(shared_))) & 3);
+      default: return dice_->pick(shared_);
+    }
+  }
+
+  Total failing() {
+    const Row table = use(Vector<int>{1});
+    Total invariant = sum(gather(use(Vector<int>{7}), table));
+    switch (dice_->below(4)) {
+      case 0: return invariant;
+      case 1: return sum(gather(compute(fill(shape(2), row_)), table));
+      case 2: return area(given(-1));
+      default: return area(cast<int64_t>(the(invariant)));
+    }
+  }
+
+  /// Zero in every row, which is at least 2.
+  Index nothing() { return dice_->one_in(2) ? given(0) : row_ / 9; }
+
+  Total branch(int depth, Place place) {
+    const bool is_unentered = dice_->one_in(2);
+    const Exp<bool> condition = is_unentered       ? nothing() > 0
+                                : dice_->one_in(3) ? row_ > 2
+                                                   : the(total(0, place)) % 3 != 0;
+    const Total if_true = total(depth, is_unentered ? Place::Unentered : place);
+    return acond(condition, if_true, dice_->one_in(2) ? unit(0) : total(0, place));
+  }
+
+  Total loop(int depth, Place place) {
+    const bool is_unentered = dice_->one_in(2);
+    const Index count = is_unentered ? nothing() : dice_->pick({Index(2), row_});
+    const auto step = [&](const Index& k, const Total& state) -> Total {
+      Builder inner = *this;
+      inner.shared_.push_back(dice_->one_in(2) ? state : area(k));
+      return inner.total(depth, is_unentered ? Place::Unentered : place) % 100;
+    };
+    return afor(0, count, step, total(0, place));
+  }
+
+  Dice* dice_;
+  Index row_;
+  std::vector<Total> shared_; ///< None fails.
+};
+
+TEST_CASE("random guards keep work from failing, whatever it shares") {
+  for_each_seed(10, [](std::uint64_t seed) {
+    Dice dice(seed);
+    const auto of_row = [&](const Index& row) {
+      return Builder(dice, row).pair(3, Place::Entered);
+    };
+    const auto of_rows = [&](const Index& row) {
+      return sum(vmap([&](const Index& k) { return of_row(row + k); }, Vector<int64_t>{0, 1}));
+    };
+    const Vector<int64_t> rows{2, 3};
+    check_against_interpreter(seed % 4 == 0 ? vmap(of_rows, rows) : vmap(of_row, rows));
+  });
+}
+
+} // namespace
+} // namespace weft::test::random
