@@ -18,13 +18,11 @@ enum class Place : bool { Entered, Unentered };
 
 class Builder {
 public:
-  Builder(Dice& dice, const Index& row) : dice_(&dice), row_(row), shared_{sum(ones())} {}
+  Builder(Dice& dice, Index row) : dice_(&dice), row_(std::move(row)), shared_{sum(ones())} {}
 
   Total total(int depth, Place place) {
     if (depth == 0) return place == Place::Unentered && dice_->one_in(2) ? failing() : sound();
-    Total made = dice_->one_in(3)   ? pair(depth - 1, place)
-                 : dice_->one_in(4) ? loop(depth - 1, place)
-                                    : branch(depth - 1, place);
+    Total made = dice_->one_in(3) ? pair(depth - 1, place) : control(depth - 1, place);
     if (place == Place::Entered) shared_.push_back(made);
     return made;
   }
@@ -64,11 +62,17 @@ private:
   /// Zero in every row, which is at least 2.
   Index nothing() { return dice_->one_in(2) ? given(0) : row_ / 9; }
 
+  Exp<bool> any_condition(Place place) {
+    return dice_->one_in(3) ? row_ > 2 : the(total(0, place)) % 3 != 0;
+  }
+
+  Total control(int depth, Place place) {
+    return dice_->one_in(4) ? loop(depth, place) : branch(depth, place);
+  }
+
   Total branch(int depth, Place place) {
     const bool is_unentered = dice_->one_in(2);
-    const Exp<bool> condition = is_unentered       ? nothing() > 0
-                                : dice_->one_in(3) ? row_ > 2
-                                                   : the(total(0, place)) % 3 != 0;
+    const Exp<bool> condition = is_unentered ? nothing() > 0 : any_condition(place);
     const Total if_true = total(depth, is_unentered ? Place::Unentered : place);
     return acond(condition, if_true, dice_->one_in(2) ? unit(0) : total(0, place));
   }
