@@ -66,8 +66,36 @@ TEST_CASE("shared work does not take a condition out of the arm that it stands i
                          acond(n > 2, shared, unit(0))};
       };
       check_sum(arms, {0, 3});
+      const auto deeper = [&](const Index& n) {
+        const Total shared = sum(ones(n));
+        const Total failing = looked_up(is_invariant ? Index(7) : n);
+        const Total inner = acond(n > 0, acond(the(failing) > 0, shared, unit(0)), unit(0));
+        return std::pair{acond((rows_agree ? given(0) : n) > 9, inner + failing, unit(0)),
+                         acond(n > 2, shared, unit(0))};
+      };
+      check_sum(deeper, {0, 3});
     }
   }
+}
+
+TEST_CASE("guarding such a condition takes no copy of the shared work") {
+  const auto chain = [](int steps) {
+    const auto f = [steps](const Row& row) {
+      Row x = row;
+      for (int k = 0; k != steps; ++k) {
+        const Row inner = acond(row(0) + the(looked_up(0)) > k, scanl1(std::plus{}, x), row);
+        x = acond(given(k) > 1, inner, reverse(x));
+      }
+      return x;
+    };
+    return vmap(f, Matrix<int>{{3, 1, 4}, {1, 5, 9}});
+  };
+  check_against_interpreter(chain(4));
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend))
+      CHECK(explain(backend, chain(12)).kernel_count() <=
+            3 * explain(backend, chain(6)).kernel_count());
+  });
 }
 
 TEST_CASE("a row's shape is checked in arms and loops, even if no element is read") {

@@ -21,7 +21,11 @@ public:
   Builder(Dice& dice, Index row) : dice_(&dice), row_(std::move(row)), shared_{sum(ones())} {}
 
   Total total(int depth, Place place) {
-    if (depth == 0) return place == Place::Unentered && dice_->one_in(2) ? failing() : sound();
+    if (depth == 0 && (place == Place::Entered || dice_->one_in(2))) return sound();
+    if (depth == 0) {
+      if (failing_.empty() || dice_->one_in(2)) failing_.push_back(failing());
+      return dice_->pick_recent(failing_);
+    }
     Total made = dice_->one_in(3) ? pair(depth - 1, place) : control(depth - 1, place);
     if (place == Place::Entered) shared_.push_back(made);
     return made;
@@ -91,13 +95,14 @@ private:
   Dice* dice_;
   Index row_;
   std::vector<Total> shared_; ///< None fails.
+  std::vector<Total> failing_;
 };
 
 TEST_CASE("random guards keep work from failing, whatever it shares") {
   for_each_seed(10, [](std::uint64_t seed) {
     Dice dice(seed);
     const auto of_row = [&](const Index& row) {
-      return Builder(dice, row).pair(3, Place::Entered);
+      return Builder(dice, row).pair(dice.between(3, 4), Place::Entered);
     };
     const auto of_rows = [&](const Index& row) {
       return sum(vmap([&](const Index& k) { return of_row(row + k); }, Vector<int64_t>{0, 1}));

@@ -28,6 +28,7 @@ struct LiftChoice {
   std::size_t most_copies = 100000;
   /// Hears of the copies that untangling makes.
   std::function<void(const Node& original, const Handle& copy)> note = {};
+  ArrayExprs given = {}; ///< What is computed even if no row needs it.
 };
 
 /// Calls `finish` with a lifter that has done its work, and with the roots that it had.
@@ -42,7 +43,7 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choi
     const RowDemand demand(code, roots, arrays);
     const LiftOrder order = order_lifting(code, demand, roots, arrays);
     if (order.tangled_arms.empty()) {
-      Lifter lifter(space, axis, code, demand, order.arrays, device);
+      Lifter lifter(space, axis, code, demand, order.arrays, choice.given, device);
       return finish(lifter, roots);
     }
     // Untangling copies all the code once, as well as the arms.
@@ -125,7 +126,7 @@ ArrayExprs lift_vmap(const Node& vmap, DeviceKind device) {
     return arrays;
   };
   return lifting(
-      form.rows, 0, std::move(roots), {all_arrays}, device,
+      form.rows, 0, std::move(roots), {.arrays = all_arrays, .given = form.arguments}, device,
       [&](Lifter& lifter, const Handles& rows) { return lifter.results_of(vmap, rows); });
 }
 
@@ -155,12 +156,12 @@ Exprs without_array_work(const Space& space, Exprs code, DeviceKind device) {
 }
 
 Lifter::Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,
-               const std::vector<const Node*>& arrays, DeviceKind device)
+               const std::vector<const Node*>& arrays, const ArrayExprs& given, DeviceKind device)
     : space_(space), row_(space.index[axis]), count_(space.extents[axis]), code_(code),
       demand_(demand), arrays_(arrays.begin(), arrays.end()), device_(device),
       rewriter_([&code](const Node& node) { return code.is_copied(node); },
                 [this](const Node& original, Handle copy) { return redirect(original, copy); }),
-      risks_(code) {
+      risks_(code, given), exposure_(code, demand) {
   for (const Node* array : arrays) lift(*array);
 }
 
@@ -185,7 +186,9 @@ void Lifter::lift(const Node& node) {
 
 Lifter::Rows Lifter::rows_of(const Node& node) const {
   if (node.as<Parameter>() != nullptr) return {RowDemand::everywhere(), 0, node.origin};
-  Rows rows = rows_in(demand_.scope_of(node), 0, node.origin);
+  const Scope& place = demand_.scope_of(node);
+  Rows rows =
+      exposure_.is_exposed(node) ? Rows{place, 0, node.origin} : rows_in(place, 0, node.origin);
   // What depends on a loop's state depends on all that the loop does.
   std::vector<const Node*> around{&node};
   for (std::size_t next = 0; next != around.size(); ++next)
@@ -223,6 +226,8 @@ Expr Lifter::takes(std::size_t number) {
   Expr holds = arm.is_taken_if ? condition : !condition;
   // An element that does test the condition reports its failure itself.
   if (demand_.may_go_untested(arm)) holds = success_.of(condition) && holds;
+  if (exposure_.is_exposed(number) && risks_.has_risky_invariant(*arm.condition))
+    holds = sheltered(arm, holds);
   return arms_[number] = is_tested && holds;
 }
 

@@ -70,6 +70,12 @@ Lifted Lifter::arm_result(const Rows& rows, const ArrayExpr& original) {
   return receive(next, code_.is_ragged(*original), true);
 }
 
+Expr Lifter::sheltered(const Arm& arm, const Expr& holds) {
+  const Rows rows{arm.parent, 0, arm.owners.front()->origin};
+  const ArrayExpr decided = stacked(rows, {}, {holds}).array;
+  return read({}, only_if(any_row(rows), {decided}, rows.origin).front(), {row_}).front();
+}
+
 Lifted Lifter::chosen(const Rows& rows, const Expr& condition, const Lifted& if_true,
                       const Lifted& if_false, bool is_ragged) {
   Exprs extents = select(condition, if_true.extents, if_false.extents);
@@ -247,7 +253,6 @@ Lifted Lifter::evenly_stacked(const Rows& rows, const Lifted& ragged) {
 ArrayExprs Lifter::results_of(const Node& vmap, const Handles& roots) {
   const auto& form = std::get<Vmap>(vmap.form);
   const Rows rows{RowDemand::everywhere(), 0, vmap.origin};
-  for (const ArrayExpr& argument : form.arguments) risks_.discount(*argument);
   ArrayExprs results;
   ArrayExprs empty;
   bool needs_rows = false;

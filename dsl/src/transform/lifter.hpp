@@ -5,6 +5,7 @@
 
 #include "dsl/src/ir/fields.hpp"
 #include "dsl/src/ir/notation.hpp"
+#include "dsl/src/transform/exposure.hpp"
 #include "dsl/src/transform/lift.hpp"
 #include "dsl/src/transform/risks.hpp"
 #include "dsl/src/transform/row_demand.hpp"
@@ -24,9 +25,10 @@ struct Lifted {
 
 class Lifter {
 public:
-  /// Lifts the arrays, in that order.
+  /// Lifts the arrays, in that order. `given` are computed even if no row needs them.
   Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,
-         const std::vector<const Node*>& arrays, detail::DeviceKind device);
+         const std::vector<const Node*>& arrays, const ArrayExprs& given,
+         detail::DeviceKind device);
 
   Expr rewritten(const Expr& expr) { return rewriter_(expr); }
   Exprs rewritten(const Exprs& exprs) { return rewriter_(exprs); }
@@ -128,6 +130,8 @@ private:
   void add_checks(const Lifted& lifted, bool is_ragged, Cargo& cargo);
   Lifted receive(ArrayExprs::const_iterator& next, bool is_ragged, bool may_be_empty) const;
   static ArrayExprs only_if(const Expr& condition, const ArrayExprs& arrays, Origin origin);
+  /// `holds`, from an array that is computed only if some row tests the arm's condition.
+  Expr sheltered(const Arm& arm, const Expr& holds);
   Lifted chosen(const Rows& rows, const Expr& condition, const Lifted& if_true,
                 const Lifted& if_false, bool is_ragged);
   /// Whether `lifted` is `base` but for updates of rows in the arm, and so needs no choosing.
@@ -160,6 +164,7 @@ private:
   std::map<std::pair<Scope, unsigned>, ArrayExpr> masks_;
   std::map<std::tuple<Scope, unsigned, const Node*>, std::vector<Longest>> longest_;
   Risks risks_;
+  Exposure exposure_;
   Success success_;
 };
 

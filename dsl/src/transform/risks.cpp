@@ -2,6 +2,10 @@
 
 namespace weft::ir {
 
+Risks::Risks(const RowCode& code, const ArrayExprs& given) : code_(code) {
+  for (const ArrayExpr& array : given) in_arrays_.assume(*array, false);
+}
+
 bool Risks::finds(const Node& root, bool enters_arrays) {
   held_.emplace_back(&root);
   const auto test = [&](const Node& node, const NodeVisitor& go_to) {
@@ -24,13 +28,8 @@ bool Risks::has_risky_invariant(const Node& root) {
   return in_invariants_.finds(root, [&](const Node& node, const NodeVisitor& go_to) {
     const bool is_invariant = node.is_array() && !code_.is_batched(node) && !node.is_nested;
     if (!is_invariant) for_each_input(node, go_to);
-    return is_invariant && has_risky_array(node);
+    return is_invariant && finds(node, true);
   });
-}
-
-void Risks::discount(const Node& array) {
-  in_arrays_.assume(array, false);
-  in_invariants_.assume(array, false);
 }
 
 } // namespace weft::ir

@@ -8,16 +8,14 @@ namespace weft::ir {
 
 class Risks {
 public:
-  explicit Risks(const RowCode& code) : code_(code) {}
+  /// `given` are computed in any case.
+  Risks(const RowCode& code, const ArrayExprs& given);
 
   /// In its own code, or in a nested array that is a part of that.
   bool can_fail(const Node& root) { return finds(root, false); }
-  /// The same, or in any array that it needs.
-  bool has_risky_array(const Node& root) { return finds(root, true); }
-  /// Whether it needs a risky array that is the same for all rows. No mask reaches such an array.
+  /// Whether it needs an array that is the same for all rows, and that could fail or has such an
+  /// input. No mask reaches that.
   bool has_risky_invariant(const Node& root);
-  /// For an array that is computed in any case.
-  void discount(const Node& array);
 
 private:
   bool finds(const Node& root, bool enters_arrays);

@@ -1,7 +1,6 @@
 // An array is lifted after its operands, and after the conditions of the arms that need it, as
 // those make its mask. An arm is *tangled* if that cannot be: its condition needs the array in
-// turn, or changes with the trips of a loop while the array is also needed outside that loop. It is
-// also tangled if the mask would take risky work of a condition out of the branch that guards it.
+// turn, or changes with the trips of a loop while the array is also needed outside that loop.
 //
 // A tangled arm gets its own copy of what it shares with other arms. What all the rows around it
 // need anyway stays shared, so a copy seldom holds earlier ones.
@@ -9,8 +8,6 @@
 
 #include <algorithm>
 #include <utility>
-
-#include "dsl/src/transform/risks.hpp"
 
 namespace weft::ir {
 namespace {
@@ -43,59 +40,9 @@ void add_mixed_arms(const RowDemand& demand, const Scope& scope,
   }
 }
 
-/// The conditions that only real control keeps from failing, and the arms that they need around
-/// them.
-class Shelters {
-public:
-  Shelters(const RowCode& code, const RowDemand& demand)
-      : outer_(demand.arm_count()), shelter_(demand.arm_count()) {
-    Risks risks(code);
-    std::vector<std::size_t> control(demand.arm_count());
-    for (std::size_t number = 1; number != demand.arm_count(); ++number) {
-      const Arm& arm = demand.arm(number);
-      const std::size_t outer = outer_[number] = around(arm.parent);
-      const auto has_control = [&](std::size_t parent) { return control[parent] > outer; };
-      // The innermost arm of a branch or a loop that the condition stands in.
-      const std::size_t guard =
-          std::ranges::any_of(arm.parent, has_control) ? number : control[outer];
-      control[number] = std::ranges::any_of(arm.owners, &Node::is_array) ? number : guard;
-      const bool is_unmasked = arm.parent.size() == 1 && demand.arm(outer).is_uniform;
-      const bool is_risky = guard != 0 && (is_unmasked ? risks.has_risky_array(*arm.condition)
-                                                       : risks.has_risky_invariant(*arm.condition));
-      shelter_[number] = std::max(shelter_[outer], is_risky ? guard : 0);
-    }
-  }
-
-  /// Adds the arms of `scope` whose shelter does not hold all the others.
-  void add_exposed_arms(const Scope& scope, std::set<std::size_t>& exposed) const {
-    if (std::ranges::all_of(scope, [&](std::size_t number) { return shelter_[number] == 0; }))
-      return;
-    const std::size_t outer = around(scope);
-    for (const std::size_t number : scope)
-      if (shelter_[number] > outer) exposed.insert(number);
-  }
-
-private:
-  /// The innermost arm that all rows of the scope take. An arm comes after those that it is in.
-  [[nodiscard]] std::size_t around(const Scope& scope) const {
-    std::size_t common = scope.front();
-    for (std::size_t other : scope) {
-      while (other != common) {
-        std::size_t& inner = other > common ? other : common;
-        inner = outer_[inner];
-      }
-    }
-    return common;
-  }
-
-  std::vector<std::size_t> outer_;   ///< For each arm, the one `around` its parent.
-  std::vector<std::size_t> shelter_; ///< The innermost that it, or an arm around it, needs.
-};
-
 /// An array's mask is made from its scope, and from those that the scope's arms are in.
 std::set<std::size_t> mixed_arms(const RowCode& code, const RowDemand& demand,
                                  const Nodeset& arrays) {
-  const Shelters shelters(code, demand);
   std::set<std::size_t> mixed;
   std::map<std::vector<const Node*>, std::set<std::size_t>> seen_inside;
   for (const Node* array : code.nodes()) {
@@ -105,7 +52,6 @@ std::set<std::size_t> mixed_arms(const RowCode& code, const RowDemand& demand,
       const Scope& scope = *pending.back();
       pending.pop_back();
       add_mixed_arms(demand, scope, own, mixed);
-      shelters.add_exposed_arms(scope, mixed);
       for (const std::size_t number : scope)
         if (seen_inside[own].insert(number).second) pending.push_back(&demand.arm(number).parent);
     }
