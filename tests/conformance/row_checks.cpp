@@ -78,7 +78,34 @@ TEST_CASE("shared work does not take a condition out of the arm that it stands i
   }
 }
 
-TEST_CASE("guarding such a condition takes no copy of the shared work") {
+TEST_CASE("an arm that no inner row takes guards the work of an outer row") {
+  const auto endless = [](const Index& i) {
+    return awhile([](const Total& x) { return the(x) > 0; }, [](const Total& x) { return x | 1; },
+                  unit(cast<int>(i)));
+  };
+  for (const auto& work : std::vector<std::function<Total(const Index&)>>{looked_up, endless}) {
+    const auto guarded = [&](const Index& i, const Index& j) {
+      return acond(j > 9, work(i), unit(1));
+    };
+    check(for_2_and_3([&](const Index& i) {
+            return sum(for_2_and_3([&](const Index& j) { return guarded(i, j); }));
+          }),
+          {2, 2});
+    check(sum(generate(shape(2, 3),
+                       [&](const Index& i, const Index& j) { return the(guarded(i + 2, j)); })),
+          {3, 3});
+    check(sum(generate(shape(2, 3),
+                       [&](const Index& j, const Index& i) { return the(guarded(i + 2, j)); })),
+          {3, 3});
+    check(for_2_and_3([&](const Index& i) {
+            return sum(
+                vmap([&](const Index& j) { return work(i) + cast<int>(j); }, Vector<int64_t>()));
+          }),
+          {0, 0});
+  }
+}
+
+TEST_CASE("guarding an inner condition takes no copy of the shared work") {
   const auto chain = [](int steps) {
     const auto f = [steps](const Row& row) {
       Row x = row;

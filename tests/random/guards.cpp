@@ -18,7 +18,8 @@ enum class Place : bool { Entered, Unentered };
 
 class Builder {
 public:
-  Builder(Dice& dice, Index row) : dice_(&dice), row_(std::move(row)), shared_{sum(ones())} {}
+  Builder(Dice& dice, std::vector<Index> rows)
+      : dice_(&dice), rows_(std::move(rows)), shared_{sum(ones())} {}
 
   Total total(int depth, Place place) {
     if (depth == 0 && (place == Place::Entered || dice_->one_in(2))) return sound();
@@ -38,10 +39,9 @@ public:
   }
 
 private:
-  [[nodiscard]] Row ones() const { return compute(fill(shape(row_), 1)); }
-  [[nodiscard]] Total area(const Index& width) const {
-    return sum_all(compute(fill(shape(row_, width), 1)));
-  }
+  Index row() { return dice_->pick(rows_); }
+  Row ones() { return compute(fill(shape(row()), 1)); }
+  Total area(const Index& width) { return sum_all(compute(fill(shape(row(), width), 1))); }
 
   Total sound() {
     switch (dice_->below(5)) {
@@ -57,17 +57,17 @@ private:
     Total invariant = sum(gather(use(Vector<int>{7}), table));
     switch (dice_->below(4)) {
       case 0: return invariant;
-      case 1: return sum(gather(compute(fill(shape(2), row_)), table));
+      case 1: return sum(gather(compute(fill(shape(2), row())), table));
       case 2: return area(given(-1));
       default: return area(cast<int64_t>(the(invariant)));
     }
   }
 
-  /// Zero in every row, which is at least 2.
-  Index nothing() { return dice_->one_in(2) ? given(0) : row_ / 9; }
+  /// Zero in every row.
+  Index nothing() { return dice_->one_in(2) ? given(0) : row() / 9; }
 
   Exp<bool> any_condition(Place place) {
-    return dice_->one_in(3) ? row_ > 2 : the(total(0, place)) % 3 != 0;
+    return dice_->one_in(3) ? row() > 2 : the(total(0, place)) % 3 != 0;
   }
 
   Total control(int depth, Place place) {
@@ -83,7 +83,7 @@ private:
 
   Total loop(int depth, Place place) {
     const bool is_unentered = dice_->one_in(2);
-    const Index count = is_unentered ? nothing() : dice_->pick({Index(2), row_});
+    const Index count = is_unentered ? nothing() : dice_->pick({Index(2), row()});
     const auto step = [&](const Index& k, const Total& state) -> Total {
       Builder inner = *this;
       inner.shared_.push_back(dice_->one_in(2) ? state : area(k));
@@ -93,7 +93,7 @@ private:
   }
 
   Dice* dice_;
-  Index row_;
+  std::vector<Index> rows_;   ///< From 2 to 6, and of either `vmap`.
   std::vector<Total> shared_; ///< None fails.
   std::vector<Total> failing_;
 };
@@ -101,11 +101,12 @@ private:
 TEST_CASE("random guards keep work from failing, whatever it shares") {
   for_each_seed(10, [](std::uint64_t seed) {
     Dice dice(seed);
-    const auto of_row = [&](const Index& row) {
-      return Builder(dice, row).pair(dice.between(3, 4), Place::Entered);
+    const auto total = [&](std::vector<Index> rows) {
+      return Builder(dice, std::move(rows)).pair(dice.between(3, 4), Place::Entered);
     };
-    const auto of_rows = [&](const Index& row) {
-      return sum(vmap([&](const Index& k) { return of_row(row + k); }, Vector<int64_t>{0, 1}));
+    const auto of_row = [&](const Index& i) { return total({i}); };
+    const auto of_rows = [&](const Index& i) {
+      return sum(vmap([&](const Index& j) { return total({i, j, i + j}); }, Vector<int64_t>{2, 3}));
     };
     const Vector<int64_t> rows{2, 3};
     check_against_interpreter(seed % 4 == 0 ? vmap(of_rows, rows) : vmap(of_row, rows));

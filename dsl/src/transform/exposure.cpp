@@ -1,6 +1,6 @@
 // A mask needs the conditions of its arms, a condition needs its arrays, and an array its own mask.
 // That is followed from each shared scope as far as the arm around it, which holds the mask. An arm
-// comes after those that it is in, and the outermost go first, so nothing is followed twice.
+// has a higher number than those that it is in.
 #include "dsl/src/transform/exposure.hpp"
 
 #include <algorithm>
@@ -25,6 +25,7 @@ Exposure::Exposure(const RowCode& code, const RowDemand& demand)
     const Scope* scope = node->is_array() ? demand.find_scope(*node) : nullptr;
     if (scope != nullptr && scope->size() > 1) shared.emplace(around(*scope), *scope);
   }
+  // The outermost go first, so what one has followed has been followed far enough for the others.
   for (const auto& [outer, scope] : shared) expose(scope, outer);
 }
 

@@ -12,7 +12,7 @@ class Exposure {
 public:
   Exposure(const RowCode& code, const RowDemand& demand);
 
-  /// Whether the array may be computed outside the innermost arm that needs it.
+  /// Whether the array needs a mask even in a uniform arm.
   [[nodiscard]] bool is_exposed(const Node& array) const { return nodes_.contains(&array); }
   /// Whether the arm's condition may be evaluated outside a branch or a loop that it stands in.
   [[nodiscard]] bool is_exposed(std::size_t arm) const { return arms_.contains(arm); }
@@ -23,8 +23,9 @@ private:
   void expose(const Scope& shared, std::size_t outer);
 
   const RowDemand& demand_;
-  std::vector<std::size_t> outer_;   ///< For each arm, the one `around` its parent.
-  std::vector<std::size_t> control_; ///< Likewise, the last arm of a branch or loop that it is in.
+  std::vector<std::size_t> outer_; ///< For each arm, the one `around` its parent.
+  std::vector<std::size_t>
+      control_; ///< For each arm, the last arm of real control around it, or 0.
   Nodeset nodes_;
   std::set<std::size_t> arms_;
 };

@@ -28,7 +28,7 @@ struct LiftChoice {
   std::size_t most_copies = 100000;
   /// Hears of the copies that untangling makes.
   std::function<void(const Node& original, const Handle& copy)> note = {};
-  ArrayExprs given = {}; ///< What is computed even if no row needs it.
+  ArrayExprs always_computed = {}; ///< Even if no row needs them.
 };
 
 /// Calls `finish` with a lifter that has done its work, and with the roots that it had.
@@ -43,7 +43,7 @@ auto lifting(const Space& space, int axis, Handles roots, const LiftChoice& choi
     const RowDemand demand(code, roots, arrays);
     const LiftOrder order = order_lifting(code, demand, roots, arrays);
     if (order.tangled_arms.empty()) {
-      Lifter lifter(space, axis, code, demand, order.arrays, choice.given, device);
+      Lifter lifter(space, axis, code, demand, order.arrays, choice.always_computed, device);
       return finish(lifter, roots);
     }
     // Untangling copies all the code once, as well as the arms.
@@ -126,8 +126,8 @@ ArrayExprs lift_vmap(const Node& vmap, DeviceKind device) {
     return arrays;
   };
   return lifting(
-      form.rows, 0, std::move(roots), {.arrays = all_arrays, .given = form.arguments}, device,
-      [&](Lifter& lifter, const Handles& rows) { return lifter.results_of(vmap, rows); });
+      form.rows, 0, std::move(roots), {.arrays = all_arrays, .always_computed = form.arguments},
+      device, [&](Lifter& lifter, const Handles& rows) { return lifter.results_of(vmap, rows); });
 }
 
 std::optional<Exprs> with_arrays_lifted(const Space& space, Exprs code, ArrayExprs arrays,
@@ -156,12 +156,13 @@ Exprs without_array_work(const Space& space, Exprs code, DeviceKind device) {
 }
 
 Lifter::Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,
-               const std::vector<const Node*>& arrays, const ArrayExprs& given, DeviceKind device)
+               const std::vector<const Node*>& arrays, const ArrayExprs& always_computed,
+               DeviceKind device)
     : space_(space), row_(space.index[axis]), count_(space.extents[axis]), code_(code),
       demand_(demand), arrays_(arrays.begin(), arrays.end()), device_(device),
       rewriter_([&code](const Node& node) { return code.is_copied(node); },
                 [this](const Node& original, Handle copy) { return redirect(original, copy); }),
-      risks_(code, given), exposure_(code, demand) {
+      risks_(code, always_computed), exposure_(code, demand) {
   for (const Node* array : arrays) lift(*array);
 }
 
@@ -186,6 +187,7 @@ void Lifter::lift(const Node& node) {
 
 Lifter::Rows Lifter::rows_of(const Node& node) const {
   if (node.as<Parameter>() != nullptr) return {RowDemand::everywhere(), 0, node.origin};
+  // An exposed array keeps its uniform arms in its mask.
   const Scope& place = demand_.scope_of(node);
   Rows rows =
       exposure_.is_exposed(node) ? Rows{place, 0, node.origin} : rows_in(place, 0, node.origin);

@@ -25,9 +25,9 @@ struct Lifted {
 
 class Lifter {
 public:
-  /// Lifts the arrays, in that order. `given` are computed even if no row needs them.
+  /// Lifts the arrays, in that order.
   Lifter(const Space& space, int axis, const RowCode& code, const RowDemand& demand,
-         const std::vector<const Node*>& arrays, const ArrayExprs& given,
+         const std::vector<const Node*>& arrays, const ArrayExprs& always_computed,
          detail::DeviceKind device);
 
   Expr rewritten(const Expr& expr) { return rewriter_(expr); }

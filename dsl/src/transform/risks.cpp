@@ -2,8 +2,8 @@
 
 namespace weft::ir {
 
-Risks::Risks(const RowCode& code, const ArrayExprs& given) : code_(code) {
-  for (const ArrayExpr& array : given) in_arrays_.assume(*array, false);
+Risks::Risks(const RowCode& code, const ArrayExprs& always_computed) : code_(code) {
+  for (const ArrayExpr& array : always_computed) in_arrays_.assume(*array, false);
 }
 
 bool Risks::finds(const Node& root, bool enters_arrays) {
@@ -26,7 +26,7 @@ bool Risks::finds(const Node& root, bool enters_arrays) {
 
 bool Risks::has_risky_invariant(const Node& root) {
   return in_invariants_.finds(root, [&](const Node& node, const NodeVisitor& go_to) {
-    const bool is_invariant = node.is_array() && !code_.is_batched(node) && !node.is_nested;
+    const bool is_invariant = node.is_array() && !code_.is_batched(node) && code_.is_per_row(node);
     if (!is_invariant) for_each_input(node, go_to);
     return is_invariant && finds(node, true);
   });

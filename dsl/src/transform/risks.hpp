@@ -8,13 +8,12 @@ namespace weft::ir {
 
 class Risks {
 public:
-  /// `given` are computed in any case.
-  Risks(const RowCode& code, const ArrayExprs& given);
+  Risks(const RowCode& code, const ArrayExprs& always_computed);
 
   /// In its own code, or in a nested array that is a part of that.
   bool can_fail(const Node& root) { return finds(root, false); }
-  /// Whether it needs an array that is the same for all rows, and that could fail or has such an
-  /// input. No mask reaches that.
+  /// Whether it needs a risky array that is the same for all rows, and so has no mask. The array
+  /// may depend on an index further out.
   bool has_risky_invariant(const Node& root);
 
 private:
