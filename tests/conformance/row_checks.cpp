@@ -105,6 +105,17 @@ TEST_CASE("an arm that no inner row takes guards the work of an outer row") {
   }
 }
 
+TEST_CASE("such an arm may give a vector, and only some outer rows may take it") {
+  const Row table = use(Vector<int>{5, 6, 7});
+  const auto of_row = [&](const Index& i) {
+    const auto pair_at = [&](const Index& k) { return gather(compute(fill(shape(2), k)), table); };
+    return vmap([&](const Index& j) { return acond(j > i, pair_at(i), pair_at(i % 2)); },
+                Vector<int64_t>{1, 3});
+  };
+  check(flatten(vmap(of_row, Vector<int64_t>{2, 5})), {5, 5, 7, 7, 6, 6, 6, 6});
+  check(flatten(vmap(of_row, Vector<int64_t>())), Vector<int>());
+}
+
 TEST_CASE("guarding an inner condition takes no copy of the shared work") {
   const auto chain = [](int steps) {
     const auto f = [steps](const Row& row) {
