@@ -116,26 +116,6 @@ TEST_CASE("such an arm may give a vector, and only some outer rows may take it")
   check(flatten(vmap(of_row, Vector<int64_t>())), Vector<int>());
 }
 
-TEST_CASE("guarding an inner condition takes no copy of the shared work") {
-  const auto chain = [](int steps) {
-    const auto f = [steps](const Row& row) {
-      Row x = row;
-      for (int k = 0; k != steps; ++k) {
-        const Row inner = acond(row(0) + the(looked_up(0)) > k, scanl1(std::plus{}, x), row);
-        x = acond(given(k) > 1, inner, reverse(x));
-      }
-      return x;
-    };
-    return vmap(f, Matrix<int>{{3, 1, 4}, {1, 5, 9}});
-  };
-  check_against_interpreter(chain(4));
-  on_each_backend([&](const Backend& backend) {
-    if (is_compiled(backend))
-      CHECK(explain(backend, chain(12)).kernel_count() <=
-            3 * explain(backend, chain(6)).kernel_count());
-  });
-}
-
 TEST_CASE("a row's shape is checked in arms and loops, even if no element is read") {
   const Row none = use(Vector<int>());
   const Row three = use(Vector<int>{1, 2, 3});

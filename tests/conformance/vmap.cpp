@@ -317,6 +317,14 @@ TEST_CASE("work that goes straight into a fold is not stored for the sake of hoi
   });
 }
 
+void check_grows_linearly(const std::function<Acc<Matrix<int>>(int steps)>& chain) {
+  on_each_backend([&](const Backend& backend) {
+    if (is_compiled(backend))
+      CHECK(explain(backend, chain(12)).kernel_count() <=
+            3 * explain(backend, chain(6)).kernel_count());
+  });
+}
+
 TEST_CASE("what unrelated arms share inside vmap is planned once") {
   const auto chain = [](int steps) {
     return vmap(
@@ -330,11 +338,27 @@ TEST_CASE("what unrelated arms share inside vmap is planned once") {
         two_rows());
   };
   check_against_interpreter(chain(3));
-  on_each_backend([&](const Backend& backend) {
-    if (is_compiled(backend))
-      CHECK(explain(backend, chain(12)).kernel_count() <=
-            3 * explain(backend, chain(6)).kernel_count());
-  });
+  check_grows_linearly(chain);
+}
+
+TEST_CASE("guarding an inner condition takes no copy of the shared work") {
+  const auto given = [](int64_t value) { return the(use(Scalar<int64_t>(value))); };
+  const auto could_fail = [] {
+    return the(sum(gather(compute(fill(shape(1), Index(0))), use(Vector<int>{1}))));
+  };
+  const auto chain = [&](int steps) {
+    const auto f = [&](const Row& row) {
+      Row x = row;
+      for (int k = 0; k != steps; ++k) {
+        const Row inner = acond(row(0) + could_fail() > k, scanl1(std::plus{}, x), row);
+        x = acond(given(k) > 1, inner, reverse(x));
+      }
+      return x;
+    };
+    return vmap(f, Matrix<int>{{3, 1, 4}, {1, 5, 9}});
+  };
+  check_against_interpreter(chain(4));
+  check_grows_linearly(chain);
 }
 
 TEST_CASE("work that an arm shares with the count of a loop before it is untangled") {
